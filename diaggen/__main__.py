@@ -1,0 +1,3 @@
+from diaggen.cli import main
+
+main()

@@ -1,0 +1,129 @@
+"""Checks the code that a user passes to a probe, and the probe as it is emitted."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from diaggen.checker.lowering import is_beyond_c, lower
+from diaggen.checker.parser import parses
+from diaggen.emit.output import Emitted
+from diaggen.emit.sites import Site
+from diaggen.source.clexer import CLOSER, tokens
+from diaggen.source.diagnostics import Code, Diagnostic, abridge
+
+_WRITES = frozenset("= += -= *= /= %= &= |= ^= <<= >>= ++ --".split())
+_ATOMIC = re.compile(
+    r"""atomic(?:Add|Sub|Exch|Min|Max|Inc|Dec|CAS|And|Or|Xor)(?:_block|_system)?
+      | (?:(?:__nv_|__)?atomic_|__sync_)?(?:fetch_\w+|compare_exchange\w*)
+      | (?:__nv_|__)?atomic_(?:store|exchange|\w+_fetch)\w*""",
+    re.VERBOSE,
+)
+_LONGEST = 5000  # tokens
+
+
+class _Fault(NamedTuple):
+    code: Code
+    problem: str
+    mend: str
+
+
+def user_code(site: Site) -> Iterator[str]:
+    """Every piece of C that the user gave this probe."""
+    yield from site.probe.expressions
+    yield from filter(None, (site.probe.when, *(site.point or ())))
+
+
+def with_guard(generated: str, on: bool) -> str:
+    """What the preprocessor leaves of an emitted probe."""
+    kept, guarded = [], False
+    for line in generated.split("\n"):
+        if line.startswith(("#if", "#endif")):
+            guarded = line.startswith("#if")
+        elif on or not guarded:
+            kept.append(line)
+    return "\n".join(kept)
+
+
+def check_probes(probes: list[Emitted], diagnostics: list[Diagnostic]) -> tuple[set[int], set[int]]:
+    """The offsets of the probes that parsed, and of those that are wrong."""
+    parsed, wrong = set(), set()
+    for site, generated in probes:
+        codes = list(user_code(site))
+        faults = [(code, fault) for code in codes if (fault := _plain_fault(code))]
+        if not faults and not all(map(_is_parsable, codes)):
+            continue
+        if not faults:
+            verdicts = [parses(lower(tokens(with_guard(generated, on)))) for on in (True, False)]
+            if all(verdicts):
+                parsed.add(site.spot.offset)
+            if False not in verdicts:
+                continue
+        blamed = {code for code, _ in faults}
+        faults += [(code, _MALFORMED) for code in codes if code not in blamed and _fails(code)]
+        wrong.add(site.spot.offset)
+        for code, fault in faults:
+            message = f"`{abridge(code)}` {fault.problem}"
+            diagnostics.append(site.tag.position(code).diagnose(fault.code, message, fault.mend))
+        if not faults:
+            message = f"this probe does not parse: {abridge(with_guard(generated, True), 100)}"
+            mend = "put its argument in parentheses"
+            diagnostics.append(site.tag.position().diagnose(Code.GENERATED_CODE, message, mend))
+    return parsed, wrong
+
+
+_MALFORMED = _Fault(Code.EXPRESSION, "is not an expression", "write one whole C expression")
+
+
+@lru_cache(maxsize=1024)
+def _is_parsable(code: str) -> bool:
+    parts = tokens(code)
+    return len(parts) <= _LONGEST and not is_beyond_c(parts)
+
+
+def _fails(code: str) -> bool:
+    return (
+        _is_parsable(code) and parses(["return", *lower(["(", *tokens(code), ")"]), ";"]) is False
+    )
+
+
+@lru_cache(maxsize=1024)
+def _plain_fault(code: str) -> _Fault | None:
+    """A fault that shows in the tokens, and that the parentheses of a probe could hide."""
+    parts = tokens(code)
+    if not parts:
+        return _MALFORMED
+    closers: list[str] = []
+    effect = None
+    for token, following in zip(parts, [*parts[1:], ""], strict=True):
+        if token in CLOSER:
+            closers.append(CLOSER[token])
+        elif token in ")]}" and (not closers or closers.pop() != token):
+            return _Fault(Code.EXPRESSION, f"has a stray `{token}`", "balance its brackets")
+        elif token in ('"', "'") or token[0] == "#" or (token == ";" and not closers):
+            return _Fault(Code.EXPRESSION, f"has a stray `{token[0]}`", _MALFORMED.mend)
+        elif "}" in closers or (following == "]" and token == "="):
+            continue  # a lambda's own variables, designated initialisers, or the capture [=]
+        elif token in _WRITES or (following == "(" and _ATOMIC.fullmatch(token)):
+            effect = effect or token
+    if closers:
+        return _Fault(Code.EXPRESSION, f"lacks a `{closers[-1]}`", "balance its brackets")
+    if effect:
+        mend = "did you mean `==`?" if effect == "=" else "do it in a statement of its own"
+        problem = f"has a side effect (`{effect}`), which would happen only when the probe fires"
+        return _Fault(Code.SIDE_EFFECT, problem, mend)
+    if "," in parts and _is_parsable(code) and _has_bare_comma(lower(["(", *parts, ")"])):
+        mend = 'pass each in quotes of its own: DIAG("a", "b")'
+        return _Fault(Code.EXPRESSION, "is several expressions, and C keeps only the last", mend)
+    return None
+
+
+def _has_bare_comma(bracketed: list[str]) -> bool:
+    depth = 0
+    for token in bracketed:
+        depth += (token in CLOSER) - (token in ")]}")
+        if token == "," and depth == 1:
+            return True
+    return False

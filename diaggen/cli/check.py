@@ -1,0 +1,24 @@
+"""diaggen check"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from diaggen.cli.inputs import InputCommand, expand_each, input_options, read_options
+from diaggen.cli.streams import write_output
+
+
+@click.command(cls=InputCommand)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@input_options
+def check(files: tuple[str, ...], **settings: Any) -> None:
+    """Check the probes of templates, and say how deeply each was checked."""
+    options = read_options(**settings)
+    groups = [files] if options.syntax == "m4" else [(path,) for path in files]
+    failed = False
+    for group, expansion in zip(groups, expand_each(groups, options), strict=True):
+        failed |= expansion.failed
+        write_output(f"{' '.join(group)}: {expansion.coverage or 'not checked'}\n")
+    click.get_current_context().exit(int(failed))

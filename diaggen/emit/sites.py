@@ -1,0 +1,60 @@
+"""Pairs each marker with its request, its surroundings and the point in force there."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from diaggen import limits
+from diaggen.render.probes import Point, Probe, Runtime, Tag, too_many_probes
+from diaggen.render.renderer import Rendering
+from diaggen.source.diagnostics import error
+from diaggen.source.outline import Function, Outline, Place, Spot
+
+_COLUMN = Point("ig", "jg", "k+1")
+
+
+class Site(NamedTuple):
+    spot: Spot
+    tag: Tag
+    subject: Probe | Point | Runtime
+    point: Point | None  # None: the thread's own index, or nothing on a host
+
+    @property
+    def probe(self) -> Probe:
+        assert isinstance(self.subject, Probe)
+        return self.subject
+
+    @property
+    def name(self) -> str:
+        """`file:line`, fit to end a line of a trace."""
+        position = self.tag.position()
+        file = position.source.name.replace("\n", "?").replace("\r", "?")
+        return f"{file}:{position.line}"
+
+
+def find_sites(rendering: Rendering, outline: Outline) -> list[Site]:
+    sites: list[Site] = []
+    points: dict[Function | None, Point] = {}
+    for spot in outline.spots:
+        subject, tag = rendering.requests[rendering.text[spot.offset : spot.offset + 2]]
+        tag = tag or Tag(rendering.text, spot.offset, spot.offset)
+        if len(sites) >= limits.PROBES:
+            refusal = too_many_probes()
+            raise error(tag.position(), refusal.code, str(refusal), refusal.mend)
+        if isinstance(subject, Point) and spot.place not in (Place.COMMENT, Place.DISABLED):
+            points[spot.function] = subject
+
+        function = spot.function
+        while function and function not in points:
+            function = function.parent
+        point = points.get(function)
+        if isinstance(subject, Probe) and subject.member:
+            point = point or _COLUMN
+            if subject.member.level in ("none", "kdebug"):
+                point = point._replace(k=None)
+        sites.append(Site(spot, tag, subject, point))
+    return sites
+
+
+def default_label(expression: str) -> str:
+    return "".join(expression.split())

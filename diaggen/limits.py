@@ -1,0 +1,10 @@
+"""How much one input may ask for. Each limit is far above real use."""
+
+INPUT_BYTES = 16 << 20
+OUTPUT_CHARACTERS = 32 << 20
+PROBES = 100_000
+INCLUDE_DEPTH = 32
+MACRO_DEPTH = 64
+STEPS = 1_000_000  # a loop iteration is one, and a call five
+INTEGER_BITS = 4096
+MEMORY_BYTES = 900 << 20

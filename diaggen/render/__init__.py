@@ -1,0 +1,1 @@
+"""From a template to text in which each probe is a marker."""

@@ -1,0 +1,252 @@
+/* Stands in for <cuda_runtime.h>. With -DDEVICEEMU a plain C++ compiler builds the program, and
+ * its kernels run on the CPU, one thread after another. Launch them with DIAG_LAUNCH. */
+#ifndef DIAG_EMU_H
+#define DIAG_EMU_H
+
+#define DIAG_PRAGMA(text) _Pragma(#text)
+
+#if defined(__CUDACC__)
+#ifndef __CUDACC_RTC__
+#include <cuda_runtime.h>
+#endif
+#define DIAG_LAUNCH(kernel, grid, block, ...) kernel<<<(grid), (block)>>>(__VA_ARGS__)
+
+#elif !defined(DEVICEEMU)
+#if defined(__has_include)
+#if !__has_include(<cuda_runtime.h>)
+#error "no <cuda_runtime.h>: add -DDEVICEEMU to run on the CPU, or build with nvcc"
+#endif
+#endif
+#include <cuda_runtime.h>
+#define DIAG_LAUNCH(...) DIAG_PRAGMA(GCC error "DIAG_LAUNCH needs nvcc, or -DDEVICEEMU")
+
+#elif !defined(__cplusplus)
+#error "diaggen/emu.h needs C++: compile with -x c++"
+
+#else
+#define DIAG_EMULATED
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <type_traits>
+
+#define __global__
+#define __device__
+#define __host__
+#define __constant__
+#define __managed__
+#define __forceinline__ inline
+#define __launch_bounds__(...)
+#define __align__(bytes) __attribute__((aligned(bytes)))
+#define __noinline__
+
+/* Threads run one after another, so none can wait for another or share memory with it. */
+#define DIAG_NEEDS_GPU(message) DIAG_PRAGMA(GCC error message)
+#define __shared__ DIAG_NEEDS_GPU("shared memory needs a GPU: build this kernel with nvcc")
+#define DIAG_BARRIER(...) (0) DIAG_NEEDS_GPU("barriers need a GPU: build this kernel with nvcc")
+#define DIAG_WARP(...) (0) DIAG_NEEDS_GPU("warp intrinsics need a GPU: build this kernel with nvcc")
+#define __syncthreads DIAG_BARRIER
+#define __syncthreads_and DIAG_BARRIER
+#define __syncthreads_or DIAG_BARRIER
+#define __syncthreads_count DIAG_BARRIER
+#define __syncwarp DIAG_WARP
+#define __activemask DIAG_WARP
+#define __all_sync DIAG_WARP
+#define __any_sync DIAG_WARP
+#define __ballot_sync DIAG_WARP
+#define __match_all_sync DIAG_WARP
+#define __match_any_sync DIAG_WARP
+#define __reduce_add_sync DIAG_WARP
+#define __reduce_min_sync DIAG_WARP
+#define __reduce_max_sync DIAG_WARP
+#define __reduce_and_sync DIAG_WARP
+#define __reduce_or_sync DIAG_WARP
+#define __reduce_xor_sync DIAG_WARP
+#define __shfl_sync DIAG_WARP
+#define __shfl_up_sync DIAG_WARP
+#define __shfl_down_sync DIAG_WARP
+#define __shfl_xor_sync DIAG_WARP
+
+struct uint3 { unsigned x, y, z; };
+struct dim3 {
+    unsigned x, y, z;
+    constexpr dim3(unsigned diag_x = 1, unsigned diag_y = 1, unsigned diag_z = 1)
+        : x(diag_x), y(diag_y), z(diag_z) {}
+};
+enum cudaError {
+    cudaSuccess = 0,
+    cudaErrorInvalidValue = 1,
+    cudaErrorMemoryAllocation = 2,
+    cudaErrorInvalidConfiguration = 9
+};
+typedef cudaError cudaError_t;
+enum cudaMemcpyKind {
+    cudaMemcpyHostToHost,
+    cudaMemcpyHostToDevice,
+    cudaMemcpyDeviceToHost,
+    cudaMemcpyDeviceToDevice,
+    cudaMemcpyDefault
+};
+typedef struct CUstream_st *cudaStream_t;
+
+/* Variables rather than macros, since host code often has a `dim3 gridDim` of its own.
+ * They are weak so that all translation units share them. */
+__attribute__((weak)) __thread uint3 threadIdx, blockIdx;
+__attribute__((weak)) __thread dim3 blockDim, gridDim;
+__attribute__((weak)) __thread bool diag_emu_in_kernel;
+__attribute__((weak)) __thread cudaError_t diag_emu_last_error;
+constexpr int warpSize = 32;
+
+/* The default point of a probe: the thread's index in a kernel, and nothing outside one. */
+#undef DIAG_THREAD_AXES
+#undef DIAG_THREAD_I
+#undef DIAG_THREAD_J
+#define DIAG_THREAD_AXES (diag_emu_in_kernel ? 3 : 0)
+#define DIAG_THREAD_I (diag_emu_in_kernel ? ::blockIdx.x * ::blockDim.x + ::threadIdx.x : 0)
+#define DIAG_THREAD_J (diag_emu_in_kernel ? ::blockIdx.y * ::blockDim.y + ::threadIdx.y : 0)
+
+inline cudaError_t diag_emu_fail(cudaError_t error) { return diag_emu_last_error = error; }
+inline cudaError_t cudaPeekAtLastError() { return diag_emu_last_error; }
+inline cudaError_t cudaGetLastError() {
+    const cudaError_t error = diag_emu_last_error;
+    diag_emu_last_error = cudaSuccess;
+    return error;
+}
+inline const char *cudaGetErrorName(cudaError_t error) {
+    return error == cudaSuccess                     ? "cudaSuccess"
+           : error == cudaErrorInvalidValue         ? "cudaErrorInvalidValue"
+           : error == cudaErrorMemoryAllocation     ? "cudaErrorMemoryAllocation"
+           : error == cudaErrorInvalidConfiguration ? "cudaErrorInvalidConfiguration"
+                                                    : "unrecognized error code";
+}
+inline const char *cudaGetErrorString(cudaError_t error) {
+    return error == cudaSuccess                     ? "no error"
+           : error == cudaErrorInvalidValue         ? "invalid argument"
+           : error == cudaErrorMemoryAllocation     ? "out of memory"
+           : error == cudaErrorInvalidConfiguration ? "invalid configuration argument"
+                                                    : "unrecognized error code";
+}
+inline cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
+inline cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSuccess; }
+inline cudaError_t cudaDeviceReset() { return cudaSuccess; }
+
+template <class Element> cudaError_t cudaMalloc(Element **pointer, size_t bytes) {
+    void *memory = nullptr;
+    if (!pointer) return diag_emu_fail(cudaErrorInvalidValue);
+    if (bytes > size_t(-1) / 2 || posix_memalign(&memory, 256, bytes))
+        return diag_emu_fail(cudaErrorMemoryAllocation);
+    *pointer = static_cast<Element *>(memory);
+    return cudaSuccess;
+}
+template <class Element> cudaError_t cudaMallocManaged(Element **pointer, size_t bytes) { return cudaMalloc(pointer, bytes); }
+template <class Element> cudaError_t cudaMallocHost(Element **pointer, size_t bytes) { return cudaMalloc(pointer, bytes); }
+inline cudaError_t cudaFree(void *memory) { return free(memory), cudaSuccess; }
+inline cudaError_t cudaFreeHost(void *memory) { return cudaFree(memory); }
+inline cudaError_t cudaMemcpy(void *target, const void *source, size_t bytes, cudaMemcpyKind) {
+    if (bytes && (!target || !source)) return diag_emu_fail(cudaErrorInvalidValue);
+    if (bytes) memmove(target, source, bytes);
+    return cudaSuccess;
+}
+inline cudaError_t cudaMemcpyAsync(void *target, const void *source, size_t bytes, cudaMemcpyKind kind, cudaStream_t = nullptr) {
+    return cudaMemcpy(target, source, bytes, kind);
+}
+template <class Symbol>
+cudaError_t cudaMemcpyToSymbol(Symbol &symbol, const void *source, size_t bytes, size_t offset = 0, cudaMemcpyKind kind = cudaMemcpyDefault) {
+    if (offset > sizeof symbol || bytes > sizeof symbol - offset) return diag_emu_fail(cudaErrorInvalidValue);
+    return cudaMemcpy(reinterpret_cast<char *>(&symbol) + offset, source, bytes, kind);
+}
+template <class Symbol>
+cudaError_t cudaMemcpyFromSymbol(void *target, const Symbol &symbol, size_t bytes, size_t offset = 0, cudaMemcpyKind kind = cudaMemcpyDefault) {
+    if (offset > sizeof symbol || bytes > sizeof symbol - offset) return diag_emu_fail(cudaErrorInvalidValue);
+    return cudaMemcpy(target, reinterpret_cast<const char *>(&symbol) + offset, bytes, kind);
+}
+inline cudaError_t cudaMemset(void *target, int byte, size_t bytes) {
+    if (bytes && !target) return diag_emu_fail(cudaErrorInvalidValue);
+    if (bytes) memset(target, byte, bytes);
+    return cudaSuccess;
+}
+
+/* As on a GPU, min and max take mixed types and prefer a number to a NaN. Being less specialised
+ * than std::min and std::max, they give way to those under `using namespace std`. */
+template <class Left, class Right, class Common = decltype(Left() + Right())> Common min(Left left, Right right) {
+    return Common(right) < Common(left) || left != left ? Common(right) : Common(left);
+}
+template <class Left, class Right, class Common = decltype(Left() + Right())> Common max(Left left, Right right) {
+    return Common(right) > Common(left) || left != left ? Common(right) : Common(left);
+}
+template <class Real> auto rsqrt(Real value) -> decltype(sqrt(value)) { return 1 / sqrt(value); }
+template <class Real> float rsqrtf(Real value) { return 1 / sqrtf(float(value)); }
+inline float __fdividef(float dividend, float divisor) { return dividend / divisor; }
+inline float __saturatef(float value) { return min(max(value, 0.0f), 1.0f); }
+inline unsigned __umul24(unsigned left, unsigned right) { return (left & 0xffffff) * (right & 0xffffff); }
+inline int __mul24(int left, int right) {
+    return int(unsigned(int(unsigned(left) << 8) >> 8) * unsigned(int(unsigned(right) << 8) >> 8));
+}
+template <class Value> Value __ldg(const Value *address) { return *address; }
+inline void __threadfence() {}
+
+#define DIAG_EMU_ATOMIC(name, result) \
+    template <class Value> Value name(Value *address, typename std::common_type<Value>::type value) { \
+        const Value old = *address; \
+        *address = Value(result); \
+        return old; \
+    }
+DIAG_EMU_ATOMIC(atomicAdd, old + value)
+DIAG_EMU_ATOMIC(atomicSub, old - value)
+DIAG_EMU_ATOMIC(atomicExch, value)
+DIAG_EMU_ATOMIC(atomicMin, ::min(old, value))
+DIAG_EMU_ATOMIC(atomicMax, ::max(old, value))
+DIAG_EMU_ATOMIC(atomicAnd, old & value)
+DIAG_EMU_ATOMIC(atomicOr, old | value)
+DIAG_EMU_ATOMIC(atomicXor, old ^ value)
+DIAG_EMU_ATOMIC(atomicInc, old >= value ? 0 : old + 1)
+DIAG_EMU_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1)
+#undef DIAG_EMU_ATOMIC
+template <class Value>
+Value atomicCAS(Value *address, typename std::common_type<Value>::type expected, typename std::common_type<Value>::type value) {
+    return *address == expected ? atomicExch(address, value) : *address;
+}
+
+/* Calls `thread` once for each thread of a launch. A shape that a GPU refuses is refused here. */
+template <class Thread> void diag_emu_run(dim3 grid, dim3 block, Thread thread) {
+    const double threads = 1.0 * block.x * block.y * block.z;
+    if (threads < 1 || threads > 1024 || block.z > 64 || !grid.x || !grid.y || !grid.z
+        || grid.x > 0x7fffffff || grid.y > 65535 || grid.z > 65535) {
+        diag_emu_fail(cudaErrorInvalidConfiguration);
+        return;
+    }
+    if (diag_emu_in_kernel) {
+        fputs("diaggen/emu.h: a launch from a kernel needs a GPU\n", stderr);
+        abort();
+    }
+    gridDim = grid, blockDim = block, diag_emu_in_kernel = true;
+#define DIAG_EMU_EACH(index, size) \
+    for (index.z = 0; index.z < size.z; index.z++) \
+        for (index.y = 0; index.y < size.y; index.y++) \
+            for (index.x = 0; index.x < size.x; index.x++)
+    DIAG_EMU_EACH(blockIdx, grid) DIAG_EMU_EACH(threadIdx, block) thread();
+#undef DIAG_EMU_EACH
+    diag_emu_in_kernel = false;
+}
+
+/* The arguments are evaluated once, and each thread gets its own copy. */
+#if __cplusplus >= 201402L
+template <class Call> auto diag_emu_launcher(Call call, dim3 grid, dim3 block) {
+    return [=](auto... arguments) { diag_emu_run(grid, block, [&] { call(arguments...); }); };
+}
+#define DIAG_LAUNCH(kernel, grid, block, ...) \
+    diag_emu_launcher([&](const auto &...diag_arguments) { kernel(diag_arguments...); }, (grid), (block))(__VA_ARGS__)
+#else
+template <class... Parameters> struct diag_emu_launch {
+    void (*kernel)(Parameters...);
+    dim3 grid, block;
+    void operator()(Parameters... arguments) const { diag_emu_run(grid, block, [&] { kernel(arguments...); }); }
+};
+template <class... Parameters>
+diag_emu_launch<Parameters...> diag_emu_launcher(void (*kernel)(Parameters...), dim3 grid, dim3 block) { return {kernel, grid, block}; }
+#define DIAG_LAUNCH(kernel, grid, block, ...) diag_emu_launcher(kernel, (grid), (block))(__VA_ARGS__)
+#endif
+
+#endif
+#endif

@@ -1,0 +1,132 @@
+"""What the tests share: a scratch folder in which to expand, compile and run."""
+
+import importlib.util
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+import diaggen
+from diaggen.paths import TEMPLATES
+
+ROOT = Path(__file__).resolve().parent.parent
+DIAGGEN = [sys.executable, "-m", "diaggen"]
+ON = "-DDEBUGOUTPUT"
+
+_WARNINGS = ["-Wall", "-Wextra", "-Werror"]
+_NVCC = ["nvcc", "-x", "cu", "-Werror", "all-warnings", "-Xcompiler", ",".join(_WARNINGS)]
+COMPILERS = {
+    "c": ["gcc", "-x", "c", "-std=c11", "-pedantic", *_WARNINGS],
+    "clang": ["clang", "-x", "c", "-std=c11", *_WARNINGS],
+    "c++11": ["g++", "-x", "c++", "-std=c++11", "-DDEVICEEMU", *_WARNINGS],
+    "emu": ["g++", "-x", "c++", "-DDEVICEEMU", "-pthread", *_WARNINGS],
+    "clang++": ["clang++", "-x", "c++", "-DDEVICEEMU", "-pthread", *_WARNINGS],
+    "nvcc": _NVCC,  # runs host code only
+    "gpu": [*_NVCC, "-arch=native"],
+    "gfortran": ["gfortran", "-std=f2018", *_WARNINGS],
+}
+GPU = pytest.param("gpu", marks=pytest.mark.gpu)
+
+_RECORD = re.compile(r"ZAP +(\S+) +(\S+) @ i=(-?\d+) j=(-?\d+) k=(-?\d+) (\w+) (.*)")
+
+
+class Record(NamedTuple):
+    label: str
+    value: str
+    point: tuple
+    type: str
+    site: str
+
+
+def records(output):
+    lines = [line for line in output.split("\n") if line.startswith("ZAP")]
+    fields = [_RECORD.fullmatch(line).groups() for line in lines]
+    return [Record(*f[:2], tuple(map(int, f[2:5])), *f[5:]) for f in fields]
+
+
+def _lacking(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}, which is not installed")
+
+
+def need(*tools):
+    for tool in tools:
+        if not shutil.which(tool):
+            _lacking(tool)
+
+
+def need_module(name):
+    if not importlib.util.find_spec(name):
+        _lacking(name)
+
+
+def reference_file(name):
+    """Third-party material that is kept beside the checkout, if it is there."""
+    path = ROOT.parent / "shared" / name
+    if not path.exists():
+        pytest.skip(f"needs {name} in a folder named shared beside the checkout")
+    return path
+
+
+class Workspace:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __truediv__(self, name):
+        return self.folder / name
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        data = content if isinstance(content, bytes) else content.encode("utf-8", "surrogateescape")
+        path.write_bytes(data)
+        return name
+
+    def run(self, *command, status=0, env=(), stdin="", **settings):
+        if not os.path.dirname(str(command[0])):
+            need(command[0])
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("MAKE", "MFLAGS"))}
+        path = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
+        done = subprocess.run(
+            [str(word) for word in command],
+            input=stdin.encode("utf-8", "surrogateescape"),
+            capture_output=True,
+            env={**inherited, "PATH": path, **dict(env)},
+            timeout=300,
+            **settings,
+        )
+        done.stdout = done.stdout.decode("utf-8", "surrogateescape")
+        done.stderr = done.stderr.decode("utf-8", "surrogateescape")
+        assert "Traceback" not in done.stderr, done.stderr
+        assert status is None or done.returncode == status, done.stdout + done.stderr
+        return done
+
+    def cli(self, *arguments, **settings):
+        return self.run(*DIAGGEN, *arguments, **settings)
+
+    def expand(self, template, name="k.cu.j2", **options):
+        return diaggen.expand(self.write(name, template), **options)
+
+    def check(self, template, name="k.cu.j2", **options):
+        return diaggen.check(self.write(name, template), **options)
+
+    def codes(self, template, **options):
+        return [found.code for found in self.check(template, **options)]
+
+    def generate(self, template, name="k.cu.j2", **options):
+        return self.write(name.removesuffix(".j2"), self.expand(template, name, **options))
+
+    def compile(self, compiler, *arguments, status=0):
+        return self.run(*COMPILERS[compiler], f"-I{TEMPLATES}", *arguments, status=status)
+
+    def build(self, compiler, *arguments):
+        self.compile(compiler, *arguments, "-o", "program")
+        return "./program"
+
+    def trace(self, template, compiler, *flags, name="k.cu.j2", **options):
+        program = self.build(compiler, self.generate(template, name, **options), *flags)
+        return records(self.run(program).stdout)

@@ -1,0 +1,257 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from diaggen.options import Options
+from diaggen.pipeline import expand_sources
+from diaggen.source.text import Source
+
+PROBE = '{{ DIAG("1") }}'
+
+
+def in_function(body):
+    return f"void f(int a, int b, int *p) {{\n{body}\n}}\n"
+
+
+def with_expression(code):
+    template = in_function("{{ DIAG(code) }}")
+    return expand_sources([Source("k.cu", template)], Options({"code": code}))
+
+
+def errors(expansion):
+    return [found.code for found in expansion.diagnostics if found.severity == "error"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        *("a + b * p[a]", "a ? b : -a", "(float)a / b", "(real)a", "(const real *)p", "*&a"),
+        *("a < b", "a < b && b > a", "a < b == b > a", "a << 2 >> b", "a <= b", "a != b"),
+        *("static_cast<float>(a)", "reinterpret_cast<const unsigned long *>(p)[0]", "float(a)"),
+        *("std::max<int>(a, b)", "::a", "ns::limits<vec<T, 2>>::max()", "is_same_v<A, B>"),
+        *("s.template get<0>()", "typename T::type(a)", "decltype(s)::size", "sizeof(int)"),
+        *("sizeof(real *)", "sizeof a", "sizeof...(Ts)", "alignof(double)", "float2{1, 2}.x"),
+        *("offsetof(struct s, m)", "(struct s){1}.m", "(unsigned)(a)", "(size_t)(a + b)"),
+        *("1'000ull", "0x1.8p3f", "1e-3f", ".5", "0b11", "12_km", "'='", '"a=b" "c"[0]', "L'x'"),
+        *("a and not b", "[=] { int n = a; return ++n; }()", "s.*m", "(p->*m)(a)", "a /* = */"),
+        *("atomicMass(a)", "a - -b", "(a, b)", "f((T)a, (U)-b)", "((T)a)", "(T)(float)a", "T()"),
+        *("(enum e)a", "(long long)a", "s.operator[](1)", "a < (b > a)", "(int (*)(void))p", "é"),
+        *("N<1>::v < M<2>::v", "(vec<int>)a", "x<int>{}", "(a) * (b)", "(a) & b", "int{a}"),
+    ],
+)
+def test_valid_expressions(code):
+    assert errors(with_expression(code)) == []
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        *(
+            "a +",
+            "a b",
+            "p[",
+            "p[]",
+            "a) + (b",
+            "(a]",
+            "a;",
+            "a; b",
+            "a, b",
+            "* ",
+            "a ? b",
+            "1.2.3",
+        ),
+        *("3x", '"open', "'", "a @ b", "int", "(float)", "a.", "a->1", "if (a) b", "/* */", "#a"),
+        *("f(a,)", "a + / b", "return a", "std::", "static_cast<float>(a +)", "a <", "a *"),
+    ],
+)
+def test_malformed_expressions(code):
+    assert errors(with_expression(code)) == ["expression"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["a = 1", "a += b", "a <<= 1", "p[a++]", "--a", "atomicAdd(p, 1)", "s.fetch_add(1)"]
+    + ["f(atomicCAS_block(p, a, b))", "__atomic_store_n(p, 1, 0)", "std::max<int>(a++, b)"],
+)
+def test_side_effects(code):
+    assert errors(with_expression(code)) == ["side-effect"]
+
+
+@given(st.lists(st.sampled_from("a 1 ( ) [ ] { } < > :: , * & int . ? : <<< >>> struct".split())))
+def test_no_expression_upsets_the_checker(parts):
+    assert set(errors(with_expression(" ".join(parts)))) <= {"expression", "argument"}
+
+
+def test_every_finding_comes_in_one_run_at_its_column(work):
+    template = """\
+void f(int a) {
+  {{ DIAG("a", "a +", when="a = 1") }}
+  {% for n in range(3) %}if (a) {{ DIAG("a") }} a++;{% endfor %}
+  {{ DIAG("a", label="x y") }}
+  {{ DIAG_POINT(i="a++") }}{{ DIAG("a") }}
+}
+{{ DIAG("1") }}"""
+    assert [(found.line, found.column, found.code) for found in work.check(template)] == [
+        (2, 17, "expression"),
+        (2, 29, "side-effect"),
+        (3, 33, "braceless-body"),
+        (4, 3, "argument"),
+        (5, 28, "side-effect"),
+        (7, 1, "outside-function"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("code", "text"),
+    [
+        ("outside-function", "@"),
+        ("outside-function", "void g() {} @ void h() {}"),
+        ("outside-function", "namespace n { @ }"),
+        ("outside-function", 'extern "C" { int x; @ }'),
+        ("outside-function", "template <class T> struct __align__(8) S : B<T> { public: @ };"),
+        ("outside-function", "int table[] = { @ };"),
+        ("outside-function", "void g() @ {}"),
+        ("outside-function", "REAL x = 1; @"),
+        ("outside-function", "#include <x.h>\nMODULE(x);\n@"),
+        ("outside-function", in_function("struct S { @ };")),
+        ("mid-expression", in_function("a = b + @ 1;")),
+        ("mid-expression", in_function("a = 1 @;")),
+        ("mid-expression", in_function("g(a, @ b);")),
+        ("mid-expression", in_function("for (a = 0; @ a < b; a++) {}")),
+        ("mid-expression", in_function("int v[] = { 1, @ 2 };")),
+        ("mid-expression", in_function("return @;")),
+        ("mid-expression", in_function("a = b ? 1 : @ 2;")),
+        ("mid-expression", in_function("auto l = [] {} @;")),
+        ("in-directive", in_function("#define X \\\n @")),
+        ("in-string", in_function('puts("@");'.replace("@", "{{ DIAG('1') }}"))),
+        ("in-string", in_function('puts(R"(\n@\n)");')),
+        ("braceless-body", in_function("if (a) @")),
+        ("braceless-body", in_function("if (a)\n// why\n@;")),
+        ("braceless-body", in_function("if constexpr (1) @ a++;")),
+        ("braceless-body", in_function("if (a) {} else @")),
+        ("braceless-body", in_function("#pragma unroll\nfor (;;) @")),
+        ("braceless-body", in_function("for (int n : v) while (g(a)) @")),
+        ("braceless-body", in_function("do @ while (a);")),
+        ("split-statement", in_function("if (a) { } @ else { }")),
+        ("split-statement", in_function("if (a) b++; @; else a++;")),
+        ("split-statement", in_function("do { } @ while (a);")),
+        ("split-statement", in_function("try { } @ catch (...) { }")),
+        ("generated-code", in_function("@ do a++; @ while (a); @")),
+        ("after-pragma", in_function("#pragma unroll\n@\nfor (;;) {}")),
+        ("misplaced-runtime", in_function("{{ DIAG_RUNTIME() }}")),
+        ("misplaced-runtime", in_function("@") + "{{ DIAG_RUNTIME() }}"),
+        ("bare-call", in_function("DIAGOUTPUT1(t) // DIAGOUTPUT2(t)")),
+    ],
+)
+def test_wrong_places(work, code, text):
+    assert work.codes(text.replace("@", PROBE)) == [code]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "namespace a::b { inline namespace c { template <class T = S<int>> T f() { @ } } }",
+        "template <int N, bool B = (N > 1)> __global__ void __launch_bounds__(64) k() { @ }",
+        "struct S : B { S() : a{1}, b(2) { @ } ~S() { @ } int f() const noexcept { @ } };",
+        "S::S(int n) : B<int>{n}, c{} { @ } S &S::operator=(const S &) { @ }",
+        "bool operator<(A a, B b) { @ } auto f() -> struct R { @ }",
+        "struct S *make(void) { @ } enum E pick() { @ } class C f() NOEXCEPT { @ }",
+        "auto l = [](int a) { @ }; int v = [] { @ return 1; }();",
+        "int old(a) int a; { @ }",
+        "TEST(Suite, Name) { @ }",
+        "BEGIN_KERNEL(name)\n @ int x = 1; @ x++; @\nEND_KERNEL",
+        "BEGIN_KERNEL\n x = 1; @\nEND_KERNEL",
+        in_function("g([&](int n) mutable -> int { @ return n; }, [=] __device__ { @ }); @"),
+        in_function("switch (a) { case 1: @ case A::B: @ break; default: @ } done: @ ;"),
+        in_function("if (a) { @ } else if (b) { @ } else { @ } @ do { @ } while (a); @"),
+        in_function("if (a) b++; else a++; @ while (a); @ for (;;); @"),
+        in_function("if (a) [[likely]] { @ } @ try { @ } catch (E &e) { @ } @"),
+        in_function("struct L { void m() { @ } } l; @ int v[] = {1}; @ S s{1}; @"),
+        in_function("a = ({ @ b; }); @ DISPATCH(a, { @ }); RUN(a++; @ b++;); @"),
+        in_function("@\n#pragma unroll\nfor (;;) { @ }\n#pragma omp parallel\n{ @ }"),
+        in_function("#if A\nif (a) {\n#else\nif (b) {\n#endif\n@ } @"),
+        in_function("#if A\nif (a) {\n#endif\n@\n#if A\n}\n#endif\n@"),
+        in_function("#if A\n{\n#endif\n#if !A\n{\n#endif\n@ } @"),
+        in_function("#if A\nif (a)\n#endif\n#if !A\n@\n#endif\nb++;"),
+        in_function("#if A\nif (a) {} @\n#else\nif (b) {} else {}\n#endif"),
+        in_function("#if 0\n} don't {{ DIAG('1 +') }}\n#endif\n@"),
+        "#if A\nvoid f(int a) {\n#else\nvoid f() { @\n#endif\n@ }",
+        "#define LOOP(k) for (k = 0; k < 9; k++) {\n" + in_function("LOOP(a) @ b++; } @"),
+        in_function("FOR_EACH(a) @ b++; @ END_FOR @ FOR_EACH(b) { @ } @"),
+        in_function("LOOP_FROM_A_HEADER(a) b++; } @"),
+        in_function('if (a)\n#include "statement.inc"\n@'),
+        in_function("puts(\"}\"); a = '}'; /* } */ b = 1'0; // } \\\n }\n@"),
+    ],
+)
+def test_no_false_errors(work, text):
+    assert work.codes(text.replace("@", PROBE)) == []
+
+
+def test_a_fragment_is_statements(work):
+    assert work.codes(f"x = 1; {PROBE} }} {PROBE}", fragment=True) == []
+    assert work.codes(f"if (x) {PROBE}", fragment=True) == ["braceless-body"]
+
+
+def test_the_summary_never_counts_what_was_skipped(work):
+    template = """
+    __global__ void plain(real *x) { __shared__ real s[8]; real *y = (real *)x; go<<<1, 2>>>(y);
+    #if A
+        @
+    #else
+        @
+    #endif
+    }
+    void cpp(int *v) { for (int n : v) { @ } {{ DIAG("[] { return 1; }()") }} }
+    void macros() { LOOP(n) @ END }
+    """
+    assert work.cli("check", work.write("k.j2", template.replace("@", PROBE))).stdout == (
+        "k.j2: 5 probes: 4 placed, 4 parsed alone, 1 parsed in their function; "
+        "1 of 3 functions parsed whole\n"
+    )
+
+
+NAMES = """\
+#include <math.h>
+#include "grid.h"
+#define jg (blockIdx.y)
+struct State { float member; float f(); };
+float global_rate; void other(float parameter); void another() { float private_one; }
+void kernel(const float *rain, State state) {
+    float density[9], *flux = 0;
+    for (int k = 0; k < 9; k++) { float inner = 1; }
+    { using_a_header(from_header); }
+    %s
+    float later;
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("probe", "code", "words"),
+    [
+        ('DIAG("densty[0]")', "unknown-name", "did you mean `density`?"),
+        ('DIAG("1", when="rian[0] > 0")', "unknown-name", "did you mean `rain`?"),
+        ('DIAG("GRID_SIZ")', "unknown-name", "did you mean `GRID_SIZE`?"),
+        ('DIAG("private_one")', "unknown-name", "not declared"),
+        ('DIAG("parameter")', "unknown-name", "not declared"),
+        ('DIAG("inner")', "out-of-scope", "declared on line 8"),
+        ('DIAG("later")', "out-of-scope", "declared on line 11"),
+        ('DIAGOUTPUT1("rain")', "out-of-scope", "needs a `k`"),
+    ],
+)
+def test_wrong_names_warn_and_strict_makes_them_errors(work, probe, code, words):
+    work.write("grid.h", "#define ig (threadIdx.x)\nenum { GRID_SIZE = 4 };")
+    (found,) = work.check(NAMES % f"{{{{ {probe} }}}}")
+    assert (found.severity, found.code) == ("warning", code)
+    assert words in str(found)
+    work.cli("expand", "k.cu.j2")
+    assert "error" in work.cli("expand", "--strict", "k.cu.j2", status=1).stderr
+
+
+def test_right_names_do_not_warn(work):
+    work.write("include/grid.h", '#include "deep.h"')
+    work.write("include/deep.h", "#define ig (threadIdx.x)")
+    probes = """{{ kDIAGOUTPUT1i("flux") }}
+        {{ DIAG("rain[0] + density[1] + state.member + state.anything + global_rate + from_header",
+                "sqrtf(FLT_MAX) + threadIdx.x + std::abs(FROM_A_FLAG) + lookup(1)") }}"""
+    assert work.check(NAMES % probes, include_dirs=["include"]) == []
