@@ -265,7 +265,7 @@ def test_labels_and_file_names_stay_text(work, compiler):
     template = """#ifdef __CUDACC__
         __host__ __device__
         #endif
-        static void probes(void) {
+        void probes(void) {
         {% for label in labels %}{{ DIAG("1", label=label) }}{% endfor %} }
         #ifdef ON_GPU
         __global__ void kernel() { probes(); }

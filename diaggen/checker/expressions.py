@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from diaggen.checker.lowering import is_beyond_c, lower
+from diaggen.checker.lowering import is_beyond_c, lower, shapes
 from diaggen.checker.parser import parses
 from diaggen.emit.output import Emitted
 from diaggen.emit.sites import Site
@@ -56,7 +56,7 @@ def check_probes(probes: list[Emitted], diagnostics: list[Diagnostic]) -> tuple[
         if not faults and not all(map(_is_parsable, codes)):
             continue
         if not faults:
-            verdicts = [parses(lower(tokens(with_guard(generated, on)))) for on in (True, False)]
+            verdicts = [_parses_as_emitted(with_guard(generated, on)) for on in (True, False)]
             if all(verdicts):
                 parsed.add(site.spot.offset)
             if False not in verdicts:
@@ -75,6 +75,15 @@ def check_probes(probes: list[Emitted], diagnostics: list[Diagnostic]) -> tuple[
 
 
 _MALFORMED = _Fault(Code.EXPRESSION, "is not an expression", "write one whole C expression")
+
+
+def _parses_as_emitted(code: str) -> bool | None:
+    return _shape_parses(tuple(shapes(tokens(code))))
+
+
+@lru_cache(maxsize=1024)
+def _shape_parses(shape: tuple[str, ...]) -> bool | None:
+    return parses(lower(shape))
 
 
 @lru_cache(maxsize=1024)

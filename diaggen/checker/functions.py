@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from functools import cached_property
 
-from diaggen.checker.expressions import with_guard
-from diaggen.checker.lowering import lower
+from diaggen.checker.lowering import PROBE, lower
 from diaggen.checker.parser import parses
 from diaggen.emit.output import Emitted
-from diaggen.source.clexer import TOKEN, split_directive, tokens
+from diaggen.source.clexer import STATEMENT_WORDS, TOKEN, split_directive, tokens
 from diaggen.source.diagnostics import Code, Diagnostic
 from diaggen.source.outline import Function, Place
 from diaggen.source.traced import Traced
 
-# A probe has been parsed alone by now, so the shortest statement of its kind stands in for it.
-_STAND_IN = ["do", ";", "while", "(", "0", ")", ";"]
+# A probe has been parsed alone by now, so the shortest of statements stands in for it.
+_STAND_IN = ["break", ";"]
 _MOST_REPORTED = 5  # a function; each costs a search
 
 
@@ -23,17 +23,18 @@ class _Body:
 
     def __init__(self, text: str, function: Function, probes: dict[int, Emitted]) -> None:
         self.code: list[str] = []
-        self.probes: list[tuple[int, Emitted]] = []  # each with its index in the code
+        self.probes: list[Emitted] = []
         self.complete = function.end is not None
         branches: list[tuple[int, int, bool]] = []  # sizes at each #if, and whether it is settled
         for match in TOKEN.finditer(text, function.body, function.end or function.body):
             if match.lastgroup == "directive":
                 self._follow(match[0], branches)
-            elif any(settled for *_, settled in branches):
+            elif branches and any(settled for *_, settled in branches):
                 continue
             elif match.lastgroup == "marker":
                 if match.start() in probes:
-                    self.probes.append((len(self.code), probes[match.start()]))
+                    self.probes.append(probes[match.start()])
+                    self.code.append(PROBE)
             elif match.lastgroup not in ("comment", "splice"):
                 self.code.append(match[0])
 
@@ -53,15 +54,35 @@ class _Body:
                 del self.code[code_size:]
             branches[-1] = (code_size, probe_count, settled)
 
-    def parses(self, switched_on: list[tuple[int, Emitted]]) -> bool | None:
-        on = {id(probe) for _, probe in switched_on}
-        code, start = [], 0
-        for index, probe in self.probes:
-            code += self.code[start:index]
-            code += _STAND_IN if id(probe) in on else []
-            code += tokens(with_guard(probe.code, False))
-            start = index
-        return parses(lower(code + self.code[start:]))
+    @cached_property
+    def _outline(self) -> list[str]:
+        """The lowered code, with each simple statement that parses cut down to its `;`."""
+        outline: list[str] = []
+        start = depth = 0
+        for token in lower(self.code):
+            outline.append(token)
+            depth += (token == "(") - (token == ")")
+            if depth or token not in (";", "{", "}", PROBE):
+                continue
+            statement = outline[start:]
+            if token == ";" and STATEMENT_WORDS.isdisjoint(statement) and parses(statement):
+                outline[start:] = [";"]
+            start = len(outline)
+        return outline
+
+    def parses(self, switched_on: list[Emitted]) -> bool | None:
+        if self._outline.count(PROBE) != len(self.probes):
+            return None  # one stood in something that lowering drops
+        on = set(map(id, switched_on))
+        probes, code = iter(self.probes), []
+        for token in self._outline:
+            if token != PROBE:
+                code.append(token)
+            elif id(probe := next(probes)) in on:
+                code += _STAND_IN
+            elif probe.site.spot.ends_labelled_block:
+                code.append(";")
+        return parses(code)
 
 
 def check_functions(
@@ -82,7 +103,7 @@ def check_functions(
         verdict = body.parses(body.probes)
         if verdict:
             function_count += 1
-            probe_count += sum(probe.site.spot.offset in parsed for _, probe in body.probes)
+            probe_count += sum(probe.site.spot.offset in parsed for probe in body.probes)
         elif verdict is False:
             message = "the function parses without this probe, but not with it"
             mend = "move it to where a statement may start"
@@ -93,10 +114,10 @@ def check_functions(
     return probe_count, function_count
 
 
-def _culprits(body: _Body, suspects: list[tuple[int, Emitted]]) -> list[Emitted]:
+def _culprits(body: _Body, suspects: list[Emitted]) -> list[Emitted]:
     """Those of the suspects that break the function, given that together they do."""
     if len(suspects) == 1:
-        probe = suspects[0][1]
+        probe = suspects[0]
         # After a macro, C that happens to parse proves nothing.
         return [probe] if probe.site.spot.place is Place.STATEMENT else []
     found: list[Emitted] = []

@@ -7,11 +7,13 @@ Equal shapes then need parsing only once.
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from diaggen.source.clexer import QUALIFIERS, RECORD_WORDS, TYPE_WORDS, closing, is_name
 
 NAME = "x"
+PROBE = "@probe"  # no token of C; it marks a probe's place, and passes through
 _NUMBER = re.compile(
     r"""(?: 0[xX][\da-fA-F'.]+(?:[pP][+-]?\d+)? | 0[bB][01']+
           | (?:\d[\d']*\.?[\d']*|\.\d[\d']*)(?:[eE][+-]?\d+)? )
@@ -28,7 +30,9 @@ _SPELT_OUT = {"and": "&&", "or": "||", "not": "!", "xor": "^", "compl": "~"}
 _SPELT_OUT |= {"bitand": "&", "bitor": "|", "not_eq": "!=", "<=>": "<", "->*": "*"}
 _NOT_IN_TEMPLATE_ARGUMENTS = frozenset((";", "{", "}", "?", "||", "=", ")", "]"))
 _LONGEST_TEMPLATE_ARGUMENTS = 200
-_BEFORE_STATEMENT = ("", ";", "{", "}")
+_STARTS_OPERAND = (NAME, "0", "!", "~", "++", "--", "sizeof", "int")
+_MAY_BE_DROPPED = RECORD_WORDS.union(_ATTRIBUTES, ("::", "<", "<<<", "asm", "__asm__", "int", '""'))
+_BEFORE_STATEMENT = ("", ";", "{", "}", PROBE)
 
 
 @lru_cache(maxsize=4096)
@@ -46,9 +50,12 @@ def _shape(token: str) -> str:
     return "0" if _NUMBER.fullmatch(token) else token
 
 
-def lower(code: list[str]) -> list[str]:
-    shapes = [shape for shape in map(_shape, code) if shape]
-    return _guess_types(_drop_cpp(shapes))
+def shapes(code: Iterable[str]) -> list[str]:
+    return list(filter(None, map(_shape, code)))
+
+
+def lower(code: Iterable[str]) -> list[str]:
+    return _guess_types(_drop_cpp(shapes(code)))
 
 
 def is_beyond_c(code: list[str]) -> bool:
@@ -71,14 +78,17 @@ def _drop_cpp(code: list[str]) -> list[str]:
     while index < len(code):
         token, last = code[index], kept[-1] if kept else ""
         end: int | None = None
-        if token == "::":
+        if token not in _MAY_BE_DROPPED:
+            pass
+        elif token == "::":
             end = index + 1 if last == NAME else index
             if last == ")" and code[index + 1 : index + 2] == [NAME]:
                 kept.append(".")  # decltype(x)::value
             elif code[index + 1 : index + 2] != [NAME]:
                 end = None
         elif token == "<" and last == NAME:
-            end = _template_arguments_end(code, index)
+            starts = len(kept) < 2 or kept[-2] in _BEFORE_STATEMENT
+            end = _template_arguments_end(code, index, starts)
         elif token == "<<<" and ">>>" in code[index : index + _LONGEST_TEMPLATE_ARGUMENTS]:
             end = code.index(">>>", index)
         elif token in (*_ATTRIBUTES, "asm", "__asm__") and code[index + 1 : index + 2] == ["("]:
@@ -87,15 +97,15 @@ def _drop_cpp(code: list[str]) -> list[str]:
             if code[index + 2 : index + 3] != ["{"]:
                 kept.append("int")
                 end = index + 1
-        elif token == last == "int" or ('""' in (token, last) and {token, last} <= {'""', NAME}):
-            end = index  # long long, and strings that are joined to strings or macros
+        elif token == last and token in ("int", '""'):
+            end = index  # long long, and joined strings
         if end is None:
             kept.append(token)
         index = (index if end is None else end) + 1
     return kept
 
 
-def _template_arguments_end(code: list[str], opening: int) -> int | None:
+def _template_arguments_end(code: list[str], opening: int, starts_statement: bool) -> int | None:
     depth, index = 0, opening
     while index < min(len(code), opening + _LONGEST_TEMPLATE_ARGUMENTS):
         token = code[index]
@@ -106,22 +116,14 @@ def _template_arguments_end(code: list[str], opening: int) -> int | None:
         elif not token.strip(">"):
             depth -= len(token)
             if depth <= 0:
-                return index if depth == 0 and _may_follow_template(code, opening, index) else None
+                # Tell `vector<int> v` and `f<N>(x)` from `a < b && c > d`.
+                following = code[index + 1] if index + 1 < len(code) else ""
+                operand = following in _STARTS_OPERAND and not (following == NAME and starts_statement)
+                return None if depth or operand else index
         elif token in _NOT_IN_TEMPLATE_ARGUMENTS:
             return None
         index += 1
     return None
-
-
-def _may_follow_template(code: list[str], opening: int, end: int) -> bool:
-    """Tells `vector<int> v` and `f<N>(x)` from `a < b && c > d`."""
-    following = code[end + 1] if end + 1 < len(code) else ""
-    if following == NAME:
-        before = opening - 2
-        while before > 0 and code[before] == "::":
-            before -= 2
-        return before < 0 or code[before] in _BEFORE_STATEMENT
-    return following not in ("0", "!", "~", "++", "--", "sizeof", "int")
 
 
 def _guess_types(code: list[str]) -> list[str]:

@@ -53,7 +53,8 @@ def modern(site: Site, indent: str) -> str:
         at, subscript = at._replace(k="DIAG_LEVEL"), "[diag_k-1]"
         when = f"diag_k > 0 && {when}" if probe.when else "diag_k > 0"
 
-    name = opaque_c_string(site.name)
+    file, line = site.file_and_line
+    name = f'{opaque_c_string(file)[:-1]}:{line}"'
     records = [
         (
             _one_line(code, site) + subscript,

@@ -27,6 +27,7 @@ def c_string(text: str) -> str:
 _OPAQUE = re.compile(f"{_SPECIAL}|{_REWRITABLE}")
 
 
+@lru_cache(maxsize=256)
 def opaque_c_string(text: str) -> str:
     """A literal that no later pass over the generated file will mistake for code."""
     return '"' + _OPAQUE.sub(_octal, text) + '"'

@@ -25,11 +25,10 @@ class Site(NamedTuple):
         return self.subject
 
     @property
-    def name(self) -> str:
-        """`file:line`, fit to end a line of a trace."""
+    def file_and_line(self) -> tuple[str, int]:
+        """Its name in a trace, where a line end would split the record."""
         position = self.tag.position()
-        file = position.source.name.replace("\n", "?").replace("\r", "?")
-        return f"{file}:{position.line}"
+        return position.source.name.replace("\n", "?").replace("\r", "?"), position.line
 
 
 def find_sites(rendering: Rendering, outline: Outline) -> list[Site]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 # Until it is emitted, a probe is two high surrogates, which no file decodes to.
 MARKER = re.compile(r"[\ud800-\udbff]{2}")
@@ -52,6 +53,7 @@ def tokens(text: str) -> list[str]:
     ]
 
 
+@lru_cache(maxsize=4096)
 def is_name(token: str) -> bool:
     """Whether a token is an identifier that a user may have chosen."""
     return token.replace("$", "_").isidentifier() and token not in KEYWORDS
