@@ -84,9 +84,8 @@ def main() -> None:
         os.chdir(folder)
         compare_tools(100, rounds=31)
         small, large = compare_tools(1000, rounds=5), compare_tools(10_000, rounds=5)
-        print(
-            f"  ten times the input: {large[0] / small[0]:.1f}x unchecked, {large[1] / small[1]:.1f}x checked"
-        )
+        unchecked, checked = (after / before for before, after in zip(small, large, strict=True))
+        print(f"  ten times the input: {unchecked:.1f}x unchecked, {checked:.1f}x checked")
         compare_batching()
 
 

@@ -33,7 +33,7 @@ def expand(path: Path, **options: Any) -> str:
 def check(path: Path, **options: Any) -> list[Diagnostic]:
     """Every error and warning in a template. The options are those of `expand`."""
     try:
-        return _run(path, {**options, "check": True}).diagnostics
+        return list(_run(path, {**options, "check": True}).diagnostics)
     except SourceError as failure:
         return failure.diagnostics
 

@@ -17,16 +17,20 @@ def write_file(path: str, data: bytes, *, if_changed: bool = False) -> None:
         raise file_error("write", path, cause) from None
 
 
+def holds(path: str, data: bytes) -> bool:
+    with suppress(OSError), open(path, "rb") as file:
+        return file.read(len(data) + 1) == data
+    return False
+
+
 def _write(path: str, data: bytes, if_changed: bool) -> None:
     old = os.stat(path) if os.path.exists(path) else None
     if old and (not stat.S_ISREG(old.st_mode) or path.startswith("/dev/std")):
         with open(path, "ab") as device:  # such as /dev/null, which must not be replaced
             device.write(data)
         return
-    if old and if_changed and old.st_size == len(data):
-        with open(path, "rb") as existing:
-            if existing.read() == data:
-                return
+    if if_changed and holds(path, data):
+        return
 
     target = os.path.realpath(path)  # through a link, not over it
     folder = os.path.dirname(target)

@@ -1,8 +1,8 @@
-"""One source on its way through: render, outline, emit, check."""
+"""One source on its way through: translate if it is m4, then render, outline, emit and check."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from diaggen.checker import Coverage, run_checks
@@ -14,48 +14,79 @@ from diaggen.options import Options
 from diaggen.render.renderer import Renderer, Rendering
 from diaggen.source.coutline import outline_c
 from diaggen.source.diagnostics import Code, Diagnostic
-from diaggen.source.outline import Outline
-from diaggen.source.text import Source
+from diaggen.source.text import Position, Source
 from diaggen.source.traced import Traced
 
 
 class Expansion(NamedTuple):
-    text: str
-    included: list[str]
-    diagnostics: list[Diagnostic]
-    coverage: Coverage | None  # None if the checks did not run
+    text: str = ""
+    included: Sequence[str] = ()
+    diagnostics: Sequence[Diagnostic] = ()
+    coverage: Coverage | None = None  # None if the checks did not run
+    fragment: bool = False
 
     @property
     def failed(self) -> bool:
         return any(found.severity == "error" for found in self.diagnostics)
 
 
-def expand_sources(sources: list[Source], options: Options) -> Expansion:
+def expand_sources(sources: Sequence[Source], options: Options) -> Expansion:
     """Expand one template, or m4 sources that share their definitions."""
+    diagnostics: list[Diagnostic] = []
     try:
-        expansion = _expand(sources, options)
+        expansion = _expand(sources, options, diagnostics)
     except SourceError as failure:
-        expansion = Expansion("", [], failure.diagnostics, None)
-    return expansion._replace(diagnostics=_in_order(expansion.diagnostics, options.strict))
+        expansion = Expansion()
+        diagnostics += failure.diagnostics
+    return expansion._replace(diagnostics=_in_order(diagnostics, options.strict))
 
 
-def _expand(sources: list[Source], options: Options) -> Expansion:
-    main = sources[-1]
-    rendering = Renderer(main.name, options).render(Traced.of(main))
-    diagnostics = [*rendering.diagnostics, *_unread_switches(rendering, main, options)]
+def _expand(sources: Sequence[Source], options: Options, found: list[Diagnostic]) -> Expansion:
+    main, bom, from_m4 = sources[-1], sources[0].bom, options.syntax == "m4"
+    if from_m4:
+        rendering = _render_m4(sources, options, found)
+    else:
+        rendering = Renderer(main.name, options).render(Traced.of(main))
+    found += [*rendering.diagnostics, *_unread_switches(rendering, main, options)]
+    text = rendering.text
+    if not (rendering.has_tags or options.synclines or from_m4 or "DIAGOUTPUT" in text):
+        return Expansion(bom + text, coverage=Coverage() if options.check else None)
 
-    needs_outline = rendering.has_tags or options.synclines or "DIAGOUTPUT" in rendering.text
-    if not needs_outline:
-        coverage = Coverage() if options.check else None
-        return Expansion(main.bom + rendering.text, [], diagnostics, coverage)
-    outline: Outline = outline_c(rendering.text, options.fragment)
+    outline = outline_c(text, options.fragment)
+    if from_m4 and outline.spots and outline.looks_like_fragment and not options.fragment:
+        options = options._replace(fragment=True)  # m4 never needed telling
+        outline = outline_c(text, fragment=True)
     sites = find_sites(rendering, outline)
-    text, probes = generate(rendering, outline, sites, options, main.newline)
+    newline = "\n" if from_m4 and options.style == "legacy" else main.newline
+    output, probes = generate(rendering, outline, sites, options, newline)
+
     coverage = None
     if options.check:
-        findings, coverage = run_checks(rendering.text, outline, sites, probes, options)
-        diagnostics += findings
-    return Expansion(main.bom + text, rendering.included, diagnostics, coverage)
+        findings, coverage = run_checks(text, outline, sites, probes, options)
+        found += findings
+    if options.check and from_m4 and options.style == "modern":
+        from diaggen.m4.emulation import emulation_only_code
+
+        found += emulation_only_code(text, outline, sites)
+    return Expansion(bom + output, rendering.included, (), coverage, options.fragment)
+
+
+def _render_m4(sources: Sequence[Source], options: Options, found: list[Diagnostic]) -> Rendering:
+    from diaggen.m4.translator import Translator
+
+    translator = Translator(options)
+    try:
+        template = translator.translate(sources)
+    finally:
+        found += translator.diagnostics
+    if any(each.severity == "error" for each in translator.diagnostics):
+        raise SourceError([])
+    rendering = Renderer(sources[-1].name, Options()).render(template)
+    return rendering._replace(
+        has_tags=rendering.text != sources[-1].text,
+        included=list(dict.fromkeys(translator.included)),
+        names_read=translator.names_read,
+    )
 
 
 def _unread_switches(rendering: Rendering, main: Source, options: Options) -> Iterator[Diagnostic]:
@@ -63,12 +94,7 @@ def _unread_switches(rendering: Rendering, main: Source, options: Options) -> It
         if name in options.defines and name not in rendering.names_read:
             message = f"-D {name} has no effect here: it is a flag for the compiler"
             mend = f"pass -D{name} when you compile the output"
-            yield (
-                Traced.of(main)
-                .position(0)
-                .diagnose(Code.COMPILER_FLAG, message, mend)
-                ._replace(excerpt="")
-            )
+            yield Position(main, 0).diagnose(Code.COMPILER_FLAG, message, mend)._replace(excerpt="")
 
 
 def _in_order(diagnostics: Iterable[Diagnostic], strict: bool) -> list[Diagnostic]:

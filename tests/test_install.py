@@ -29,3 +29,10 @@ def test_installed_package_expands(work, route):
     work.run("site/bin/diaggen", "expand", "kernel.cu.j2", "-o", "k.cu", "--depfile=d", env=env)
     assert os.path.join("site", "diaggen", "templates") in (work / "d").read_text()
     assert len(records(work.run(work.build("emu", "k.cu", ON)).stdout)) == 3
+    for what, inside in (
+        ("include", "/diaggen/emu.h"),
+        ("cmake", "/diaggenConfig.cmake"),
+        ("make", ""),
+    ):
+        path = work.run("site/bin/diaggen", "path", what, env=env).stdout.strip() + inside
+        assert path.startswith(str(work / "site")) and os.path.isfile(path)

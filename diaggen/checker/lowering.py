@@ -118,7 +118,9 @@ def _template_arguments_end(code: list[str], opening: int, starts_statement: boo
             if depth <= 0:
                 # Tell `vector<int> v` and `f<N>(x)` from `a < b && c > d`.
                 following = code[index + 1] if index + 1 < len(code) else ""
-                operand = following in _STARTS_OPERAND and not (following == NAME and starts_statement)
+                operand = following in _STARTS_OPERAND and not (
+                    following == NAME and starts_statement
+                )
                 return None if depth or operand else index
         elif token in _NOT_IN_TEMPLATE_ARGUMENTS:
             return None

@@ -12,6 +12,8 @@ import click
 
 from diaggen.cli.check import check
 from diaggen.cli.expand import expand
+from diaggen.cli.flags import flags, path
+from diaggen.cli.migrate import migrate
 from diaggen.cli.streams import write_error
 from diaggen.errors import DiaggenError, SourceError
 
@@ -34,7 +36,7 @@ def cli() -> None:
     """See what one GPU thread computes, and where it first parts from a reference."""
 
 
-for _command in (expand, check):
+for _command in (expand, check, migrate, flags, path):
     cli.add_command(_command)
 
 

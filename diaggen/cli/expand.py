@@ -6,7 +6,13 @@ from typing import Any
 
 import click
 
-from diaggen.cli.inputs import InputCommand, expand_each, input_options, read_options
+from diaggen.cli.inputs import (
+    InputCommand,
+    check_destination,
+    expand_each,
+    input_options,
+    read_options,
+)
 from diaggen.cli.streams import write_output
 from diaggen.depfile import depfile_text
 from diaggen.files import make_folder_for, refuse_collisions, under_folder, write_file
@@ -46,7 +52,11 @@ def expand(
     options = read_options(check=not no_check, **settings)
     files = files or ("-",)
     output = None if output == "-" else output
-    _check_usage(files, output, out_dir, depfile, depfile_target)
+    check_destination(files, output, out_dir)
+    if depfile and not (output or out_dir or depfile_target):
+        raise click.UsageError("--depfile needs a target: give -o, --out-dir or --depfile-target")
+    if depfile_target and not depfile:
+        raise click.UsageError("--depfile-target needs --depfile")
     together = options.syntax == "m4" and out_dir is None
     groups = [files] if together else [(path,) for path in files]
     expansions = list(expand_each(groups, options))
@@ -62,7 +72,7 @@ def expand(
     else:
         outputs = [under_folder(out_dir, path).removesuffix(".j2") for path in files]
         rules = [
-            (depfile_target or path, group, expansion.included)
+            (depfile_target or path, group, list(expansion.included))
             for path, group, expansion in zip(outputs, groups, expansions, strict=True)
         ]
     refuse_collisions([*outputs, *filter(None, [depfile])], [*files, *includes])
@@ -78,22 +88,3 @@ def expand(
         if out_dir is not None:
             make_folder_for(path)
         write_file(path, encode(text), if_changed=if_changed)
-
-
-def _check_usage(
-    files: tuple[str, ...],
-    output: str | None,
-    out_dir: str | None,
-    depfile: str | None,
-    depfile_target: str | None,
-) -> None:
-    if "" in (output, out_dir, depfile):
-        raise click.UsageError("the name of an output is empty")
-    if output and out_dir:
-        raise click.UsageError("give -o or --out-dir, not both")
-    if out_dir and "-" in files:
-        raise click.UsageError("--out-dir needs named files; use -o for standard input")
-    if depfile and not (output or out_dir or depfile_target):
-        raise click.UsageError("--depfile needs a target: give -o, --out-dir or --depfile-target")
-    if depfile_target and not depfile:
-        raise click.UsageError("--depfile-target needs --depfile")

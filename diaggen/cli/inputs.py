@@ -1,4 +1,4 @@
-"""The options that `expand` and `check` share, and the run over their files."""
+"""The options that the source commands share, and the run over their files."""
 
 from __future__ import annotations
 
@@ -74,6 +74,15 @@ def read_options(define: Sequence[str], undefine: Sequence[str], **settings: Any
     return Options(defines, **settings)
 
 
+def check_destination(files: Sequence[str], output: str | None, out_dir: str | None) -> None:
+    if "" in (output, out_dir):
+        raise click.UsageError("the name of the output is empty")
+    if output and out_dir:
+        raise click.UsageError("give -o or --out-dir, not both")
+    if out_dir and "-" in files:
+        raise click.UsageError("--out-dir needs named files; use -o for standard input")
+
+
 def expand_each(groups: Sequence[Sequence[str]], options: Options) -> Iterator[Expansion]:
     """Expand each group of files, and print what is found in it."""
     from diaggen.pipeline import Expansion, expand_sources
@@ -84,7 +93,7 @@ def expand_each(groups: Sequence[Sequence[str]], options: Options) -> Iterator[E
         try:
             expansion = expand_sources([read_source(path) for path in group], options)
         except SourceError as failure:
-            expansion = Expansion("", [], failure.diagnostics, None)
+            expansion = Expansion(diagnostics=failure.diagnostics)
         for diagnostic in expansion.diagnostics:
             write_error(str(diagnostic))
         yield expansion

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 
 from diaggen import paths
 from diaggen.emit.cstrings import c_string, opaque_c_string
-from diaggen.emit.sites import Site, default_label
-from diaggen.render.probes import Point, builtin_template
+from diaggen.emit.sites import Site, default_label, member_point
+from diaggen.render.probes import Point, Probe, Requests, Tag, builtin_template
 from diaggen.source.clexer import TOKEN
 from diaggen.source.diagnostics import Code, error
+from diaggen.source.outline import Place, Spot
 from diaggen.source.text import read_source
+from diaggen.source.traced import Traced
 
 SELECTORS = ("IDEBUG", "JDEBUG", "KDEBUG")
 _THREAD = Point(
@@ -85,6 +87,15 @@ def legacy(site: Site) -> str:
         ]
     text: str = _style("legacy").probe(records, tests, conversion)
     return text
+
+
+def legacy_definition(name: str) -> str:
+    """The body that m4's users have for one of the seven."""
+    requests = Requests()
+    probe = requests[requests.macros()[name]("$1")].subject
+    assert isinstance(probe, Probe) and probe.member
+    nowhere = Spot(0, Place.STATEMENT), Tag(Traced("", [], []), 0, 0)
+    return legacy(Site(*nowhere, probe, member_point(probe.member)))
 
 
 def _operand(code: str) -> str:

@@ -5,12 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from diaggen import limits
-from diaggen.render.probes import Point, Probe, Runtime, Tag, too_many_probes
+from diaggen.render.probes import Member, Point, Probe, Runtime, Tag, too_many_probes
 from diaggen.render.renderer import Rendering
 from diaggen.source.diagnostics import error
 from diaggen.source.outline import Function, Outline, Place, Spot
-
-_COLUMN = Point("ig", "jg", "k+1")
 
 
 class Site(NamedTuple):
@@ -48,11 +46,15 @@ def find_sites(rendering: Rendering, outline: Outline) -> list[Site]:
             function = function.parent
         point = points.get(function)
         if isinstance(subject, Probe) and subject.member:
-            point = point or _COLUMN
-            if subject.member.level in ("none", "kdebug"):
-                point = point._replace(k=None)
+            point = member_point(subject.member, point)
         sites.append(Site(spot, tag, subject, point))
     return sites
+
+
+def member_point(member: Member, point: Point | None = None) -> Point:
+    """The point of one of the seven."""
+    point = point or Point("ig", "jg", "k+1")
+    return point._replace(k=None) if member.level in ("none", "kdebug") else point
 
 
 def default_label(expression: str) -> str:

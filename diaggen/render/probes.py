@@ -11,7 +11,7 @@ from jinja2 import Environment, StrictUndefined, Template, Undefined
 
 from diaggen import limits, paths
 from diaggen.render.sandbox import Refusal
-from diaggen.source.clexer import MARKER
+from diaggen.source.clexer import MARKER, MARKER_COUNT, marker_for, marker_index
 from diaggen.source.diagnostics import Code, abridge
 from diaggen.source.text import Position
 from diaggen.source.traced import Traced
@@ -23,7 +23,6 @@ SEVEN = (
 MACRO_NAMES = frozenset((*SEVEN, "DIAG", "DIAG_POINT", "DIAG_RUNTIME"))
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udbff]")
-_MARKER_BASE, _MARKER_RADIX = 0xD800, 0x400
 
 
 class Member(NamedTuple):
@@ -96,8 +95,7 @@ class Requests:
         return {name: getattr(module, name) for name in MACRO_NAMES}
 
     def __getitem__(self, marker: str) -> Request:
-        high, low = (ord(half) - _MARKER_BASE for half in marker)
-        return self._requests[high * _MARKER_RADIX + low]
+        return self._requests[marker_index(marker)]
 
     def attribute(self, text: str, tag: Tag) -> str:
         """Give the markers in a tag's output their site.
@@ -115,11 +113,10 @@ class Requests:
         return MARKER.sub(with_site, text)
 
     def _add(self, subject: Probe | Point | Runtime, tag: Tag | None = None) -> str:
-        high, low = divmod(len(self._requests), _MARKER_RADIX)
-        if high >= _MARKER_RADIX:
+        if len(self._requests) >= MARKER_COUNT:
             raise too_many_probes()
         self._requests.append(Request(subject, tag))
-        return chr(_MARKER_BASE + high) + chr(_MARKER_BASE + low)
+        return marker_for(len(self._requests) - 1)
 
     def _probe(
         self, expressions: tuple[object, ...], named: dict[str, object], *member: str

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import traceback
-from collections.abc import Callable, Iterable, Mapping, MutableMapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -186,7 +186,16 @@ class Renderer(BaseLoader):
         return Traced.made_at(tag.position(), text)
 
     def _explain(self, failure: Exception, call: Position | None = None) -> Diagnostic:
-        position = self._locate(failure) or call or self._files[-1].text.position(0)
+        places = [*filter(None, [call]), *self._locate(failure)]
+        diagnostic = self._describe(
+            failure, places[-1] if places else self._files[-1].text.position(0)
+        )
+        if places and (places[0].source.name, places[0].line) != diagnostic[:2]:
+            reached = f"reached from {places[0].source.name}:{places[0].line}"
+            return diagnostic._replace(message=f"{diagnostic.message} ({reached})")
+        return diagnostic
+
+    def _describe(self, failure: Exception, position: Position) -> Diagnostic:
         message = str(failure)
         if isinstance(failure, Refusal):
             return position.diagnose(failure.code, message, failure.mend)
@@ -223,8 +232,8 @@ class Renderer(BaseLoader):
             mend += f"{'' if meant else ';'} {KEEP_AS_C}"
         return position.diagnose(Code.UNDEFINED, f"`{match[1]}` is undefined", mend)
 
-    def _locate(self, failure: Exception) -> Position | None:
-        """The innermost place in a user's template that the failure passed through."""
+    def _locate(self, failure: Exception) -> Iterator[Position]:
+        """The places in the user's templates that the failure passed through, outermost first."""
         frames: list[tuple[str | None, int]] = []
         for frame, line in traceback.walk_tb(failure.__traceback__):
             if template := frame.f_globals.get("__jinja_template__"):
@@ -232,9 +241,9 @@ class Renderer(BaseLoader):
             frames.append((frame.f_code.co_filename, line))
         if isinstance(failure, jinja2.TemplateSyntaxError):
             frames.append((failure.name, failure.lineno))
-        for name, line in reversed(frames):
+        for name, line in frames:
             if (file := self._file(name)) and file.skeleton:
                 if "Unexpected end of template" in str(failure) and file.skeleton.open_blocks:
-                    return file.text.position(file.skeleton.open_blocks[-1])
-                return file.text.position(file.skeleton.offset(line))
-        return None
+                    yield file.text.position(file.skeleton.open_blocks[-1])
+                else:
+                    yield file.text.position(file.skeleton.offset(line))

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 # Until it is emitted, a probe is two high surrogates, which no file decodes to.
 MARKER = re.compile(r"[\ud800-\udbff]{2}")
+MARKER_COUNT = 0x400 * 0x400
 
 _SPLICE = r"\\[ \t]*(?:\r\n|\n|\r)"
 _ESCAPE = r"\\(?:\r\n|.)"
@@ -44,6 +45,15 @@ KEYWORDS = TYPE_WORDS.union(
     "sizeof static extern register inline typedef new delete".split(),
 )
 CLOSER = {"(": ")", "[": "]", "{": "}"}
+
+
+def marker_for(index: int) -> str:
+    high, low = divmod(index, 0x400)
+    return chr(0xD800 + high) + chr(0xD800 + low)
+
+
+def marker_index(marker: str) -> int:
+    return (ord(marker[0]) - 0xD800) * 0x400 + ord(marker[1]) - 0xD800
 
 
 def tokens(text: str) -> list[str]:

@@ -36,7 +36,6 @@ class _Reader:
         self.outline = Outline()
         self.scopes = Scopes(fragment)
         self.conditionals: list[_Conditional] = []
-        self.conditions: tuple[str, ...] = ()
         self.disabled = False
         self.brace_macros: dict[str, list[str]] = {}
         self.waiting: list[Spot] = []  # markers that have not yet seen the token after them
@@ -70,7 +69,7 @@ class _Reader:
         place, keyword = (Place.DISABLED, "") if self.disabled else self.scopes.place()
         if place is Place.STATEMENT and self.previous == "#pragma":
             place = Place.AFTER_PRAGMA
-        spot = Spot(offset, place, self.scopes.top.function, keyword, self.conditions)
+        spot = Spot(offset, place, self.scopes.top.function, keyword)
         self.outline.spots.append(spot)
         if not self.disabled:
             self.waiting.append(spot)
@@ -140,7 +139,6 @@ class _Reader:
                 current.line = line
                 self.scopes.top = current.entry.copy()
                 self.waiting = []
-        self.conditions = tuple(conditional.line for conditional in self.conditionals)
         self.disabled = any(conditional.disabled for conditional in self.conditionals)
 
     def _merge(self, conditional: _Conditional) -> None:
@@ -160,6 +158,7 @@ class _Reader:
                 if spot.place is Place.OUTSIDE_FUNCTION:
                     spot.place = Place.UNKNOWN
         self.outline.functions = self.scopes.functions
+        self.outline.looks_like_fragment = self.scopes.loose_statement or not self.scopes.functions
         return self.outline
 
 

@@ -70,6 +70,7 @@ class Scopes:
         self.top = Scope(Kind.BLOCK if fragment else Kind.DECLARATIONS, "", None, whole)
         self.functions = [whole] if whole else []
         self.balanced = True
+        self.loose_statement = False
 
     def feed(self, token: str, offset: int) -> None:
         top = self.top
@@ -154,6 +155,7 @@ class Scopes:
 
         if token == ")" and (word := _control_word(outer.head)):
             outer.restart(awaited=word)
+            self.loose_statement |= outer.parent is None
         elif token != "}":
             outer.head.append("()" if token == ")" else "[]")
         elif inner.kind is Kind.INITIALISER or _continues_after_braces(outer):

@@ -36,12 +36,19 @@ class Code(Enum):
     SPLIT_STATEMENT = "error", "split-statement"
     GENERATED_CODE = "error", "generated-code"
     MISPLACED_RUNTIME = "error", "misplaced-runtime"
+    M4_SYNTAX = "error", "m4-syntax"
+    M4_UNSUPPORTED = "error", "m4-unsupported"
     UNKNOWN_NAME = "warning", "unknown-name"
     OUT_OF_SCOPE = "warning", "out-of-scope"
     BARE_CALL = "warning", "bare-call"
     NOT_A_TAG = "warning", "not-a-tag"
     AFTER_PRAGMA = "warning", "after-pragma"
     COMPILER_FLAG = "warning", "compiler-flag"
+    M4_LEFT_ALONE = "warning", "m4-left-alone"
+    M4_CHANGED_PROBE = "warning", "m4-changed-probe"
+    DEVICE_FPRINTF = "warning", "device-fprintf"
+    EMULATION_ONLY = "warning", "emulation-only"
+    MIGRATION = "warning", "migration"
 
     def __init__(self, severity: str, label: str) -> None:
         self.severity = severity

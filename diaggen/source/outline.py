@@ -42,21 +42,15 @@ class Function:
 class Spot:
     """One marker's surroundings."""
 
-    __slots__ = ("conditions", "ends_labelled_block", "function", "keyword", "offset", "place")
+    __slots__ = ("ends_labelled_block", "function", "keyword", "offset", "place")
 
     def __init__(
-        self,
-        offset: int,
-        place: Place,
-        function: Function | None = None,
-        keyword: str = "",
-        conditions: tuple[str, ...] = (),
+        self, offset: int, place: Place, function: Function | None = None, keyword: str = ""
     ) -> None:
         self.offset = offset
         self.place = place
         self.function = function
         self.keyword = keyword  # the one that makes the place wrong, such as `if` or `else`
-        self.conditions = conditions  # the #if lines that it stands under
         self.ends_labelled_block = False  # between a label and `}`, where C wants a statement
 
 
@@ -66,3 +60,4 @@ class Outline:
         self.functions: list[Function] = []  # outermost ones only
         self.sealed: list[tuple[int, int]] = []  # a line that starts in (start, end] continues one
         self.preamble_end = 0  # where the runtime may go
+        self.looks_like_fragment = False  # it has statements at file scope, or no function

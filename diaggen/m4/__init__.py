@@ -1,0 +1,1 @@
+"""From m4 source to template source. Nothing here runs m4."""
