@@ -14,6 +14,8 @@ demo: $(call installed,product)
 	diaggen expand examples/kernel.cu.j2 -o build/kernel.cu
 	$(CXX) -x c++ -DDEVICEEMU -DDEBUGOUTPUT -DIDEBUG=3 build/kernel.cu -o build/kernel
 	build/kernel
+	@printf '\nA port with a planted bug, compared with its reference:\n\n'
+	@$(MAKE) --silent --no-print-directory -C examples/port REFERENCE=c
 
 test: $(call installed,test)
 	python3 -m pytest -n auto
@@ -27,7 +29,7 @@ lint: $(call installed,lint)
 	mypy --strict
 
 clean:
-	rm -rf build dist
+	rm -rf build dist examples/*/build
 
 ifneq ($(VENV),)
 $(VENV)/pyvenv.cfg:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from diaggen.errors import DiaggenError, SourceError
@@ -12,6 +13,7 @@ from diaggen.options import CHOICES, Options
 if TYPE_CHECKING:
     from diaggen.pipeline import Expansion
     from diaggen.source.diagnostics import Diagnostic
+    from diaggen.trace.model import Array
 
 Path = str | os.PathLike[str]
 
@@ -25,8 +27,7 @@ def expand(path: Path, **options: Any) -> str:
     expansion = _run(path, options)
     if expansion.failed:
         raise SourceError(expansion.diagnostics)
-    for diagnostic in expansion.diagnostics:
-        warnings.warn(str(diagnostic), stacklevel=2)
+    _warn(expansion.diagnostics)
     return expansion.text
 
 
@@ -36,6 +37,51 @@ def check(path: Path, **options: Any) -> list[Diagnostic]:
         return list(_run(path, {**options, "check": True}).diagnostics)
     except SourceError as failure:
         return failure.diagnostics
+
+
+def read_trace(path: Path) -> Array:
+    """The records of a trace, or of a folder of them, as a numpy structured array.
+
+    The fields are `record`, `label`, `value`, `integer`, `i`, `j`, `k`, `type` and `site`.
+    A trace that is not whole issues a warning.
+    """
+    from diaggen.trace.export import structured_array
+    from diaggen.trace.reading import load
+
+    trace = load(os.fspath(path))
+    _warn(trace.losses)
+    return structured_array(trace)
+
+
+def compare(
+    reference: Path,
+    candidate: Path,
+    *,
+    match: str = "label",
+    alias: Mapping[str, str] | None = None,
+    ignore: Sequence[str] = (),
+    select: str | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    ulp: int | None = None,
+) -> dict[str, Any]:
+    """Compare two traces. The result is what `diaggen diff --format json` prints."""
+    from diaggen.trace.comparison import Comparison, Settings
+    from diaggen.trace.filters import parse_selection
+    from diaggen.trace.reading import load
+    from diaggen.trace.tolerance import Tolerance
+
+    globs = [ignore] if isinstance(ignore, str) else ignore
+    aliases = list((alias or {}).items())
+    settings = Settings(match, aliases, globs, parse_selection(select), Tolerance(rtol, atol, ulp))
+    comparison = Comparison(load(os.fspath(reference)), load(os.fspath(candidate)), settings)
+    _warn(comparison.losses)
+    return comparison.document()
+
+
+def _warn(findings: Iterable[object]) -> None:
+    for finding in findings:
+        warnings.warn(str(finding), stacklevel=3)
 
 
 def _run(path: Path, settings: dict[str, Any]) -> Expansion:

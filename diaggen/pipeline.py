@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -13,9 +14,13 @@ from diaggen.errors import SourceError
 from diaggen.options import Options
 from diaggen.render.renderer import Renderer, Rendering
 from diaggen.source.coutline import outline_c
-from diaggen.source.diagnostics import Code, Diagnostic
+from diaggen.source.diagnostics import Code, Diagnostic, error
+from diaggen.source.foutline import outline_fortran
 from diaggen.source.text import Position, Source
 from diaggen.source.traced import Traced
+
+_FREE_FORM = (".f90", ".f95", ".f03", ".f08", ".f18", ".cuf")
+_FIXED_FORM = (".f", ".for", ".ftn", ".f77")
 
 
 class Expansion(NamedTuple):
@@ -52,7 +57,12 @@ def _expand(sources: Sequence[Source], options: Options, found: list[Diagnostic]
     if not (rendering.has_tags or options.synclines or from_m4 or "DIAGOUTPUT" in text):
         return Expansion(bom + text, coverage=Coverage() if options.check else None)
 
-    outline = outline_c(text, options.fragment)
+    suffix = os.path.splitext(main.name.removesuffix(".j2"))[1].lower()
+    lang = options.lang or ("fortran" if suffix in _FREE_FORM + _FIXED_FORM else "c")
+    outline = (outline_fortran if lang == "fortran" else outline_c)(text, options.fragment)
+    if lang == "fortran" and outline.spots:
+        _refuse_old_fortran(text.position(outline.spots[0].offset), suffix, options)
+    options = options._replace(lang=lang)
     if from_m4 and outline.spots and outline.looks_like_fragment and not options.fragment:
         options = options._replace(fragment=True)  # m4 never needed telling
         outline = outline_c(text, fragment=True)
@@ -69,6 +79,14 @@ def _expand(sources: Sequence[Source], options: Options, found: list[Diagnostic]
 
         found += emulation_only_code(text, outline, sites)
     return Expansion(bom + output, rendering.included, (), coverage, options.fragment)
+
+
+def _refuse_old_fortran(probe: Position, suffix: str, options: Options) -> None:
+    if suffix in _FIXED_FORM and not options.lang:
+        message = "probes need free-form Fortran, and this file's suffix means fixed form"
+        raise error(probe, Code.FORTRAN, message, "if it is free form, pass --lang fortran")
+    if options.style == "legacy":
+        raise error(probe, Code.FORTRAN, "legacy style is for C only", "drop --style legacy")
 
 
 def _render_m4(sources: Sequence[Source], options: Options, found: list[Diagnostic]) -> Rendering:

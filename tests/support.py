@@ -49,6 +49,12 @@ def records(output):
     return [Record(*f[:2], tuple(map(int, f[2:5])), *f[5:]) for f in fields]
 
 
+def zap(label, value, point=(0, 0, 0), kind="f64", site="k.cu.j2:1"):
+    """One modern line."""
+    number = f"{value:25.17e}" if "f" in kind else f"{value:20d}"
+    return "ZAP {:>8} {} @ i={} j={} k={} {} {}\n".format(label, number, *point, kind, site)
+
+
 def _lacking(what):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}, which is not installed")
 

@@ -1,5 +1,7 @@
+import shutil
+
 import pytest
-from support import ON, ROOT, records
+from support import ON, ROOT, need, records
 
 POINT = ["-DIDEBUG=3", "-DKDEBUG=5"]
 EXAMPLES = ["kernel.cu.j2", "sedimentation.cu.j2"]
@@ -47,3 +49,19 @@ def test_the_gpu_prints_what_the_cpu_does(work, name):
     assert "ERROR SUMMARY: 0 errors" in sanitized
     worst = max(abs(gpu / cpu - 1) for gpu, cpu in zip(*values, strict=True) if cpu)
     print(f"{len(on_gpu)} records, worst relative error {worst:.1e}", sanitized[-400:], sep="\n")
+
+
+@pytest.mark.parametrize(
+    "setting", ["REFERENCE=F90", "REFERENCE=c", pytest.param("GPU=1", marks=pytest.mark.gpu)]
+)
+def test_the_ports_bug_is_found_at_its_line(work, setting):
+    shutil.copytree(ROOT / "examples/port", "port", ignore=shutil.ignore_patterns("build"))
+    reference = "REFERENCE=c" if setting == "GPU=1" else setting
+    if reference == "REFERENCE=F90":
+        need("gfortran")
+    make = ["make", "-s", "-C", "port", reference, setting]
+    first = work.run(*make).stdout.split("\n\n")[1]
+    print(first)
+    assert "i=30 j=12 k=8" in first
+    assert "speed[k + 1 - BUG]" in first
+    assert "The traces agree: 60 pairs" in work.run(*make, "BUG=0").stdout

@@ -49,6 +49,8 @@ def run_checks(
     coverage = Coverage(len(probes), placed, functions=len(functions))
     if not live:
         return diagnostics, coverage
+    if options.lang == "fortran":
+        return diagnostics, coverage._replace(caveat="the checker does not parse Fortran")
 
     # pycparser is slow to import, and a file with no probes has no use for it.
     from diaggen.checker.expressions import check_probes

@@ -37,7 +37,7 @@ _FAULTS = {
         Code.BRACELESS_BODY,
         "this probe is the body of a brace-less `{keyword}`, which would take the next "
         "statement when probes are off",
-        "put braces around the body",
+        "put the body in a block",
     ),
     Place.SPLIT_STATEMENT: (
         Code.SPLIT_STATEMENT,

@@ -11,9 +11,11 @@ from typing import Any
 import click
 
 from diaggen.cli.check import check
+from diaggen.cli.diff import diff
 from diaggen.cli.expand import expand
 from diaggen.cli.flags import flags, path
 from diaggen.cli.migrate import migrate
+from diaggen.cli.show import show
 from diaggen.cli.streams import write_error
 from diaggen.errors import DiaggenError, SourceError
 
@@ -36,7 +38,7 @@ def cli() -> None:
     """See what one GPU thread computes, and where it first parts from a reference."""
 
 
-for _command in (expand, check, migrate, flags, path):
+for _command in (expand, check, migrate, flags, path, show, diff):
     cli.add_command(_command)
 
 

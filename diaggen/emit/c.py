@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 import re
 from functools import cache
-from typing import Any, NamedTuple
 
 from diaggen import paths
 from diaggen.emit.cstrings import c_string, opaque_c_string
-from diaggen.emit.sites import Site, default_label, member_point
-from diaggen.render.probes import Point, Probe, Requests, Tag, builtin_template
+from diaggen.emit.sites import Coordinates, Site, axes_of, default_label, member_point
+from diaggen.render.probes import Point, Probe, Requests, Tag, builtin_macros
 from diaggen.source.clexer import TOKEN
 from diaggen.source.diagnostics import Code, error
 from diaggen.source.outline import Place, Spot
@@ -24,18 +23,6 @@ _THREAD = Point(
 _NEEDS_TIDYING = re.compile(r"[\r\n]|/[/*]")
 
 
-class _Coordinates(NamedTuple):
-    compared: int | str
-    i: str
-    j: str
-    k: str
-
-
-@cache
-def _style(name: str) -> Any:
-    return builtin_template(f"{name}.j2").module
-
-
 @cache
 def runtime() -> str:
     return read_source(os.path.join(paths.TEMPLATES, "probes", "runtime.h")).text.rstrip("\n")
@@ -44,11 +31,11 @@ def runtime() -> str:
 def modern(site: Site, indent: str) -> str:
     probe = site.probe
     subscript, level, _ = probe.member or ("", "selected", "")
-    at = _Coordinates("DIAG_THREAD_AXES", "DIAG_THREAD_I", "DIAG_THREAD_J", "0")
+    at = Coordinates("DIAG_THREAD_AXES", "DIAG_THREAD_I", "DIAG_THREAD_J", "0")
     if site.point:
-        axes = sum(1 << axis for axis, code in enumerate(site.point) if code)
+        axes = axes_of(site.point)
         codes = (_operand(_one_line(code, site)) if code else "0" for code in site.point)
-        at = _Coordinates(axes if level == "selected" else axes & 3, *codes)
+        at = Coordinates(axes if level == "selected" else axes & 3, *codes)
     when = f"({_one_line(probe.when, site)})" if probe.when else "1"
     if level == "kdebug":
         # The recorder picks the level at run time, and KDEBUG may not be a valid index.
@@ -65,7 +52,7 @@ def modern(site: Site, indent: str) -> str:
         )
         for code in probe.expressions
     ]
-    text: str = _style("modern").probe(indent or " ", records, at, when)
+    text: str = builtin_macros("modern.j2").probe(indent or " ", records, at, when)
     return f"{text}\n{indent};" if site.spot.ends_labelled_block else text
 
 
@@ -85,7 +72,7 @@ def legacy(site: Site) -> str:
             (f"(double)({_one_line(code, site)})", c_string(probe.label or default_label(code)))
             for code in probe.expressions
         ]
-    text: str = _style("legacy").probe(records, tests, conversion)
+    text: str = builtin_macros("legacy.j2").probe(records, tests, conversion)
     return text
 
 

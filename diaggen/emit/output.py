@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from diaggen.emit import c
+from diaggen.emit import c, fortran
 from diaggen.emit.sites import Site
 from diaggen.emit.writer import Writer
 from diaggen.options import Options
@@ -26,13 +26,20 @@ def generate(
     marks = modern and rendering.has_tags if options.synclines is None else options.synclines
     writer = Writer(rendering.text, outline.sealed, newline, marks)
     live = {type(site.subject) for site in sites if site.spot.place is not Place.COMMENT}
+    in_fortran = options.lang == "fortran"
+    emit = fortran.modern if in_fortran else c.modern
+
+    def runtime() -> str:
+        file = sites[0].tag.position().source.name
+        return fortran.runtime(rendering.text, file) if in_fortran else c.runtime()
+
     emitted = []
     copied = 0
 
     if modern and Probe in live and Runtime not in live and not options.fragment:
         copied = min(outline.preamble_end, sites[0].spot.offset)
         writer.copy(0, copied)
-        writer.runtime(c.runtime(), copied)
+        writer.runtime(runtime(), copied)
 
     for site in sites:
         offset = site.spot.offset
@@ -41,9 +48,9 @@ def generate(
         if site.spot.place is Place.COMMENT:
             continue
         if isinstance(site.subject, Runtime) and modern:
-            writer.runtime(c.runtime(), offset)
+            writer.runtime(runtime(), offset)
         elif isinstance(site.subject, Probe) and modern:
-            emitted.append(Emitted(site, c.modern(site, writer.indent)))
+            emitted.append(Emitted(site, emit(site, writer.indent)))
             writer.block(emitted[-1].code, site.tag.position(), offset)
         elif isinstance(site.subject, Probe):
             emitted.append(Emitted(site, c.legacy(site)))

@@ -29,6 +29,20 @@ class Site(NamedTuple):
         return position.source.name.replace("\n", "?").replace("\r", "?"), position.line
 
 
+class Coordinates(NamedTuple):
+    """A point as the runtime takes it."""
+
+    compared: int | str
+    i: str
+    j: str
+    k: str
+
+
+def axes_of(point: Point) -> int:
+    """1 for i, 2 for j and 4 for k, added up."""
+    return sum(1 << axis for axis, code in enumerate(point) if code)
+
+
 def find_sites(rendering: Rendering, outline: Outline) -> list[Site]:
     sites: list[Site] = []
     points: dict[Function | None, Point] = {}

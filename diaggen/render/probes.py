@@ -78,6 +78,10 @@ def builtin_template(name: str) -> Template:
         return _trusted_environment().from_string(file.read())
 
 
+def builtin_macros(name: str) -> Any:
+    return builtin_template(name).module
+
+
 @cache
 def _trusted_environment() -> Environment:
     return Environment(undefined=StrictUndefined, optimized=False)

@@ -36,6 +36,7 @@ class Code(Enum):
     SPLIT_STATEMENT = "error", "split-statement"
     GENERATED_CODE = "error", "generated-code"
     MISPLACED_RUNTIME = "error", "misplaced-runtime"
+    FORTRAN = "error", "fortran"
     M4_SYNTAX = "error", "m4-syntax"
     M4_UNSUPPORTED = "error", "m4-unsupported"
     UNKNOWN_NAME = "warning", "unknown-name"

@@ -1,0 +1,1 @@
+"""Reads, shows and compares traces. It knows nothing of the generator."""
