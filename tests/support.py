@@ -1,6 +1,5 @@
 """What the tests share: a scratch folder in which to expand, compile and run."""
 
-import importlib.util
 import os
 import re
 import shutil
@@ -55,19 +54,11 @@ def zap(label, value, point=(0, 0, 0), kind="f64", site="k.cu.j2:1"):
     return "ZAP {:>8} {} @ i={} j={} k={} {} {}\n".format(label, number, *point, kind, site)
 
 
-def _lacking(what):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}, which is not installed")
-
-
 def need(*tools):
     for tool in tools:
         if not shutil.which(tool):
-            _lacking(tool)
-
-
-def need_module(name):
-    if not importlib.util.find_spec(name):
-        _lacking(name)
+            give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+            give_up(f"needs {tool}, which is not installed")
 
 
 def reference_file(name):

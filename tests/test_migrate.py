@@ -84,5 +84,4 @@ def test_generated_sources_keep_m4s_tokens(work):
         migrated += 1
         output = work.expand(template, style="legacy", check=False)
         assert tokens(output) == tokens(work.run("m4", stdin=text).stdout), (seed, text)
-    print(migrated)
     assert migrated > 15

@@ -189,3 +189,19 @@ def test_pandas_takes_a_trace_in_one_call(work):
     frame = pandas.DataFrame(diaggen.read_trace(work.write("t", TRACE)))
     assert frame[frame.label == "qr"].i.tolist() == [3, 4, 5]
     assert frame.integer.dropna().tolist() == [-(2**63), 2**64 - 1]
+
+
+FIELDS = (
+    "a q(1) ZAP 1 -2 1.5 1e5 nan T 1_0 0.7D-03 @ i=1 j=-2 k=3 i= k=1-2 f32 i32 u8 k:1 \n".split(" ")
+)
+LINES = st.lists(st.sampled_from(FIELDS), max_size=9).map(lambda words: "ZAP " + " ".join(words))
+
+
+@given(
+    st.lists(LINES | st.sampled_from([*TRACE.splitlines(), "ZAP a 1", "ZAP a -1.0"]), max_size=3)
+)
+def test_an_irregular_line_changes_no_other(lines):
+    text = "\n".join([*lines, ""]).encode()
+    alone, with_other = read_text("t", [text]), read_text("t", [text + b"ZAPPED\n"])
+    records = [repr(list(trace.records(trace.number - 1))) for trace in (alone, with_other)]
+    assert (records[0], alone.losses) == (records[1], with_other.losses)

@@ -128,7 +128,7 @@ def _hints_on_points(reference: Trace, candidate: Trace) -> Iterator[str]:
     extents = [_extent(trace) for trace in (reference, candidate) if trace.has_points]
     if len(extents) == 1 and any(low < high for low, high in extents[0][:2]):
         first = _spec([(low, low) for low, _ in extents[0][:2]])
-        yield f"one trace has many columns and the other no points: pick one, as with --select {first}"
+        yield f"one trace has many columns and the other no points: pick one with --select {first}"
     elif len(extents) == 2 and extents[0] != extents[1]:
         common = [(max(a[0], b[0]), min(a[1], b[1])) for a, b in zip(*extents, strict=True)]
         mend = f"--select {_spec(common)} compares what they share"

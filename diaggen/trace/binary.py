@@ -57,8 +57,9 @@ class _Reader:
             )
         if self._dropped:
             self._losses.append(
-                f"{self._name}: {self._dropped:,} records were dropped because the buffer was full; "
-                f"set DIAG_BUFFER_MB={self._megabytes_needed}, or call DIAG_FLUSH() more often"
+                f"{self._name}: {self._dropped:,} records were dropped because the buffer was "
+                f"full; set DIAG_BUFFER_MB={self._megabytes_needed}, "
+                "or call DIAG_FLUSH() more often"
             )
         return Trace.of(self._name, list(self._probes), self._batches, self._losses)
 

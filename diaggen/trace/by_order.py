@@ -88,7 +88,7 @@ def _unique_runs(scaled: Array, grain: float) -> tuple[Array, Array]:
 
 
 def _anchors(ours: Array, theirs: Array) -> Array:
-    """Pairs of indices that are most likely partners, rising on both sides, from corner to corner."""
+    """Pairs of indices that are most likely partners, rising from corner to corner."""
     guess = np.full(len(ours), -1)
     for grain in reversed(_GRAINS):
         (hashes, starts), (other_hashes, other_starts) = (

@@ -19,7 +19,7 @@ from diaggen.trace.binary import MAGIC, read_binary
 from diaggen.trace.model import Progress, Trace
 from diaggen.trace.text import read_text
 
-_BLOCK = 4 << 20
+_BLOCK = 1 << 20  # its fields still fit the cache
 
 
 class _NotATrace(DiaggenError):
