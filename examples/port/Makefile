@@ -1,4 +1,5 @@
 # make            traces one column in the reference and in the port, and compares them
+# make record     records every column of the port, compares, and plots where they differ
 #   BUG=0         without the planted bug
 #   GPU=1         with the port on a GPU, rather than on the CPU
 #   REFERENCE=c   with the C reference, rather than the Fortran one
@@ -21,9 +22,15 @@ DIAGGEN_WATCH = $(COMPILE_PORT) $(BUG) $(REFERENCE)
 include $(subst $() ,\ ,$(shell diaggen path make))
 
 # Status 1 means that the traces differ, which is just what is expected with the bug.
-.PHONY: compare
+.PHONY: compare record
 compare: $(DIAGGEN_OUT)/reference.trace $(DIAGGEN_OUT)/port.trace
-	diaggen diff $^ $(DIFF_FLAGS); test $$? = $(BUG)
+	diaggen diff $^; test $$? = $(BUG)
+
+record:
+	$(MAKE) DEBUGOUTPUT=record IDEBUG=DIAG_ALL JDEBUG=DIAG_ALL DIAGGEN_OUT=build/record \
+	    build/record/reference.trace build/record/port
+	DIAG_OUT=build/record/port.diag build/record/port
+	diaggen diff build/record/reference.trace build/record/port.diag --plot build/where.png; test $$? = $(BUG)
 
 $(DIAGGEN_OUT)/reference: $(DIAGGEN_OUT)/reference.$(REFERENCE) $(DIAGGEN_STAMP)
 	$(COMPILE_$(REFERENCE)) -O2 $(DIAGGEN_CPPFLAGS) $< -o $@ -lm

@@ -130,9 +130,17 @@ DIAG_FUNCTION int diag_selected(int diag_axes, int diag_i, int diag_j, int diag_
 }
 #endif
 
+#if defined(DIAG_RECORD) && defined(__cplusplus)
+#include <diaggen/record.h> /* `diaggen flags record` gives its path */
+#define DIAG_SELECTED DIAG_RECORD_SELECTION.holds
+#define DIAG_LEVEL DIAG_RECORD_SELECTION.level((int)(KDEBUG))
+#define DIAG_EMIT(label, site, diag_i, diag_j, diag_k, value) do { const diag_value diag_v = value; \
+    DIAG_RECORD_APPEND(label " " site, diag_i, diag_j, diag_k, diag_v.diag_type, diag_v.diag_bits); } while (0)
+#else
 #define DIAG_SELECTED diag_selected
 #define DIAG_LEVEL (KDEBUG)
 #define DIAG_EMIT diag_print
+#endif
 /* `axes` says which coordinates are compared: 1 for i, 2 for j and 4 for k, added up. */
 #define DIAG_PROBE(axes, i, j, k, when, label, site, value) do { \
     int diag_i = (int)(i), diag_j = (int)(j), diag_k = (int)(k); \

@@ -1,0 +1,324 @@
+"""diaggen/record.h, under emulation and on a GPU."""
+
+import os
+import subprocess
+
+import numpy as np
+import pytest
+from support import GPU, ON, ROOT, records
+from test_probes import HALVES, TYPES_PREAMBLE, VALUES, assert_values, probes_of
+
+import diaggen
+
+RECORD = [ON, "-DDIAG_RECORD"]
+BACK_ENDS = ["emu", GPU]
+HEADERS = "#include <diaggen/emu.h>\n#include <diaggen/record.h>\n#include <assert.h>\n"
+
+# The program runs the steps that its argument spells.
+STEPS = f"""{HEADERS}#include <stdio.h>
+#include <stdlib.h>
+__global__ void column(int launch, int *fault) {{
+    const int ig = blockIdx.x * blockDim.x + threadIdx.x, jg = blockIdx.y;
+    float q[3];
+    for (int k = 0; k < 3; k++) {{
+        q[k] = 1000 * launch + 10 * ig + k;
+        {{{{ DIAGOUTPUT1("q") }}}}
+    }}
+    {{{{ DIAGOUTPUT2("q", label="level[é]") }}}}
+    if (launch == 9) assert(ig != 1);
+    if (fault && ig == 1) *fault = q[0];
+}}
+int main(int, char **arguments) {{
+    int launch = 0;
+    for (const char *step = arguments[1]; *step; step++) switch (*step) {{
+        case '(': DIAG_BEGIN(); break;
+        case ')': DIAG_END(); break;
+        case 'f': DIAG_FLUSH(); break;
+        case 'k': DIAG_LAUNCH(column, dim3(2, 2), 2, launch++, nullptr); break;
+        case 'K': DIAG_LAUNCH(column, 100, 100, launch++, nullptr); break;
+        case 'a': DIAG_LAUNCH(column, 1, 2, 9, nullptr); break;
+        case 'x': DIAG_LAUNCH(column, 1, 2, 8, (int *)16); break;
+        case 'c': DIAG_LAUNCH(column, 1, 5000, 0, nullptr); break;
+        case 'h': cudaDeviceSynchronize(); {{{{ DIAG("launch") }}}} break;
+        case 'o': setenv("DIAG_OUT", "second.diag", 1), setenv("DIAG_LABELS", "q", 1); break;
+        case 'r': cudaDeviceReset(); break;
+        case 'e': if (cudaDeviceSynchronize() | cudaGetLastError()) exit(7); break;
+        case 'w': puts("waiting"), fflush(stdout), getchar(); break;
+    }}
+}}
+"""
+
+
+@pytest.fixture(scope="module")
+def programs():
+    return {}
+
+
+@pytest.fixture(params=BACK_ENDS)
+def steps(request, work, programs):
+    """Runs STEPS, which is built once for each back end."""
+    compiler = request.param
+    if compiler not in programs:
+        work.build(compiler, work.generate(STEPS), *RECORD, "-DIDEBUG=1")
+        programs[compiler] = work / "program"
+
+    def run(spelling, status=0, **variables):
+        env = {f"DIAG_{name.upper()}": value for name, value in variables.items()}
+        return work.run(programs[compiler], spelling, status=status, env=env).stderr
+
+    run.program, run.on_gpu = programs[compiler], compiler == "gpu"
+    return run
+
+
+def recorded(path="trace.diag"):
+    return [(r["label"], r["value"], r["i"], r["j"], r["k"]) for r in diaggen.read_trace(path)]
+
+
+def q(launch, i, j, levels=(1, 2, 3)):
+    return [("q", 1000 * launch + 10 * i + k - 1, i, j, k) for k in levels]
+
+
+def test_the_compiled_point_is_the_default(steps):
+    assert steps("(k)") == ""
+    assert recorded() == q(0, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("variables", "expected"),
+    [
+        ({"select": "*"}, [r for i in range(4) for j in range(2) for r in q(0, i, j)]),
+        ({"select": " i = -5:1 , j=1,k=*"}, q(0, 0, 1) + q(0, 1, 1)),
+        ({"select": "i=3,j=0,k=2:3"}, q(0, 3, 0, [2, 3])),
+        ({"select": "k=2,i=3,j=0"}, [("level[é]", 31, 3, 0, 2), *q(0, 3, 0, [2])]),
+        ({"select": "k=2,i=3,j=0", "labels": "qq,*l[?]"}, [("level[é]", 31, 3, 0, 2)]),
+        ({"select": "k=2,i=3,j=0", "labels": "level, q*"}, q(0, 3, 0, [2])),
+    ],
+)
+def test_selection_at_run_time(steps, variables, expected):
+    steps("(k)", **variables)
+    assert sorted(recorded()) == sorted(expected)
+
+
+def test_order_holds_over_launches_flushes_pairs_and_the_host(steps):
+    assert steps("(hkhkfk)(khk)") == ""
+    host = [[("launch", n, 0, 0, 0)] for n in range(5)]
+    device = [q(n, 1, 0) for n in range(5)]
+    order = [host[0], device[0], host[1], *device[1:4], host[4], device[4]]
+    assert recorded() == [record for part in order for record in part]
+
+
+def test_variables_are_read_at_each_begin(steps):
+    steps("(kh)o(kh)")
+    assert (len(recorded()), recorded("second.diag")) == (4, q(1, 1, 0))
+
+
+def test_the_files_name(steps):
+    steps("(k)", out="t.%q{DIAG_RANK}.%p.100%%", rank="12")
+    (name,) = (name for name in os.listdir() if name.startswith("t."))
+    assert [part.isdigit() and part for part in name.split(".")[1::2]] == ["12", False]
+    assert (name.split(".")[2].isdigit(), name[-5:]) == (True, ".100%")
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *(
+            ("select", v)
+            for v in ["i", "i=", "x=1", "i=2:1", "i=1,", "i=1,i=2", "i=1x", "i=9999999999"]
+        ),
+        *(("buffer_mb", v) for v in ["0", "-1", "1.5", "lots", "2000000000"]),
+        *(("out", v) for v in ["no/such/folder", "/dev/full", "%q{UNSET}", "%q{", "50%", "%z"]),
+        *(("labels", v) for v in ["a,,b", "a b", "x" * 5000]),
+    ],
+    ids=lambda value: value[:16],
+)
+def test_a_bad_variable_stops_the_program_at_begin(steps, name, value):
+    assert f"DIAG_{name.upper()}" in steps("(", status=2, **{name: value})
+
+
+def test_two_processes_cannot_share_a_file(steps):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([steps.program, "(kw)"], **pipes) as first:
+        first.stdout.readline()
+        assert "%p" in steps("(k)", status=2)
+    assert recorded() == q(0, 1, 0)
+
+
+def test_probes_outside_begin_and_end_are_harmless_and_mentioned(steps):
+    assert "DIAG_BEGIN() never ran" in steps("khf)")
+    assert "ran outside" in steps("k(k)ke")
+    assert recorded() == q(1, 1, 0)
+    assert "nothing was recorded" in steps("(k)", labels="other")
+
+
+def test_a_full_buffer_keeps_the_earliest_and_says_so(steps, work):
+    said = [steps("(KKK)", select="*", buffer_mb="1")]
+    said.append(work.cli("show", "--summary", "trace.diag").stderr)
+    said.append(work.cli("diff", "trace.diag", "trace.diag", status=1).stderr)
+    for message in said:
+        assert f"{90000 - 43690} records were dropped" in message.replace(",", "")
+        assert "DIAG_BUFFER_MB=3" in message
+    with pytest.warns(UserWarning):
+        trace = diaggen.read_trace("trace.diag")
+    launch = (trace["value"] - 10 * trace["i"]) // 1000
+    assert np.bincount(launch.astype(int)).tolist() == [30000, 13690]
+    assert steps("(KfKfK)", select="*", buffer_mb="1") == ""
+    assert len(recorded()) == 90000
+
+
+@pytest.mark.parametrize("fault", "ax")
+@pytest.mark.parametrize("ending", ["e", ")e", "f)(k)e"])
+def test_records_outlive_a_fault(steps, work, fault, ending):
+    errors = steps(f"(kfk{fault}{ending}", status=7 if steps.on_gpu else {"a": -6, "x": -11}[fault])
+    assert "faulted" in errors
+    with pytest.warns(UserWarning, match="the run faulted"):
+        assert recorded()[:6] == q(0, 1, 0) + q(1, 1, 0)
+    if steps.on_gpu:
+        with pytest.warns(UserWarning):
+            assert recorded()[6:] == q(9 if fault == "a" else 8, 1, 0)
+    work.cli("diff", "trace.diag", "trace.diag", status=1)
+
+
+def test_the_programs_own_error_is_not_swallowed(steps):
+    steps("(kcf)(k)e", status=7)
+    assert len(recorded()) == 6
+
+
+def test_exit_without_end_still_writes_the_file(steps):
+    steps("(k")
+    assert recorded() == q(0, 1, 0)
+
+
+def test_a_reset_between_pairs_is_harmless(steps):
+    assert steps("(k)r(k)r") == ""
+    assert recorded() == q(0, 1, 0) + q(1, 1, 0)
+
+
+@pytest.mark.parametrize("compiler", ["c++11", "clang++", GPU])
+def test_every_type_keeps_its_bits(work, compiler):
+    values = VALUES + HALVES * (compiler == "gpu")
+    template = f"""{HEADERS}{TYPES_PREAMBLE}__global__ void kernel() {{\n{probes_of(values)}\n}}
+        int main() {{ DIAG_BEGIN(); DIAG_LAUNCH(kernel, 1, 1); DIAG_END(); }}"""
+    work.run(work.build(compiler, work.generate(template), *RECORD))
+    assert_values(records(work.cli("show", "trace.diag").stdout), values)
+
+
+@pytest.mark.parametrize("compiler", ["emu", "nvcc"])
+def test_host_threads(work, compiler):
+    template = f"""{HEADERS}#include <thread>
+        void count(int thread) {{
+            {{{{ DIAG_POINT(i="thread") }}}}
+            for (int n = 0; n < 20000; n++) {{ {{{{ DIAG("n") }}}} }}
+        }}
+        int main() {{
+            DIAG_BEGIN();
+            std::thread one(count, 1), two(count, 2);
+            count(0), DIAG_FLUSH(), one.join(), two.join();
+            DIAG_END();
+        }}"""
+    work.run(work.build(compiler, work.generate(template), *RECORD), env={"DIAG_SELECT": "*"})
+    trace = diaggen.read_trace("trace.diag")
+    for thread in range(3):
+        assert np.array_equal(trace["value"][trace["i"] == thread], np.arange(20000))
+
+
+@pytest.mark.parametrize("flags", [[], ["-rdc=true"]])
+@pytest.mark.parametrize("compiler", ["emu", "nvcc", GPU])
+def test_translation_units_headers_templates_and_streams(work, compiler, flags):
+    if compiler == "emu":
+        flags = ["-O2"] * len(flags)
+    work.generate('template <class T> __device__ void note(T x) { {{ DIAG("x") }} }', "note.h.j2")
+    for name, value in ("a", "n"), ("b", "n + 0.5"):
+        unit = f"""#include <diaggen/emu.h>\n#include "note.h"
+            __global__ void kernel_{name}() {{ for (int n = 0; n < 50; n++) note({value}); }}
+            extern "C" void launch_{name}(void) {{
+            #ifdef __CUDACC__
+                cudaStream_t stream;
+                cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+                kernel_{name}<<<8, 64, 0, stream>>>();
+            #else
+                DIAG_LAUNCH(kernel_{name}, 8, 64);
+            #endif
+            }}"""
+        work.write(f"{name}.cu", unit)
+    main = """#include <diaggen/record.h>
+        void launch_a(void), launch_b(void);
+        int main(void) { DIAG_BEGIN(); launch_a(); launch_b(); DIAG_END(); {{ DIAG("1") }} }"""
+    work.compile("c", "-c", work.generate(main, "main.c.j2"), *RECORD)
+    work.compile(compiler, "-c", "a.cu", "b.cu", *RECORD, *flags)
+    linker = {"emu": ["g++"], "nvcc": ["nvcc"], "gpu": ["nvcc", "-arch=native"]}[compiler]
+    work.run(*linker, *flags, "main.o", "a.o", "b.o", "-o", "program")
+    if compiler == "nvcc":
+        return
+    assert len(records(work.run("./program", env={"DIAG_SELECT": "*"}).stdout)) == 1  # C prints
+    trace = diaggen.read_trace("trace.diag")
+    for kind, offset in ("i32", 0), ("f64", 0.5):
+        own = trace[trace["type"] == kind]
+        by_thread = own["value"][np.argsort(own["i"], kind="stable")]
+        assert np.array_equal(by_thread, np.tile(np.arange(50) + offset, 512))
+
+
+@pytest.mark.parametrize("compiler", ["c", "c++11", "nvcc"])
+@pytest.mark.parametrize("flags", [[], [ON], RECORD])
+def test_the_brackets_compile_in_every_build_and_may_be_pasted(work, compiler, flags):
+    template = """{% include "diaggen/record.h" %}
+        int main(void) { DIAG_BEGIN(); if (0) DIAG_FLUSH(); else DIAG_END(); return 0; }"""
+    work.run(work.build(compiler, work.generate(template), *flags))
+    assert os.path.exists("trace.diag") == (flags == RECORD and compiler != "c")
+
+
+@pytest.mark.parametrize("compiler", BACK_ENDS)
+def test_exact_flags_keep_results_bit_identical(work, compiler):
+    template = f"""{HEADERS}#include <stdio.h>
+        __global__ void kernel(float *out) {{
+            const int n = blockIdx.x * blockDim.x + threadIdx.x;
+            const float product = (1 + n * 0.001f) * (3 - n * 0.0007f);
+            {{{{ DIAG("product") }}}}
+            out[n] = product + n * 1e-4f;
+        }}
+        int main() {{
+            float *out = nullptr;
+            cudaMallocManaged(&out, 4096 * sizeof *out);
+            DIAG_BEGIN();
+            DIAG_LAUNCH(kernel, 16, 256, out);
+            cudaDeviceSynchronize();
+            DIAG_END();
+            for (int n = 0; n < 4096; n++) fprintf(stderr, "%a\\n", out[n]);
+        }}"""
+    source, results = work.generate(template), set()
+    exact = work.cli("flags", "exact", "--compiler", "nvcc" if compiler == "gpu" else "gcc").stdout
+    for flags in ([], [ON], RECORD):
+        options = [*flags, "-O2", *exact.split()[-2 if compiler == "gpu" else -1 :]]
+        results.add(work.run(work.build(compiler, source, *options)).stderr)
+    assert [len(result.split()) for result in results] == [4096]
+
+
+@pytest.mark.parametrize("setting", ["GPU=0", pytest.param("GPU=1", marks=pytest.mark.gpu)])
+def test_the_port_example_finds_the_few_bad_columns(work, setting):
+    work.run("cp", "-r", ROOT / "examples/port", "port")
+    work.run("rm", "-rf", "port/build")
+    make = ["make", "-s", "-C", "port", "record", "REFERENCE=c", setting]
+    report = work.run(*make).stdout
+    print(report)
+    assert "92,160 pairs compared, 444 differing" in report
+    assert (work / "port/build/where.png").read_bytes().startswith(b"\x89PNG")
+    assert "The traces agree" in work.run(*make, "BUG=0").stdout
+    if setting == "GPU=1":
+        sanitized = work.run("compute-sanitizer", "port/build/record/port").stdout
+        assert "ERROR SUMMARY: 0 errors" in sanitized
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("fault", ["*(volatile int *)16 = 1", "assert(false)"])
+def test_a_million_records_outlive_a_fault_in_their_own_launch(work, fault):
+    template = f"""{HEADERS}__device__ unsigned finished;
+        __global__ void kernel() {{
+            for (int n = 0; n < 10; n++) {{ {{{{ DIAG("n") }}}} }}
+            if (atomicAdd(&finished, 1) == 99999) {fault};
+        }}
+        int main() {{ DIAG_BEGIN(); kernel<<<400, 250>>>(); return !!cudaDeviceSynchronize(); }}"""
+    program = work.build("gpu", work.generate(template), *RECORD)
+    work.run(program, env={"DIAG_SELECT": "*"}, status=1)
+    with pytest.warns(UserWarning, match="the run faulted"):
+        trace = diaggen.read_trace("trace.diag")
+    assert np.bincount(trace["value"].astype(int)).tolist() == [100_000] * 10
