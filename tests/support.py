@@ -22,6 +22,7 @@ _NVCC = ["nvcc", "-x", "cu", "-Werror", "all-warnings", "-Xcompiler", ",".join(_
 COMPILERS = {
     "c": ["gcc", "-x", "c", "-std=c11", "-pedantic", *_WARNINGS],
     "clang": ["clang", "-x", "c", "-std=c11", *_WARNINGS],
+    "musl": ["musl-gcc", "-x", "c", "-std=c11", "-pedantic", *_WARNINGS],
     "c++11": ["g++", "-x", "c++", "-std=c++11", "-DDEVICEEMU", *_WARNINGS],
     "emu": ["g++", "-x", "c++", "-DDEVICEEMU", "-pthread", *_WARNINGS],
     "clang++": ["clang++", "-x", "c++", "-DDEVICEEMU", "-pthread", *_WARNINGS],
@@ -31,6 +32,7 @@ COMPILERS = {
 }
 GPU = pytest.param("gpu", marks=pytest.mark.gpu)
 
+_built = {}
 _RECORD = re.compile(r"ZAP +(\S+) +(\S+) @ i=(-?\d+) j=(-?\d+) k=(-?\d+) (\w+) (.*)")
 
 
@@ -123,6 +125,13 @@ class Workspace:
     def build(self, compiler, *arguments):
         self.compile(compiler, *arguments, "-o", "program")
         return "./program"
+
+    def build_once(self, compiler, template, *flags):
+        """A program that many tests run."""
+        key = compiler, template, flags
+        if key not in _built:
+            _built[key] = self / self.build(compiler, self.generate(template), *flags)
+        return _built[key]
 
     def trace(self, template, compiler, *flags, name="k.cu.j2", **options):
         program = self.build(compiler, self.generate(template, name, **options), *flags)

@@ -49,24 +49,15 @@ int main(int, char **arguments) {{
 """
 
 
-@pytest.fixture(scope="module")
-def programs():
-    return {}
-
-
 @pytest.fixture(params=BACK_ENDS)
-def steps(request, work, programs):
-    """Runs STEPS, which is built once for each back end."""
-    compiler = request.param
-    if compiler not in programs:
-        work.build(compiler, work.generate(STEPS), *RECORD, "-DIDEBUG=1")
-        programs[compiler] = work / "program"
+def steps(request, work):
+    program = work.build_once(request.param, STEPS, *RECORD, "-DIDEBUG=1")
 
     def run(spelling, status=0, **variables):
         env = {f"DIAG_{name.upper()}": value for name, value in variables.items()}
-        return work.run(programs[compiler], spelling, status=status, env=env).stderr
+        return work.run(program, spelling, status=status, env=env).stderr
 
-    run.program, run.on_gpu = programs[compiler], compiler == "gpu"
+    run.program, run.on_gpu = program, request.param == "gpu"
     return run
 
 

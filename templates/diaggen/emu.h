@@ -29,6 +29,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <type_traits>
 
 #define __global__
@@ -88,7 +89,8 @@ enum cudaMemcpyKind {
     cudaMemcpyDeviceToDevice,
     cudaMemcpyDefault
 };
-typedef struct CUstream_st *cudaStream_t;
+typedef struct CUstream_st {} *cudaStream_t;
+typedef timespec *cudaEvent_t;
 
 /* Variables rather than macros, since host code often has a `dim3 gridDim` of its own.
  * They are weak so that all translation units share them. */
@@ -128,8 +130,20 @@ inline const char *cudaGetErrorString(cudaError_t error) {
                                                     : "unrecognized error code";
 }
 inline cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
-inline cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSuccess; }
 inline cudaError_t cudaDeviceReset() { return cudaSuccess; }
+
+/* All work is done by the time its call returns, so there is never anything to wait for. */
+inline cudaError_t cudaStreamCreate(cudaStream_t *stream) { return *stream = new CUstream_st, cudaSuccess; }
+inline cudaError_t cudaStreamDestroy(cudaStream_t stream) { return delete stream, cudaSuccess; }
+inline cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSuccess; }
+inline cudaError_t cudaEventCreate(cudaEvent_t *event) { return *event = new timespec(), cudaSuccess; }
+inline cudaError_t cudaEventDestroy(cudaEvent_t event) { return delete event, cudaSuccess; }
+inline cudaError_t cudaEventSynchronize(cudaEvent_t) { return cudaSuccess; }
+inline cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t = nullptr) { return clock_gettime(CLOCK_MONOTONIC, event), cudaSuccess; }
+inline cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEvent_t stop) {
+    *milliseconds = float(1e3 * double(stop->tv_sec - start->tv_sec) + 1e-6 * double(stop->tv_nsec - start->tv_nsec));
+    return cudaSuccess;
+}
 
 template <class Element> cudaError_t cudaMalloc(Element **pointer, size_t bytes) {
     void *memory = nullptr;

@@ -1,0 +1,82 @@
+/* With -DUSE_TIMERS, times launches by CUDA events. Without it they just run.
+ * The plain forms wait for the whole device, so they are right whatever stream a launch names.
+ * The _ON forms wait for one stream only. */
+#ifndef DIAG_TIMERS_H
+#define DIAG_TIMERS_H
+
+#if !defined(__cplusplus)
+#error "diaggen/timers.h needs C++: compile with nvcc, or with -x c++"
+
+#elif !defined(USE_TIMERS)
+/* To nvcc, a cast to void is no use of a variable. */
+template <class... Values> void diag_ignore(const Values &...) {}
+
+#define TIME_KERNEL(...) do { __VA_ARGS__; } while (0)
+#define DIAG_TIME_KERNEL_ON(stream, ...) do { diag_ignore(stream); __VA_ARGS__; } while (0)
+#define ACCUMULATE_KERNEL_TIME(timer, counter, ...) do { __VA_ARGS__; diag_ignore(timer, counter); } while (0)
+#define DIAG_ACCUMULATE_KERNEL_TIME_ON(stream, timer, counter, ...) ACCUMULATE_KERNEL_TIME(timer, counter, diag_ignore(stream); __VA_ARGS__)
+#define PRINT_KERNEL_TIME(label, timer, counter) diag_ignore(label, timer, counter)
+
+#else
+#include <stdio.h>
+
+#include "emu.h"
+
+class diag_timer {
+public:
+    float milliseconds = 0;
+
+    diag_timer(bool whole_device, cudaStream_t stream) : whole_device_(whole_device), stream_(stream), earlier_(cudaPeekAtLastError()) {
+        ok(cudaEventCreate(&start_)) && ok(cudaEventCreate(&stop_)) && wait() && ok(cudaEventRecord(start_, stream_));
+    }
+    diag_timer(const diag_timer &) = delete;
+    ~diag_timer() {
+        if (start_) cudaEventDestroy(start_);
+        if (stop_) cudaEventDestroy(stop_);
+    }
+
+    /* A launch that failed has no time. Its error is only peeked at, and stays for the program. */
+    bool stop(const char *launch, const char *file, int line) {
+        const cudaError_t latest = cudaPeekAtLastError();
+        if (ok(latest == earlier_ ? cudaSuccess : latest) && wait() && ok(cudaEventRecord(stop_, stream_))
+            && ok(cudaEventSynchronize(stop_)) && ok(cudaEventElapsedTime(&milliseconds, start_, stop_)))
+            return true;
+        fprintf(stderr, "%s:%d: %s was not timed: %s\n", file, line, launch, cudaGetErrorString(status_));
+        return false;
+    }
+
+private:
+    bool ok(cudaError_t status) {
+        if (status_ == cudaSuccess) status_ = status;
+        return status_ == cudaSuccess;
+    }
+    bool wait() { return !whole_device_ || ok(cudaDeviceSynchronize()); }
+
+    const bool whole_device_;
+    const cudaStream_t stream_;
+    const cudaError_t earlier_;
+    cudaError_t status_ = cudaSuccess;
+    cudaEvent_t start_ = nullptr, stop_ = nullptr;
+};
+
+inline void diag_print_total_time(const char *label, double total, long long calls) {
+    printf("%s: %lld %s, mean %.3f ms, total %.3f ms\n", label, calls, calls == 1 ? "call" : "calls", calls ? total / double(calls) : 0.0, total);
+}
+
+#define DIAG_TIMED(whole_device, stream, text, afterwards, ...) do { \
+    diag_timer diag_clock(whole_device, stream); \
+    __VA_ARGS__; \
+    if (diag_clock.stop(text, __FILE__, __LINE__)) afterwards; \
+} while (0)
+#define DIAG_PRINT_TIME(text) printf("%s: %.3f ms\n", text, double(diag_clock.milliseconds))
+#define DIAG_ADD_TIME(timer, counter) ((timer) += diag_clock.milliseconds, (counter) += 1)
+
+#define TIME_KERNEL(...) DIAG_TIMED(true, nullptr, #__VA_ARGS__, DIAG_PRINT_TIME(#__VA_ARGS__), __VA_ARGS__)
+#define DIAG_TIME_KERNEL_ON(stream, ...) DIAG_TIMED(false, stream, #__VA_ARGS__, DIAG_PRINT_TIME(#__VA_ARGS__), __VA_ARGS__)
+#define ACCUMULATE_KERNEL_TIME(timer, counter, ...) DIAG_TIMED(true, nullptr, #__VA_ARGS__, DIAG_ADD_TIME(timer, counter), __VA_ARGS__)
+#define DIAG_ACCUMULATE_KERNEL_TIME_ON(stream, timer, counter, ...) \
+    DIAG_TIMED(false, stream, #__VA_ARGS__, DIAG_ADD_TIME(timer, counter), __VA_ARGS__)
+#define PRINT_KERNEL_TIME(label, timer, counter) diag_print_total_time(label, double(timer), static_cast<long long>(counter))
+#endif
+
+#endif
