@@ -65,7 +65,7 @@ def text_traces() -> None:
         "diaggen": [*DIFF, "a1000000", "b1000000"],
         "diaggen, a tenth as many": [*DIFF, "a100000", "b100000"],
     }
-    print_table("Text traces of a million records", measure(commands, 3), "diaggen")
+    print_table("Text traces of a million records", measure(commands, 5), "diaggen")
 
 
 def alignment() -> None:

@@ -12,6 +12,7 @@ import numpy as np
 
 from diaggen.errors import DiaggenError
 from diaggen.trace.model import UNTYPED_INTEGER, Array, Batch, Probe, Trace, text_of
+from diaggen.trace.reals import parse_reals
 from diaggen.trace.zap import parse_line
 
 _LONGEST_LINE = 64 << 20
@@ -66,7 +67,7 @@ class _Reader:
             except (ValueError, OverflowError):
                 self._batches.append(self._line_by_line(lines))
             self._previous = lines
-        self._lines_read += lines.count(b"\n")
+        self._lines_read += int(np.count_nonzero(np.frombuffer(lines, np.uint8) == ord("\n")))
 
     def trace(self) -> Trace:
         if (more := self._unreadable - _MOST_REPORTED) > 0:
@@ -114,13 +115,13 @@ class _Reader:
         modern = b" @ i=" in lines
         fields = (_MODERN_LINE if modern else _OLD_LINE).split(lines)
         labels, numbers, points, tails = (fields[group::5] for group in range(1, 5))
-        digits = b"".join(numbers)  # float() would take both of these
-        if len(labels) != lines.count(b"ZAP") or b"_" in digits or b"\n" in digits:
+        digits = b"".join(numbers)
+        if len(labels) != lines.count(b"ZAP") or any(odd in digits for odd in b"_\n\0"):
             raise ValueError
         kinds: dict[tuple[bytes, bytes], int] = defaultdict(count().__next__)
         kind = np.fromiter(map(kinds.__getitem__, zip(labels, tails, strict=True)), np.int32)
         probes = [_regular_probe(*each, modern) for each in kinds]
-        values = np.fromiter(map(float, numbers), np.float64)
+        values = parse_reals(numbers)
 
         if not modern:  # an old line has no type, so only its spelling tells an integer
             whole = np.flatnonzero(values == np.floor(values)).tolist()
