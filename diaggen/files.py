@@ -53,6 +53,10 @@ def make_folder_for(path: str) -> None:
         raise file_error("write", path, cause) from None
 
 
+def without_j2(path: str) -> str:
+    return path[:-3] if path.lower().endswith(".j2") else path
+
+
 def under_folder(folder: str, path: str) -> str:
     """Where `path` goes in an output folder: a relative path keeps its own folders."""
     relative = os.path.normpath(path)

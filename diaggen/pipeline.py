@@ -11,6 +11,7 @@ from diaggen.emit.c import SELECTORS
 from diaggen.emit.output import generate
 from diaggen.emit.sites import find_sites
 from diaggen.errors import SourceError
+from diaggen.files import without_j2
 from diaggen.options import Options
 from diaggen.render.renderer import Renderer, Rendering
 from diaggen.source.coutline import outline_c
@@ -57,7 +58,7 @@ def _expand(sources: Sequence[Source], options: Options, found: list[Diagnostic]
     if not (rendering.has_tags or options.synclines or from_m4 or "DIAGOUTPUT" in text):
         return Expansion(bom + text, coverage=Coverage() if options.check else None)
 
-    suffix = os.path.splitext(main.name.removesuffix(".j2"))[1].lower()
+    suffix = os.path.splitext(without_j2(main.name))[1].lower()
     lang = options.lang or ("fortran" if suffix in _FREE_FORM + _FIXED_FORM else "c")
     outline = (outline_fortran if lang == "fortran" else outline_c)(text, options.fragment)
     if lang == "fortran" and outline.spots:

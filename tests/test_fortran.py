@@ -107,3 +107,8 @@ def test_check_says_what_it_did_not_do(work):
     summary = work.cli("check", work.write("k.F90.j2", COLUMNS)).stdout
     assert "0 parsed alone" in summary
     assert "does not parse Fortran" in summary
+
+
+def test_suffixes_count_in_either_case(work):
+    work.cli("expand", work.write("K.F90.J2", COLUMNS), "--out-dir", "out")
+    assert "call diag_print" in (work / "out/K.F90").read_text()

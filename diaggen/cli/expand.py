@@ -15,7 +15,7 @@ from diaggen.cli.inputs import (
 )
 from diaggen.cli.streams import write_output
 from diaggen.depfile import depfile_text
-from diaggen.files import make_folder_for, refuse_collisions, under_folder, write_file
+from diaggen.files import make_folder_for, refuse_collisions, under_folder, without_j2, write_file
 
 
 @click.command(cls=InputCommand)
@@ -70,7 +70,7 @@ def expand(
         outputs = [output] if output else []
         rules = [(depfile_target or output or "", files, includes)]
     else:
-        outputs = [under_folder(out_dir, path).removesuffix(".j2") for path in files]
+        outputs = [without_j2(under_folder(out_dir, path)) for path in files]
         rules = [
             (depfile_target or path, group, list(expansion.included))
             for path, group, expansion in zip(outputs, groups, expansions, strict=True)
