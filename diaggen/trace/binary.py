@@ -44,7 +44,7 @@ class _Reader:
         self._chunk_start = 0
         self._sites: dict[int, tuple[str, str]] = {}
         self._probes: dict[Probe, int] = {}
-        self._probe_of_tag = np.full(1, -1, np.int32)
+        self._probe_of_tag: Array = np.full(1, -1, np.int32)
         self._batches: list[Batch] = []
         self._count = self._dropped = self._megabytes_needed = 0
         self._losses: list[str] = []

@@ -49,7 +49,8 @@ def _fields(reference: Trace, candidate: Trace, aliases: Mapping[str, str]) -> I
 
 def _packed(fields: Iterator[Array]) -> tuple[Array, int]:
     """One integer a record, equal where all fields are; and a bound on those integers."""
-    keys, span = None, 1
+    keys: Array | None = None
+    span = 1
     for field in fields:
         low = int(field.min())
         width = int(field.max()) - low + 1

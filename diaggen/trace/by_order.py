@@ -80,7 +80,7 @@ def _unique_runs(scaled: Array, grain: float) -> tuple[Array, Array]:
     """The hashes of the runs that occur once, and where each starts."""
     bins = np.rint(scaled / grain).astype(np.int64)
     count = max(len(bins) - _RUN + 1, 0)
-    hashes = np.zeros(count, np.int64)
+    hashes: Array = np.zeros(count, np.int64)
     for shift in range(_RUN):
         hashes = hashes * 1_000_000_007 + bins[shift : shift + count]
     distinct, first, occurrences = np.unique(hashes, return_index=True, return_counts=True)

@@ -92,7 +92,7 @@ def _draw_map(axes: Axes, comparison: Comparison, sites: Sites) -> None:
     if len(bad):
         reds = LinearSegmentedColormap.from_list("", ["#f6a463", _DIFFERS, "#4a0d0d"])
         scale = LogNorm(worst[worst > 0].min() / 2, worst.max() * 2)
-        layer = np.ma.masked_equal(worst, 0)
+        layer = np.where(worst == 0, np.nan, worst)
         image = axes.imshow(layer, cmap=reds, norm=scale, interpolation="nearest", **layout)
         axes.figure.colorbar(image, ax=axes, label="worst relative error")
     shown = points[[across, up]]
