@@ -99,7 +99,7 @@ def test_an_unreadable_line_is_reported_with_its_number(work, line):
         TRACE.replace("ZAP", " 7: ZAP").encode(),
         TRACE.rstrip().encode("utf-8-sig"),
         TRACE.encode("utf-16"),
-        gzip.compress(TRACE.encode()),
+        gzip.compress(TRACE.encode(), mtime=0),
     ],
     ids=range(7),
 )
@@ -121,7 +121,7 @@ def test_blocks_may_end_anywhere(cuts):
     [
         TRACE.encode()[:-55],
         b"ZAP a  0.12345E+03\nZAP a  0.123",
-        gzip.compress(TRACE.encode())[:-9],
+        gzip.compress(TRACE.encode(), mtime=0)[:-9],
     ],
     ids=["modern", "old", "gzip"],
 )
@@ -129,7 +129,9 @@ def test_a_cut_trace_is_said_to_be(work, data):
     assert "cut short" in work.cli("diff", work.write("t", data), "t", status=1).stderr
 
 
-@pytest.mark.parametrize("data", [gzip.compress(b"")[:10] + b"\xff" * 40, b"\x7fELF\0\0\1"])
+@pytest.mark.parametrize(
+    "data", [gzip.compress(b"", mtime=0)[:10] + b"\xff" * 40, b"\x7fELF\0\0\1"]
+)
 def test_what_is_no_trace_is_status_2(work, data):
     assert "t is corrupt" in work.cli("show", work.write("t", data), status=2).stderr
 
