@@ -37,6 +37,7 @@ def errors(expansion):
         *("atomicMass(a)", "a - -b", "(a, b)", "f((T)a, (U)-b)", "((T)a)", "(T)(float)a", "T()"),
         *("(enum e)a", "(long long)a", "s.operator[](1)", "a < (b > a)", "(int (*)(void))p", "é"),
         *("N<1>::v < M<2>::v", "(vec<int>)a", "x<int>{}", "(a) * (b)", "(a) & b", "int{a}"),
+        *("(int[]){1, 2}[a]", "(struct s[]){ {1} }->m"),
     ],
 )
 def test_valid_expressions(code):

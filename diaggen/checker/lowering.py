@@ -68,6 +68,8 @@ def is_beyond_c(code: list[str]) -> bool:
             return True
         if (previous, token) in (("(", "{"), (",", "{"), (".", "*"), (".", "~")):
             return True
+        if previous == "}" and token in (".", "->", "["):  # C, but not to pycparser before 3.12
+            return True
     return False
 
 
