@@ -9,6 +9,8 @@ from contextlib import suppress
 
 from diaggen.errors import DiaggenError, file_error
 
+_OPEN_STREAMS = ("/dev/std", "/dev/fd/", "/proc/self/fd/")
+
 
 def write_file(path: str, data: bytes, *, if_changed: bool = False) -> None:
     try:
@@ -25,7 +27,7 @@ def holds(path: str, data: bytes) -> bool:
 
 def _write(path: str, data: bytes, if_changed: bool) -> None:
     old = os.stat(path) if os.path.exists(path) else None
-    if old and (not stat.S_ISREG(old.st_mode) or path.startswith("/dev/std")):
+    if old and (not stat.S_ISREG(old.st_mode) or path.startswith(_OPEN_STREAMS)):
         with open(path, "ab") as device:  # such as /dev/null, which must not be replaced
             device.write(data)
         return

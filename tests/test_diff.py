@@ -221,11 +221,14 @@ First difference at each rtol
         (columns(labels="axy"), [], "--match order"),
         (columns(shift=1), [], "--select i=1:3,j=0,k=1"),
         (columns(shift=9), [], "the same IDEBUG"),
+        (zap("a", 1.0) * 20, [], "until a DIAG_POINT"),
+        (columns(shift=9), ["--ignore", "a,b"], "--ignore a,b has no effect"),
+        (columns(shift=9), ["--select", "i=100"], "There is nothing to compare"),
         ("ZAP a 1.0\nZAP b 1.0\nZAP c 1.0\n", [], "--select i=0,j=0"),
         (columns({("a", 0): 1}), [], "the inputs may differ"),
         (columns(labels="ab"), ["--alias", "x=y"], "--alias x=y has no effect"),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_hints_name_the_option_that_helps(work, reference, options, hint):
     assert hint in diff(work, reference, columns(), *options).stdout

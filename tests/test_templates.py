@@ -90,3 +90,7 @@ def test_an_error_in_an_included_file_is_placed_there(work):
 
 def test_a_file_with_no_probes_gets_no_runtime(work):
     assert work.expand("int a[{{ N }}];\n", defines={"N": 2}) == '#line 1 "k.cu.j2"\nint a[2];\n'
+
+
+def test_a_recording_bracket_in_a_tag_is_pointed_out(work):
+    assert work.codes("int main() { {{ DIAG_BEGIN() }} }") == ["not-a-tag"]

@@ -190,6 +190,9 @@ class Scanner:
                 names.append(node.name)
             pending += node.iter_child_nodes()
         for name in names:
+            if name in ("DIAG_BEGIN", "DIAG_FLUSH", "DIAG_END"):
+                self._warn_left_as_c(start, inside, f"`{name}();` is a C macro, and needs no tag")
+                return False
             if len(name) > 2 and (meant := nearest(name, self.bindings.chosen_names())):
                 self._warn_left_as_c(start, inside, f"`{name}` is undefined; `{meant}` is not")
                 return False

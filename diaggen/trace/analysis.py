@@ -88,6 +88,8 @@ def hints(comparison: Comparison) -> Iterator[str]:
     reference, candidate = comparison.reference, comparison.candidate
     for alias in comparison.unused_aliases:
         yield f"--alias {alias} has no effect: it needs a label of each trace"
+    for glob in comparison.unused_globs:
+        yield f"--ignore {glob} has no effect: it matches no label; give one --ignore for each glob"
     if not len(reference) or not len(candidate) or comparison.equal:
         return
 
@@ -104,7 +106,7 @@ def hints(comparison: Comparison) -> Iterator[str]:
             yield f"Fortran may have cut a label: try --alias {shlex.quote('='.join(min(cut)))}"
 
     if comparison.unmatched_count:
-        yield from _hints_on_points(reference, candidate)
+        yield from _hints_on_points(reference, candidate, comparison.settings.match)
     if len(comparison.ours) and comparison.differs[0]:
         yield (
             "the very first records differ: the inputs may differ, or the point, "
@@ -124,7 +126,7 @@ def _spec(extent: list[tuple[int, int]]) -> str:
     return ",".join(f"{axis}={text}" for axis, text in zip("ijk", ranges, strict=False))
 
 
-def _hints_on_points(reference: Trace, candidate: Trace) -> Iterator[str]:
+def _hints_on_points(reference: Trace, candidate: Trace, match: str) -> Iterator[str]:
     extents = [_extent(trace) for trace in (reference, candidate) if trace.has_points]
     if len(extents) == 1 and any(low < high for low, high in extents[0][:2]):
         first = _spec([(low, low) for low, _ in extents[0][:2]])
@@ -133,6 +135,9 @@ def _hints_on_points(reference: Trace, candidate: Trace) -> Iterator[str]:
         common = [(max(a[0], b[0]), min(a[1], b[1])) for a, b in zip(*extents, strict=True)]
         mend = f"--select {_spec(common)} compares what they share"
         if any(low > high for low, high in common):
-            mend = "give both the same IDEBUG, JDEBUG and KDEBUG, or use --match order"
+            mend = "give both the same IDEBUG, JDEBUG and KDEBUG"
+            mend += ", or use --match order" * (match != "order")
+        if [(0, 0)] * 3 in extents:
+            mend += "; a probe in host code is at 0, 0, 0 until a DIAG_POINT says otherwise"
         traced = f"the reference {_spec(extents[0])}, the candidate {_spec(extents[1])}"
         yield f"the sides traced different points ({traced}): {mend}"

@@ -51,6 +51,8 @@ class Comparison:
         self.settings = settings
         self.losses = [*reference.losses, *candidate.losses]
         self.unused_aliases: list[str] = []
+        labels = reference.labels | candidate.labels
+        self.unused_globs = [g for g in settings.ignore if not any(map(label_matcher([g]), labels))]
         self.aliases = self._directed_aliases(reference, candidate)
         self.reference = self._narrowed(reference)
         self.candidate = self._narrowed(candidate)

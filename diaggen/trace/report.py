@@ -46,13 +46,16 @@ def _at(record: Record) -> str:
 def _verdict(comparison: Comparison) -> Iterator[str]:
     differing, unmatched = len(comparison.differing), comparison.unmatched_count
     verdict = "The traces differ" if differing or unmatched else "The traces are not whole"
+    if not len(comparison.reference) and not len(comparison.candidate):
+        verdict = "There is nothing to compare"
     counts = (
         f"{len(comparison.ours):,} pairs compared, {differing:,} differing, {unmatched:,} unmatched"
     )
     headline = f"{'The traces agree' if comparison.equal else verdict}: {counts}"
     yield click.style(headline, fg="green" if comparison.equal else "red", bold=True)
     ranks = np.flatnonzero(np.bincount(comparison.ranks)).tolist()
-    yield f"Matched by {comparison.settings.match}; {comparison.settings.tolerance.describe(ranks)}"
+    tolerance = f"; {comparison.settings.tolerance.describe(ranks)}" if ranks else ""
+    yield f"Matched by {comparison.settings.match}{tolerance}"
 
 
 def _first_difference(comparison: Comparison) -> Iterator[str]:
