@@ -195,3 +195,14 @@ def test_halves_and_work_on_another_stream(work, compiler):
     if compiler == "gpu":
         saved = np.load("half.npy")
         assert (done.stderr, saved.dtype, saved.tolist()) == ("1.5\n", np.float16, [[1.5]])
+
+
+def test_arrays_of_arrays_and_a_redirected_standard_output(work):
+    source = """#include <diaggen/buffers.h>
+        int main() {
+            volatile char rows[2][3] = {{'a', 'b', 'c'}, {'d', 'e', '\\n'}};
+            print_c_buffer(rows, 3, 2), export_c_buffer(rows, 3, 2, 1, "/dev/stdout"), puts("end");
+        }"""
+    work.build("emu", work.write("k.cc", source))
+    work.run("sh", "-c", "(echo start; ./program) > log")
+    assert (work / "log").read_text() == "start\n97 98 99\n100 101 10\nabcde\nend\n"

@@ -21,7 +21,7 @@ __global__ void tally(int *cells, float *sum) {
 }
 __global__ void maths(float *out) {
     out[0] = rsqrtf(4), out[1] = (float)rsqrt(16.0), out[2] = (float)min(1.0f, 2.0);
-    out[3] = max(NAN, 3.0), out[4] = __mul24(0x1ffffff, 5), out[5] = max(1, 2);
+    out[3] = max(NAN, 0.0f) + max(NAN, 3.0), out[4] = __mul24(0x1ffffff, 5), out[5] = max(1, 2);
 }
 __global__ void nothing() {}
 

@@ -89,3 +89,19 @@ def test_the_heat_example(work, compiler, flags):
     np.save("level.npy", np.full((3, 5), 7, np.float32))
     work.run(program, "level.npy")
     assert (np.load("heat.npy") == 7).all()
+
+
+@pytest.mark.parametrize("compiler", ["emu", "nvcc"])
+@pytest.mark.parametrize(
+    ("statement", "mend"),
+    [
+        ('long total = 0, n = 0; ACCUMULATE_KERNEL_TIME(total, n, puts(""));', "make it a float"),
+        ('float *d = nullptr; import_cuda_buffer(&d, 1, 1, 4, "f");', "not to pointers"),
+        ("double **rows = nullptr; print_c_buffer(rows, 2, 2);", "not to pointers"),
+        ('const float a[1] = {}; diag_import_c_npy(a, 1, 1, "f");', "a const buffer"),
+        ('struct { int a; } pair = {}; {{ DIAG("pair") }}', "probe each member"),
+    ],
+)
+def test_a_misuse_is_a_compile_error_with_its_mend(work, compiler, statement, mend):
+    source = work.generate(f"{EVERYTHING}void f() {{ {statement} }}")
+    assert mend in work.compile(compiler, "-c", source, *ALL_ON, status=None).stderr

@@ -5,9 +5,7 @@ import re
 import pytest
 from support import GPU
 
-TIMED = """#include <diaggen/emu.h>
-#include <diaggen/timers.h>
-#include <stdio.h>
+TIMED = """#include <diaggen/timers.h>
 template <class T, int STEP> __global__ void rest(T *runs) {
 #ifdef __CUDA_ARCH__
     for (int n = 0; n < 100; n++) __nanosleep(1000000);
@@ -34,8 +32,9 @@ int main() {
     for (int n = 0; n < 2; n++)
         ACCUMULATE_KERNEL_TIME(total, calls, DIAG_LAUNCH((rest<int, 1>), 1, 1, runs));
 #endif
-    ACCUMULATE_KERNEL_TIME(total, calls, DIAG_LAUNCH((rest<int, 1>), 1, 5000, runs));
-    PRINT_KERNEL_TIME("rest", total, calls);
+    for (int n = 0; n < 2; n++)
+        ACCUMULATE_KERNEL_TIME(total, calls, DIAG_LAUNCH((rest<int, 1>), 1, 5000, runs));
+    PRINT_KERNEL_TIME(std::string("rest"), total, calls);
     const bool error_was_left = cudaGetLastError() != cudaSuccess;
     cudaDeviceSynchronize();
     printf("%d runs, %d counted, %d\\n", *runs, calls, error_was_left);
@@ -54,7 +53,7 @@ def test_timers_cover_a_launch_on_any_stream(work, compiler):
     assert float(whole) == pytest.approx(2 * float(mean), abs=0.002)
     assert min(float(time), float(mean)) >= 30  # it sleeps, so no machine is faster
     assert last == "3 runs, 2 counted, 1"
-    assert re.fullmatch(r"k.cu:30: DIAG_LAUNCH.*5000.* was not timed: invalid .*\n", done.stderr)
+    assert re.fullmatch(r"(k.cu:29: DIAG_LAUNCH.*5000.* not timed.*invalid .*\n){2}", done.stderr)
 
 
 @pytest.mark.parametrize("compiler", ["emu", GPU])
@@ -71,11 +70,12 @@ def test_commas_in_a_launch_compile_with_nvcc(work, flags):
 RANGES = """#include <diaggen/emu.h>
 #include <diaggen/nvtx.h>
 #include <limits.h>
+#include <string>
 __global__ void inside() {}
 __global__ void outside() {}
 int main() {
     PUSH_RANGE("100%s", 0) POP_RANGE
-    PUSH_RANGE("seventh", 7); POP_RANGE;
+    PUSH_RANGE(std::string("seventh"), 7); POP_RANGE;
     PUSH_RANGE("last", 6); PUSH_RANGE("negative", -1); POP_RANGE POP_RANGE
     PUSH_RANGE("lowest", INT_MIN); POP_RANGE;
     try {

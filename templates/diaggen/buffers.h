@@ -17,10 +17,13 @@ struct __nv_bfloat16;
 
 namespace diag_buffers {
 
+typedef problem (*copier)(void *target, const void *source, size_t bytes);
+
 struct buffer {
-    const void *data;
+    copier copy; /* null for the host's memory */
+    void *data;
     size_t width, height, element_size;
-    problem (*copy)(void *target, const void *source, size_t bytes); /* null for the host's memory */
+    std::string type; /* numpy's name for it, or empty for raw bytes */
 
     size_t bytes() const { return width * height * element_size; }
 
@@ -33,6 +36,20 @@ struct buffer {
         return size && !data ? "the buffer is a null pointer" : "";
     }
 };
+
+/* An array of arrays arrives as a pointer to its first row. */
+template <class Data> using element_of = typename std::remove_cv<typename std::remove_all_extents<Data>::type>::type;
+
+template <class Data> buffer describe(copier copy, Data *data, size_t width, size_t height, size_t element_size) {
+    static_assert(!std::is_pointer<element_of<Data>>::value, "pass a pointer to the elements, not to pointers");
+    return {copy, const_cast<void *>(static_cast<const volatile void *>(data)), width, height, element_size, ""};
+}
+
+template <class Data> buffer describe_typed(copier copy, Data *data, size_t width, size_t height) {
+    buffer typed = describe(copy, data, width, height, sizeof(element_of<Data>));
+    typed.type = npy_type<element_of<Data>>();
+    return typed;
+}
 
 /* Calls `use` with the buffer's content in the host's memory. */
 template <class Use> problem on_host(const buffer &source, Use use) {
@@ -49,30 +66,30 @@ inline bool report(const std::string &action, const problem &found) {
     return found.empty();
 }
 
-/* Here and in `load`, an empty `type` means raw bytes. */
-inline bool save(const buffer &source, const std::string &name, const std::string &type = "") {
-    const std::string header = type.empty() ? "" : npy_header(type, source.width, source.height);
+inline bool save(const buffer &source, const std::string &name) {
+    const std::string header = source.type.empty() ? "" : npy_header(source.type, source.width, source.height);
     return report("export to " + name, on_host(source, [&](const char *data) { return replace_file(name, header, data, source.bytes()); }));
 }
 
-inline problem read_into(const buffer &target, const std::string &name, const std::string &type) {
+inline problem read_into(const buffer &target, const std::string &name) {
     input_file file;
     problem found = target.check();
     if (found.empty()) found = file.open(name);
-    if (found.empty() && !type.empty()) found = read_npy_header(file, type, target.width, target.height);
+    if (found.empty() && !target.type.empty()) found = read_npy_header(file, target.type, target.width, target.height);
     if (!found.empty()) return found;
     const size_t bytes = target.bytes();
     if (file.bytes_left != bytes) return "it holds " + std::to_string(file.bytes_left) + " bytes of data, and the buffer " + std::to_string(bytes);
     const std::unique_ptr<char[]> staged(new (std::nothrow) char[bytes]);
     found = staged ? file.read(staged.get(), bytes) : "the host has too little memory";
     if (!found.empty() || !bytes) return found;
-    if (target.copy) return target.copy(const_cast<void *>(target.data), staged.get(), bytes);
-    memcpy(const_cast<void *>(target.data), staged.get(), bytes);
+    if (target.copy) return target.copy(target.data, staged.get(), bytes);
+    memcpy(target.data, staged.get(), bytes);
     return "";
 }
 
-inline bool load(const buffer &target, const std::string &name, const std::string &type = "") {
-    return report("import " + name, read_into(target, name, type));
+template <class Data> bool load(const buffer &target, const std::string &name) {
+    static_assert(!std::is_const<Data>::value, "cannot import into a const buffer");
+    return report("import " + name, read_into(target, name));
 }
 
 template <class Element, class Wanted> using if_same = typename std::enable_if<std::is_same<Element, Wanted>::value, int>::type;
@@ -87,14 +104,15 @@ template <class Element, if_same<Element, __nv_bfloat16> = 0> float printable(co
 template <class Element, typename std::enable_if<!is_narrow_real<Element>::value, int>::type = 0>
 const Element &printable(const Element &value) { return value; }
 
-template <class Element> bool print(const buffer &source, std::ostream &stream) {
-    return report("print a buffer", on_host(source, [&](const char *data) -> problem {
-        const Element *element = reinterpret_cast<const Element *>(data);
+template <class Data> bool print(copier copy, Data *data, size_t width, size_t height, std::ostream &stream) {
+    const buffer source = describe(copy, data, width, height, sizeof(element_of<Data>));
+    return report("print a buffer", on_host(source, [&](const char *content) -> problem {
+        const element_of<Data> *element = reinterpret_cast<const element_of<Data> *>(content);
         const int digits = std::numeric_limits<typename std::decay<decltype(printable(*element))>::type>::max_digits10;
-        for (size_t row = 0; row < source.height && stream; row++) {
+        for (size_t row = 0; row < height && stream; row++) {
             std::ostringstream line; /* leaves the settings of the caller's stream alone */
             line.precision(digits ? digits : 17);
-            for (size_t column = 0; column < source.width; column++) line << (column ? " " : "") << printable(*element++);
+            for (size_t column = 0; column < width; column++) line << (column ? " " : "") << printable(*element++);
             stream << line.str() << '\n';
         }
         return stream.flush() ? "" : "the stream has failed";
@@ -103,17 +121,17 @@ template <class Element> bool print(const buffer &source, std::ostream &stream) 
 
 } // namespace diag_buffers
 
-template <class Element> bool print_c_buffer(const Element *data, size_t width, size_t height, std::ostream &stream = std::cout) {
-    return diag_buffers::print<Element>({data, width, height, sizeof *data, nullptr}, stream);
+template <class Data> bool print_c_buffer(Data *data, size_t width, size_t height, std::ostream &stream = std::cout) {
+    return diag_buffers::print(nullptr, data, width, height, stream);
 }
-inline bool export_c_buffer(const void *data, size_t width, size_t height, size_t element_size, const std::string &filename) {
-    return diag_buffers::save({data, width, height, element_size, nullptr}, filename);
+template <class Data> bool export_c_buffer(Data *data, size_t width, size_t height, size_t element_size, const std::string &filename) {
+    return diag_buffers::save(diag_buffers::describe(nullptr, data, width, height, element_size), filename);
 }
-template <class Element> bool diag_export_c_npy(const Element *data, size_t width, size_t height, const std::string &filename) {
-    return diag_buffers::save({data, width, height, sizeof *data, nullptr}, filename, diag_buffers::npy_type<Element>());
+template <class Data> bool diag_export_c_npy(Data *data, size_t width, size_t height, const std::string &filename) {
+    return diag_buffers::save(diag_buffers::describe_typed(nullptr, data, width, height), filename);
 }
-template <class Element> bool diag_import_c_npy(Element *data, size_t width, size_t height, const std::string &filename) {
-    return diag_buffers::load({static_cast<void *>(data), width, height, sizeof *data, nullptr}, filename, diag_buffers::npy_type<Element>());
+template <class Data> bool diag_import_c_npy(Data *data, size_t width, size_t height, const std::string &filename) {
+    return diag_buffers::load<Data>(diag_buffers::describe_typed(nullptr, data, width, height), filename);
 }
 
 /* A CPU reference can use the forms above on a machine that has no CUDA. */
@@ -132,20 +150,20 @@ inline problem cuda_copy(void *target, const void *source, size_t bytes) {
 
 } // namespace diag_buffers
 
-template <class Element> bool print_cuda_buffer(const Element *data, size_t width, size_t height, std::ostream &stream = std::cout) {
-    return diag_buffers::print<Element>({data, width, height, sizeof *data, diag_buffers::cuda_copy}, stream);
+template <class Data> bool print_cuda_buffer(Data *data, size_t width, size_t height, std::ostream &stream = std::cout) {
+    return diag_buffers::print(diag_buffers::cuda_copy, data, width, height, stream);
 }
-inline bool export_cuda_buffer(const void *data, size_t width, size_t height, size_t element_size, const std::string &filename) {
-    return diag_buffers::save({data, width, height, element_size, diag_buffers::cuda_copy}, filename);
+template <class Data> bool export_cuda_buffer(Data *data, size_t width, size_t height, size_t element_size, const std::string &filename) {
+    return diag_buffers::save(diag_buffers::describe(diag_buffers::cuda_copy, data, width, height, element_size), filename);
 }
-inline bool import_cuda_buffer(void *data, size_t width, size_t height, size_t element_size, const std::string &filename) {
-    return diag_buffers::load({data, width, height, element_size, diag_buffers::cuda_copy}, filename);
+template <class Data> bool import_cuda_buffer(Data *data, size_t width, size_t height, size_t element_size, const std::string &filename) {
+    return diag_buffers::load<Data>(diag_buffers::describe(diag_buffers::cuda_copy, data, width, height, element_size), filename);
 }
-template <class Element> bool diag_export_cuda_npy(const Element *data, size_t width, size_t height, const std::string &filename) {
-    return diag_buffers::save({data, width, height, sizeof *data, diag_buffers::cuda_copy}, filename, diag_buffers::npy_type<Element>());
+template <class Data> bool diag_export_cuda_npy(Data *data, size_t width, size_t height, const std::string &filename) {
+    return diag_buffers::save(diag_buffers::describe_typed(diag_buffers::cuda_copy, data, width, height), filename);
 }
-template <class Element> bool diag_import_cuda_npy(Element *data, size_t width, size_t height, const std::string &filename) {
-    return diag_buffers::load({static_cast<void *>(data), width, height, sizeof *data, diag_buffers::cuda_copy}, filename, diag_buffers::npy_type<Element>());
+template <class Data> bool diag_import_cuda_npy(Data *data, size_t width, size_t height, const std::string &filename) {
+    return diag_buffers::load<Data>(diag_buffers::describe_typed(diag_buffers::cuda_copy, data, width, height), filename);
 }
 #endif
 

@@ -98,7 +98,7 @@ __attribute__((weak)) __thread uint3 threadIdx, blockIdx;
 __attribute__((weak)) __thread dim3 blockDim, gridDim;
 __attribute__((weak)) __thread bool diag_emu_in_kernel;
 __attribute__((weak)) __thread cudaError_t diag_emu_last_error;
-constexpr int warpSize = 32;
+__attribute__((unused)) constexpr int warpSize = 32;
 
 /* The default point of a probe: the thread's index in a kernel, and nothing outside one. */
 #undef DIAG_THREAD_AXES
@@ -181,14 +181,18 @@ inline cudaError_t cudaMemset(void *target, int byte, size_t bytes) {
     return cudaSuccess;
 }
 
-/* As on a GPU, min and max take mixed types and prefer a number to a NaN. Being less specialised
- * than std::min and std::max, they give way to those under `using namespace std`. */
+/* As on a GPU, min and max take mixed types and prefer a number to a NaN. Under `using namespace
+ * std`, the templates give way to std::min and std::max, and those to the plain functions. */
 template <class Left, class Right, class Common = decltype(Left() + Right())> Common min(Left left, Right right) {
     return Common(right) < Common(left) || left != left ? Common(right) : Common(left);
 }
 template <class Left, class Right, class Common = decltype(Left() + Right())> Common max(Left left, Right right) {
     return Common(right) > Common(left) || left != left ? Common(right) : Common(left);
 }
+inline float min(float left, float right) { return fminf(left, right); }
+inline float max(float left, float right) { return fmaxf(left, right); }
+inline double min(double left, double right) { return fmin(left, right); }
+inline double max(double left, double right) { return fmax(left, right); }
 template <class Real> auto rsqrt(Real value) -> decltype(sqrt(value)) { return 1 / sqrt(value); }
 template <class Real> float rsqrtf(Real value) { return 1 / sqrtf(float(value)); }
 inline float __fdividef(float dividend, float divisor) { return dividend / divisor; }

@@ -34,6 +34,9 @@ __attribute__((unused)) static inline void diag_pop_range(void) {}
 #define POP_RANGE diag_pop_range();
 
 #ifdef __cplusplus
+template <class String, class = decltype(&String::c_str)>
+static inline void diag_push_range(const String &name, long long colour_index) { diag_push_range(name.c_str(), colour_index); }
+
 /* It is told how to pop, since files built with and without USE_NVTX share this class. */
 struct diag_range_guard {
     void (*pop)();

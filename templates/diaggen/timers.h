@@ -4,10 +4,16 @@
 #ifndef DIAG_TIMERS_H
 #define DIAG_TIMERS_H
 
-#if !defined(__cplusplus)
+#ifndef __cplusplus
 #error "diaggen/timers.h needs C++: compile with nvcc, or with -x c++"
+#endif
+#include <stdio.h>
+#include <string>
+#include <type_traits>
 
-#elif !defined(USE_TIMERS)
+#include "emu.h"
+
+#ifndef USE_TIMERS
 /* To nvcc, a cast to void is no use of a variable. */
 template <class... Values> void diag_ignore(const Values &...) {}
 
@@ -18,15 +24,11 @@ template <class... Values> void diag_ignore(const Values &...) {}
 #define PRINT_KERNEL_TIME(label, timer, counter) diag_ignore(label, timer, counter)
 
 #else
-#include <stdio.h>
-
-#include "emu.h"
-
 class diag_timer {
 public:
     float milliseconds = 0;
 
-    diag_timer(bool whole_device, cudaStream_t stream) : whole_device_(whole_device), stream_(stream), earlier_(cudaPeekAtLastError()) {
+    diag_timer(bool whole_device, cudaStream_t stream) : whole_device_(whole_device), stream_(stream) {
         ok(cudaEventCreate(&start_)) && ok(cudaEventCreate(&stop_)) && wait() && ok(cudaEventRecord(start_, stream_));
     }
     diag_timer(const diag_timer &) = delete;
@@ -35,13 +37,12 @@ public:
         if (stop_) cudaEventDestroy(stop_);
     }
 
-    /* A launch that failed has no time. Its error is only peeked at, and stays for the program. */
+    /* An error is only peeked at, and stays for the program. So one from before cannot be told from this launch's. */
     bool stop(const char *launch, const char *file, int line) {
-        const cudaError_t latest = cudaPeekAtLastError();
-        if (ok(latest == earlier_ ? cudaSuccess : latest) && wait() && ok(cudaEventRecord(stop_, stream_))
+        if (ok(cudaPeekAtLastError()) && wait() && ok(cudaEventRecord(stop_, stream_))
             && ok(cudaEventSynchronize(stop_)) && ok(cudaEventElapsedTime(&milliseconds, start_, stop_)))
             return true;
-        fprintf(stderr, "%s:%d: %s was not timed: %s\n", file, line, launch, cudaGetErrorString(status_));
+        fprintf(stderr, "%s:%d: %s was not timed, since it or an unchecked call before it failed: %s\n", file, line, launch, cudaGetErrorString(status_));
         return false;
     }
 
@@ -54,13 +55,18 @@ private:
 
     const bool whole_device_;
     const cudaStream_t stream_;
-    const cudaError_t earlier_;
     cudaError_t status_ = cudaSuccess;
     cudaEvent_t start_ = nullptr, stop_ = nullptr;
 };
 
-inline void diag_print_total_time(const char *label, double total, long long calls) {
-    printf("%s: %lld %s, mean %.3f ms, total %.3f ms\n", label, calls, calls == 1 ? "call" : "calls", calls ? total / double(calls) : 0.0, total);
+template <class Timer, class Counter> void diag_add_time(Timer &timer, Counter &counter, float milliseconds) {
+    static_assert(!std::is_integral<Timer>::value, "a timer holds milliseconds with their fraction: make it a float or a double");
+    timer = timer + milliseconds;
+    counter = counter + 1;
+}
+
+inline void diag_print_total_time(const std::string &label, double total, long long calls) {
+    printf("%s: %lld %s, mean %.3f ms, total %.3f ms\n", label.c_str(), calls, calls == 1 ? "call" : "calls", calls ? total / double(calls) : 0.0, total);
 }
 
 #define DIAG_TIMED(whole_device, stream, text, afterwards, ...) do { \
@@ -69,7 +75,7 @@ inline void diag_print_total_time(const char *label, double total, long long cal
     if (diag_clock.stop(text, __FILE__, __LINE__)) afterwards; \
 } while (0)
 #define DIAG_PRINT_TIME(text) printf("%s: %.3f ms\n", text, double(diag_clock.milliseconds))
-#define DIAG_ADD_TIME(timer, counter) ((timer) += diag_clock.milliseconds, (counter) += 1)
+#define DIAG_ADD_TIME(timer, counter) diag_add_time(timer, counter, diag_clock.milliseconds)
 
 #define TIME_KERNEL(...) DIAG_TIMED(true, nullptr, #__VA_ARGS__, DIAG_PRINT_TIME(#__VA_ARGS__), __VA_ARGS__)
 #define DIAG_TIME_KERNEL_ON(stream, ...) DIAG_TIMED(false, stream, #__VA_ARGS__, DIAG_PRINT_TIME(#__VA_ARGS__), __VA_ARGS__)

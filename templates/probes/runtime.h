@@ -78,6 +78,10 @@ template <class diag_T, class diag_U = typename diag_via<diag_T>::diag_cast>
 DIAG_FUNCTION diag_value diag_of(diag_T diag_x) { return diag_of((diag_U)diag_x); }
 template <class diag_T, int diag_type = diag_via<diag_T>::diag_type>
 DIAG_FUNCTION diag_value diag_of(const diag_T &diag_x) { return diag_of_16(diag_type, &diag_x); }
+template <int diag_is_scalar = 0> DIAG_FUNCTION diag_value diag_of(...) {
+    static_assert(diag_is_scalar, "a probe takes a number, a bool or a pointer: probe each member by itself");
+    return diag_value();
+}
 #else
 DIAG_FUNCTION diag_value diag_of_bool(_Bool diag_x) { return diag_make(DIAG_BOOL, diag_x); }
 DIAG_FUNCTION diag_value diag_of_long(long double diag_x) { return diag_of_f64((double)diag_x); }

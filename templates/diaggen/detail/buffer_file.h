@@ -3,6 +3,7 @@
 #define DIAG_BUFFER_FILE_H
 #include <errno.h>
 #include <fcntl.h>
+#include <initializer_list>
 #include <memory>
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,10 +60,16 @@ inline problem write_and_close(int descriptor, const std::string &header, const 
     return close(descriptor) && written ? strerror(errno) : found;
 }
 
-/* Readers see the old file or the new one, and never a part. A pipe or a device is written in place. */
+/* Readers see the old file or the new one, and never a part. A pipe, a device, or a stream
+ * that is already open, is written in place. */
 inline problem replace_file(std::string name, const std::string &header, const char *data, size_t bytes) {
     struct stat old;
     const bool exists = !stat(name.c_str(), &old);
+    for (FILE *stream : {stdout, stderr}) {
+        struct stat status;
+        if (exists && !fstat(fileno(stream), &status) && status.st_dev == old.st_dev && status.st_ino == old.st_ino)
+            return fflush(stream), write_and_close(dup(fileno(stream)), header, data, bytes);
+    }
     if (exists && !S_ISREG(old.st_mode)) return write_and_close(open(name.c_str(), O_WRONLY | O_CLOEXEC), header, data, bytes);
     if (char *behind_links = realpath(name.c_str(), nullptr)) name = behind_links, free(behind_links);
 
