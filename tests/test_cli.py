@@ -141,3 +141,10 @@ def test_the_python_interface_has_one_exception_base(work):
         work.expand(GOOD, style="old")
     with pytest.warns(UserWarning, match="unknown-name"):
         work.expand(GOOD.replace('"x"', '"nowhere"'))
+
+
+@pytest.mark.parametrize("stream", ["/dev/stdout", "/dev/fd/1"])
+def test_an_open_stream_is_added_to_and_not_replaced(work, stream):
+    work.write("k.cu.j2", "int n;\n")
+    work.run("sh", "-c", f"echo old > log; diaggen expand k.cu.j2 -o {stream} >> log")
+    assert (work / "log").read_text() == "old\nint n;\n"
