@@ -70,7 +70,7 @@ class Translator:
             parts += [protected(text.cut(start, call.start())), Traced.made_at(position, tag)]
             start = call.end()
         template = Traced.concatenate([*parts, protected(text.cut(start, len(text)))])
-        if stray := re.search("[\udd00-\udd02]", template):
+        if stray := re.search(f"[{PROBE_OPEN}{PROBE_NEXT}{PROBE_CLOSE}]", template):
             message = "a probe's argument holds another probe, or is cut short"
             raise error(
                 template.position(stray.start()), Code.ARGUMENT, message, "check its quotes"

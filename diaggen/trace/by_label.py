@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from diaggen.trace.model import Array, Trace
+from diaggen.trace.model import Array, Probe, Trace
 
 _KEY_LIMIT = 2**63
 
@@ -38,9 +38,11 @@ def _fields(reference: Trace, candidate: Trace, aliases: Mapping[str, str]) -> I
     numbers: dict[tuple[str, bool], int] = {}
 
     def labels(trace: Trace, renamed: Mapping[str, str]) -> Array:
-        keys = [(renamed.get(p.label, p.label), by_point and bool(p.site)) for p in trace.probes]
-        table = np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int32)
-        return table[trace.probe]
+        def number(probe: Probe) -> int:
+            key = renamed.get(probe.label, probe.label), by_point and bool(probe.site)
+            return numbers.setdefault(key, len(numbers))
+
+        return trace.column(number, np.int32)
 
     yield np.concatenate([labels(reference, aliases), labels(candidate, {})])
     for axis in range(3 * by_point):

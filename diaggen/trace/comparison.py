@@ -51,8 +51,11 @@ class Comparison:
         self.settings = settings
         self.losses = [*reference.losses, *candidate.losses]
         self.unused_aliases: list[str] = []
-        labels = reference.labels | candidate.labels
-        self.unused_globs = [g for g in settings.ignore if not any(map(label_matcher([g]), labels))]
+        self.unused_globs = [
+            glob
+            for glob in settings.ignore
+            if not any(map(label_matcher([glob]), reference.labels | candidate.labels))
+        ]
         self.aliases = self._directed_aliases(reference, candidate)
         self.reference = self._narrowed(reference)
         self.candidate = self._narrowed(candidate)
@@ -126,6 +129,10 @@ class Comparison:
     def differing(self) -> Array:
         return np.flatnonzero(self.differs)
 
+    @cached_property
+    def ranks_compared(self) -> list[int]:
+        return [rank for rank, pairs in enumerate(np.bincount(self.ranks)) if pairs]
+
     @property
     def unmatched_count(self) -> int:
         return sum(map(len, self.unmatched.values()))
@@ -137,8 +144,11 @@ class Comparison:
     def side(self, name: str) -> Trace:
         return self.reference if name == "reference" else self.candidate
 
+    def records(self, pair: int) -> tuple[Record, Record]:
+        return self.reference[self.ours[pair]], self.candidate[self.theirs[pair]]
+
     def difference(self, pair: int) -> Difference:
-        ours, theirs = self.reference[self.ours[pair]], self.candidate[self.theirs[pair]]
+        ours, theirs = self.records(pair)
         absolute, steps = abs(theirs.value - ours.value), None
         relative = absolute / abs(ours.value) if ours.value else math.inf
         if self.ranks[pair] != EXACT and math.isfinite(ours.value) and math.isfinite(theirs.value):

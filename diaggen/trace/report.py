@@ -43,17 +43,27 @@ def _at(record: Record) -> str:
     return "i={} j={} k={}".format(*record.point) if record.point else ""
 
 
+def _place(ours: Record, theirs: Record) -> tuple[str, str]:
+    """A pair's point and site, from whichever side knows them."""
+    located = theirs if theirs.probe.site else ours
+    return _at(located), located.probe.site or ""
+
+
 def _verdict(comparison: Comparison) -> Iterator[str]:
     differing, unmatched = len(comparison.differing), comparison.unmatched_count
-    verdict = "The traces differ" if differing or unmatched else "The traces are not whole"
-    if not len(comparison.reference) and not len(comparison.candidate):
+    if comparison.equal:
+        verdict = "The traces agree"
+    elif differing or unmatched:
+        verdict = "The traces differ"
+    elif len(comparison.ours):
+        verdict = "The traces are not whole"
+    else:
         verdict = "There is nothing to compare"
     counts = (
         f"{len(comparison.ours):,} pairs compared, {differing:,} differing, {unmatched:,} unmatched"
     )
-    headline = f"{'The traces agree' if comparison.equal else verdict}: {counts}"
-    yield click.style(headline, fg="green" if comparison.equal else "red", bold=True)
-    ranks = np.flatnonzero(np.bincount(comparison.ranks)).tolist()
+    yield click.style(f"{verdict}: {counts}", fg="green" if comparison.equal else "red", bold=True)
+    ranks = comparison.ranks_compared
     tolerance = f"; {comparison.settings.tolerance.describe(ranks)}" if ranks else ""
     yield f"Matched by {comparison.settings.match}{tolerance}"
 
@@ -61,9 +71,8 @@ def _verdict(comparison: Comparison) -> Iterator[str]:
 def _first_difference(comparison: Comparison) -> Iterator[str]:
     found = comparison.difference(comparison.differing[0])
     sides = {"reference": found.reference, "candidate": found.candidate}
-    yield _heading(
-        f"First difference, at {_at(found.candidate) or _at(found.reference)}".removesuffix(", at ")
-    )
+    at, _ = _place(found.reference, found.candidate)
+    yield _heading(f"First difference, at {at}" if at else "First difference")
     yield from aligned(
         [side, f"record {r.number}", r.probe.label, readable_value(r), r.probe.site or ""]
         for side, r in sides.items()
@@ -98,18 +107,12 @@ def _last_agreed(comparison: Comparison) -> Iterator[str]:
     ):
         columns = trace.point[:2, indices[earlier]]
         earlier = earlier[(columns == columns[:, -1:]).all(axis=0)]
-    pairs = [comparison.difference(pair) for pair in earlier[:-1][-_MOST_AGREED:]]
+    pairs = [comparison.records(pair) for pair in earlier[:-1][-_MOST_AGREED:]]
     if pairs:
         yield _heading("Last to agree before it")
     yield from aligned(
-        [
-            f"record {ours.number}",
-            ours.probe.label,
-            readable_value(ours),
-            _at(theirs) or _at(ours),
-            theirs.probe.site or ours.probe.site or "",
-        ]
-        for ours, theirs, *_ in pairs
+        [f"record {ours.number}", ours.probe.label, readable_value(ours), *_place(ours, theirs)]
+        for ours, theirs in pairs
     )
 
 
@@ -160,13 +163,7 @@ def _ladder(comparison: Comparison) -> Iterator[str]:
         names = dict.fromkeys(short(rung) if rung else "exact" for rung in (rungs[0], rungs[-1]))
         rows.append([" to ".join(names), "none"])
         if pair is not None:
-            ours, theirs, *_ = comparison.difference(pair)
-            site = theirs.probe.site or ours.probe.site or ""
-            rows[-1][1:] = [
-                f"record {ours.number}",
-                ours.probe.label,
-                _at(theirs) or _at(ours),
-                site,
-            ]
+            ours, theirs = comparison.records(pair)
+            rows[-1][1:] = [f"record {ours.number}", ours.probe.label, *_place(ours, theirs)]
     yield _heading("First difference at each rtol")
     yield from aligned(rows)

@@ -157,6 +157,7 @@ def _regular_points(points: list[bytes]) -> Array:
     if unsigned.translate(None, b"0123456789") != b"i= j= k= " * len(points) or b"= " in unsigned:
         raise ValueError
     coordinates = np.fromstring(text.translate(None, b"ijk="), np.int64, 3 * len(points), sep=" ")
-    if (coordinates.astype(np.int32) != coordinates).any():
+    narrowed = coordinates.astype(np.int32)
+    if (narrowed != coordinates).any():
         raise ValueError
-    return coordinates.astype(np.int32).reshape(-1, 3).T
+    return narrowed.reshape(-1, 3).T

@@ -66,7 +66,7 @@ class Tolerance:
             parts.append(f"rtol {rtol}, atol {short(self.atol or 0)}")
         if reals and self.ulp is not None:
             parts.append(f"{'or ' * bool(parts)}{self.ulp} ulp")
-        return ", ".join(parts + ["integers exactly"] * (EXACT in ranks or not reals))
+        return ", ".join(parts + ["integers exactly"] * (EXACT in ranks))
 
 
 def short(number: float) -> str:
