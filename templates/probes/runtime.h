@@ -48,9 +48,15 @@ typedef struct diag_value { int diag_type; unsigned long long diag_bits; } diag_
 typedef union diag_pun { double diag_f64; diag_single diag_f32; unsigned long long diag_u64; unsigned diag_u32; } diag_pun;
 
 DIAG_FUNCTION diag_value diag_make(int diag_type, unsigned long long diag_bits) { diag_value diag_v = {diag_type, diag_bits}; return diag_v; }
+/* A copy, since reading the bytes as volatile makes nvcc miscompile the kernel around the probe. */
 DIAG_FUNCTION diag_value diag_of_16(int diag_type, const volatile void *diag_at) {
-    const volatile unsigned char *diag_byte = (const volatile unsigned char *)diag_at;
-    return diag_make(diag_type, (unsigned)(*diag_byte | *(diag_byte + 1) << 8));
+    unsigned short diag_bits;
+#ifdef __CUDACC__
+    memcpy(&diag_bits, (const void *)diag_at, sizeof diag_bits);
+#else
+    __builtin_memcpy(&diag_bits, (const void *)diag_at, sizeof diag_bits);
+#endif
+    return diag_make(diag_type, diag_bits);
 }
 DIAG_FUNCTION diag_value DIAG_OF(f32)(diag_single diag_x) { diag_pun diag_p; diag_p.diag_f32 = diag_x; return diag_make(DIAG_F32, diag_p.diag_u32); }
 DIAG_FUNCTION diag_value DIAG_OF(f64)(double diag_x) { diag_pun diag_p; diag_p.diag_f64 = diag_x; return diag_make(DIAG_F64, diag_p.diag_u64); }
