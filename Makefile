@@ -27,6 +27,7 @@ lint: $(call installed,lint)
 	ruff check .
 	ruff format --check .
 	mypy --strict
+	lint-imports
 
 clean:
 	rm -rf build dist examples/*/build

@@ -7,8 +7,9 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from diaggen.errors import DiaggenError, SourceError
+from diaggen.errors import DiaggenError
 from diaggen.options import CHOICES, Options
+from diaggen.source.diagnostics import SourceError
 
 if TYPE_CHECKING:
     from diaggen.pipeline import Expansion

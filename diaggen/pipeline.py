@@ -1,4 +1,4 @@
-"""One source on its way through: translate if it is m4, then render, outline, emit and check."""
+"""One source on its way through: a front end, the language's reader, the writer and the checks."""
 
 from __future__ import annotations
 
@@ -6,18 +6,18 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from diaggen.checker import Coverage, run_checks
-from diaggen.emit.c import SELECTORS
+from diaggen.checker import Coverage, Subject, run_checks
 from diaggen.emit.output import generate
-from diaggen.emit.sites import find_sites
-from diaggen.errors import SourceError
 from diaggen.files import without_j2
+from diaggen.front import Draft
+from diaggen.front.jinja.renderer import Renderer
+from diaggen.lang.c.program import CProgram
+from diaggen.lang.model import Program
+from diaggen.lang.placing import place_probes
 from diaggen.options import Options
-from diaggen.render.renderer import Renderer, Rendering
-from diaggen.source.coutline import outline_c
-from diaggen.source.diagnostics import Code, Diagnostic, error
-from diaggen.source.foutline import outline_fortran
-from diaggen.source.text import Position, Source
+from diaggen.probes import SELECTORS
+from diaggen.source.diagnostics import Code, Diagnostic, SourceError
+from diaggen.source.text import Position, Source, error
 from diaggen.source.traced import Traced
 
 _FREE_FORM = (".f90", ".f95", ".f03", ".f08", ".f18", ".cuf")
@@ -40,46 +40,60 @@ def expand_sources(sources: Sequence[Source], options: Options) -> Expansion:
     """Expand one template, or m4 sources that share their definitions."""
     diagnostics: list[Diagnostic] = []
     try:
-        expansion = _expand(sources, options, diagnostics)
+        draft = _draft(sources, options)
+        diagnostics += [*draft.diagnostics, *_unread_switches(draft, sources[-1], options)]
+        expansion = _expand(draft, sources, options)
     except SourceError as failure:
-        expansion = Expansion()
-        diagnostics += failure.diagnostics
+        expansion = Expansion(diagnostics=failure.diagnostics)
+    diagnostics += expansion.diagnostics
     return expansion._replace(diagnostics=_in_order(diagnostics, options.strict))
 
 
-def _expand(sources: Sequence[Source], options: Options, found: list[Diagnostic]) -> Expansion:
-    main, bom, from_m4 = sources[-1], sources[0].bom, options.syntax == "m4"
-    if from_m4:
-        rendering = _render_m4(sources, options, found)
-    else:
-        rendering = Renderer(main.name, options).render(Traced.of(main))
-    found += [*rendering.diagnostics, *_unread_switches(rendering, main, options)]
-    text = rendering.text
-    if not (rendering.has_tags or options.synclines or from_m4 or "DIAGOUTPUT" in text):
-        return Expansion(bom + text, coverage=Coverage() if options.check else None)
+def _draft(sources: Sequence[Source], options: Options) -> Draft:
+    if options.syntax == "m4":
+        from diaggen.front.m4.draft import draft_of
 
+        return draft_of(sources, options)
+    return Renderer(sources[-1].name, options).render(Traced.of(sources[-1]))
+
+
+def _expand(draft: Draft, sources: Sequence[Source], options: Options) -> Expansion:
+    main, bom, from_m4 = sources[-1], sources[0].bom, options.syntax == "m4"
+    if not (draft.changed or options.synclines or from_m4 or "DIAGOUTPUT" in draft.text):
+        return Expansion(bom + draft.text, coverage=Coverage() if options.check else None)
+
+    if options.synclines is None:
+        options = options._replace(synclines=options.style == "modern" and draft.changed)
+    program, options = _read(draft, main, options)
+    probes = place_probes(draft.sites, program)
+    newline = "\n" if from_m4 and options.style == "legacy" else main.newline
+    output = generate(draft.text, draft.sites, program, probes, options, newline)
+    expansion = Expansion(bom + output.text, draft.included, fragment=options.fragment)
+    if not options.check:
+        return expansion
+    findings, coverage = run_checks(
+        Subject(draft.text, draft.sites, probes, output.code, options), program
+    )
+    return expansion._replace(diagnostics=findings, coverage=coverage)
+
+
+def _read(draft: Draft, main: Source, options: Options) -> tuple[Program, Options]:
+    """The draft's statements, and the options with what they left open settled."""
+    offsets = [site.start for site in draft.sites]
     suffix = os.path.splitext(without_j2(main.name))[1].lower()
     lang = options.lang or ("fortran" if suffix in _FREE_FORM + _FIXED_FORM else "c")
-    outline = (outline_fortran if lang == "fortran" else outline_c)(text, options.fragment)
-    if lang == "fortran" and outline.spots:
-        _refuse_old_fortran(text.position(outline.spots[0].offset), suffix, options)
-    options = options._replace(lang=lang)
-    if from_m4 and outline.spots and outline.looks_like_fragment and not options.fragment:
+    if lang == "fortran":
+        from diaggen.lang.fortran.program import FortranProgram
+
+        if offsets:
+            _refuse_old_fortran(draft.text.position(offsets[0]), suffix, options)
+        return FortranProgram(draft.text, offsets, options.fragment), options._replace(lang=lang)
+
+    program = CProgram(draft.text, offsets, options.fragment)
+    if options.syntax == "m4" and offsets and program.looks_like_fragment and not options.fragment:
         options = options._replace(fragment=True)  # m4 never needed telling
-        outline = outline_c(text, fragment=True)
-    sites = find_sites(rendering, outline)
-    newline = "\n" if from_m4 and options.style == "legacy" else main.newline
-    output, probes = generate(rendering, outline, sites, options, newline)
-
-    coverage = None
-    if options.check:
-        findings, coverage = run_checks(text, outline, sites, probes, options)
-        found += findings
-    if options.check and from_m4 and options.style == "modern":
-        from diaggen.m4.emulation import emulation_only_code
-
-        found += emulation_only_code(text, outline, sites)
-    return Expansion(bom + output, rendering.included, (), coverage, options.fragment)
+        program = CProgram(draft.text, offsets, fragment=True)
+    return program, options._replace(lang=lang)
 
 
 def _refuse_old_fortran(probe: Position, suffix: str, options: Options) -> None:
@@ -90,27 +104,9 @@ def _refuse_old_fortran(probe: Position, suffix: str, options: Options) -> None:
         raise error(probe, Code.FORTRAN, "legacy style is for C only", "drop --style legacy")
 
 
-def _render_m4(sources: Sequence[Source], options: Options, found: list[Diagnostic]) -> Rendering:
-    from diaggen.m4.translator import Translator
-
-    translator = Translator(options)
-    try:
-        template = translator.translate(sources)
-    finally:
-        found += translator.diagnostics
-    if any(each.severity == "error" for each in translator.diagnostics):
-        raise SourceError([])
-    rendering = Renderer(sources[-1].name, Options()).render(template)
-    return rendering._replace(
-        has_tags=rendering.text != sources[-1].text,
-        included=list(dict.fromkeys(translator.included)),
-        names_read=translator.names_read,
-    )
-
-
-def _unread_switches(rendering: Rendering, main: Source, options: Options) -> Iterator[Diagnostic]:
+def _unread_switches(draft: Draft, main: Source, options: Options) -> Iterator[Diagnostic]:
     for name in ("DEBUGOUTPUT", *SELECTORS):
-        if name in options.defines and name not in rendering.names_read:
+        if name in options.defines and name not in draft.names_read:
             message = f"-D {name} has no effect here: it is a flag for the compiler"
             mend = f"pass -D{name} when you compile the output"
             yield Position(main, 0).diagnose(Code.COMPILER_FLAG, message, mend)._replace(excerpt="")

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support import ROOT, zap
 
 import diaggen
-from diaggen.trace.binary import read_binary
+from diaggen.trace.formats.binary import read_binary
 
 STORED = (ROOT / "tests/data/version1.diag").read_bytes()
 LINES = "".join(zap("qr", n / 4, (n, -2, 7), "f32", "k.cu.j2:7") for n in range(3)) + "".join(

@@ -137,7 +137,7 @@ void f(int a) {
         ("split-statement", in_function("if (a) b++; @; else a++;")),
         ("split-statement", in_function("do { } @ while (a);")),
         ("split-statement", in_function("try { } @ catch (...) { }")),
-        ("generated-code", in_function("@ do a++; @ while (a); @")),
+        ("split-statement", in_function("@ do a++; @ while (a); @")),
         ("after-pragma", in_function("#pragma unroll\n@\nfor (;;) {}")),
         ("misplaced-runtime", in_function("{{ DIAG_RUNTIME() }}")),
         ("misplaced-runtime", in_function("@") + "{{ DIAG_RUNTIME() }}"),

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from support import DIAGGEN, reference_file, zap
 
 import diaggen
-from diaggen.trace import by_order
-from diaggen.trace.by_label import match_by_label
+from diaggen.trace.match import by_order
+from diaggen.trace.match.by_label import match_by_label
 from diaggen.trace.model import Batch, Probe, Trace
 
 

@@ -1,10 +1,10 @@
 import pytest
 from support import ON, reference_file
 
-from diaggen.render.probes import SEVEN
+from diaggen.probes import WEATHER_MACROS
 
 
-@pytest.mark.parametrize("macro", SEVEN)
+@pytest.mark.parametrize("macro", WEATHER_MACROS)
 @pytest.mark.parametrize("argument", ["qr", "state.t", "a + b"])
 def test_legacy_style_is_what_m4_makes(work, macro, argument):
     frame = "void f() {{\n{0}\n  x; {0};\n}}\n"

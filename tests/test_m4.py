@@ -7,9 +7,10 @@ import shutil
 import pytest
 from support import GPU, ON, ROOT, records, reference_file
 
-from diaggen.m4 import standard
+from diaggen.front.m4 import standard
 from diaggen.options import Options
 from diaggen.pipeline import expand_sources
+from diaggen.probes import WEATHER_MACROS
 from diaggen.source.text import Source
 
 LEGACY = ["expand", "--syntax", "m4", "--style", "legacy"]
@@ -71,7 +72,7 @@ def generated_source(rng):
             choices += [
                 lambda: f"`{inner()}'",
                 lambda: f" ifdef(`M{rng.randint(0, 5)}', `{inner()}', {inner()})",
-                lambda: f" {rng.choice(standard.SEVEN)}({rng.choice(['t', ' q ', 's.a'])})",
+                lambda: f" {rng.choice([*WEATHER_MACROS])}({rng.choice(['t', ' q ', 's.a'])})",
                 lambda: " dnl a remark\n",
                 lambda: "\n#if A > 1\n",
             ]
@@ -98,7 +99,7 @@ def test_generated_sources_match_m4(work):
 
 def test_the_original_definitions_are_the_standard_ones(work):
     shutil.copyfile(reference_file("reference/debug.m4"), "debug.m4")
-    text = "include(debug.m4)\n" + "".join(f"{name}(t)\n" for name in standard.SEVEN)
+    text = "include(debug.m4)\n" + "".join(f"{name}(t)\n" for name in WEATHER_MACROS)
     assert legacy(text) == work.run("m4", stdin=text).stdout
     done = work.cli("expand", "--syntax", "m4", stdin=text)
     assert (done.stdout.count("DIAG_PROBE("), done.stderr) == (7, "")

@@ -7,9 +7,9 @@ from support import ON, ROOT, records
 from test_m4 import generated_source
 
 import diaggen
-from diaggen.m4 import standard
-from diaggen.m4.migrate import migrate
-from diaggen.source.clexer import tokens
+from diaggen.front.m4 import standard
+from diaggen.lang.c.lexer import words as tokens
+from diaggen.migrate.conversion import migrate
 from diaggen.source.text import Source
 
 

@@ -58,11 +58,16 @@ def test_emitted_lines_use_the_files_line_ends(work, style):
     assert output.count("\n") == output.count("\r\n") > 5
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-32"])
 def test_wide_encodings_are_named(work, encoding):
     (found,) = work.check("int x;\n".encode(encoding))
     assert found.code == "encoding"
-    assert encoding[:6].upper() in found.message
+    assert encoding.upper() in found.message
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_wide_tags_with_no_byte_order_mark_are_not_passed_over(work, encoding):
+    assert work.codes('void f() { {{ DIAG("1") }} }'.encode(encoding)) == ["encoding"]
 
 
 @pytest.mark.parametrize(

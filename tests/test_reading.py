@@ -6,7 +6,6 @@ import io
 import json
 import math
 
-import numpy as np
 import pandas
 import pytest
 from hypothesis import given
@@ -14,8 +13,7 @@ from hypothesis import strategies as st
 from support import zap
 
 import diaggen
-from diaggen.trace.reals import parse_reals
-from diaggen.trace.text import read_text
+from diaggen.trace.formats.text import read_text
 
 TRACE = (
     zap("qr", 0.5, (3, 2, 5), "f32", "my dir/k.cu.j2:42")
@@ -209,18 +207,3 @@ def test_an_irregular_line_changes_no_other(lines):
     alone, with_other = read_text("t", [text]), read_text("t", [text + b"ZAPPED\n"])
     records = [repr(list(trace.records(trace.number - 1))) for trace in (alone, with_other)]
     assert (records[0], alone.losses) == (records[1], with_other.losses)
-
-
-def test_reals_are_read_exactly_as_by_float():
-    rng = np.random.default_rng(1)
-    doubles = rng.standard_normal(50_000) * 10.0 ** rng.integers(-120, 120, 50_000)
-    powers = 2.0 ** np.arange(-300, 300)
-    exact = [*doubles, *powers, *np.nextafter(powers, 0), 0.0, -0.0, np.inf, 5e-324]
-    numbers = [b"%.17e" % value for value in exact] + [b"-12", b"1.5", b"1" * 40]
-    # These were never doubles, so some lie close to a tie.
-    fractions, exponents = rng.integers(0, 10**17, 200_000), rng.integers(-99, 100, 200_000)
-    numbers += [b"7.%017de%+03d" % pair for pair in zip(fractions, exponents, strict=True)]
-    numbers += [b"9.00719925474099300e+15", b"9.00719925474099301e+15", b"1.00000000000000000e+001"]
-    assert parse_reals(numbers).tobytes() == np.array([float(n) for n in numbers]).tobytes()
-    with pytest.raises(ValueError):
-        parse_reals([numbers[0], b"1.00000000000000000e,01"])

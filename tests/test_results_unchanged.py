@@ -32,7 +32,8 @@ template <class T> struct alignas(16) Pack {
 };
 
 template <class T> __global__ void fill(T *in) {
-    for (int n = threadIdx.x; n < BYTES / sizeof(T); n += THREADS) in[n] = narrowed<T>(n % 97 * 0.7f);
+    for (int n = threadIdx.x; n < BYTES / sizeof(T); n += THREADS)
+        in[n] = narrowed<T>(n % 97 * 0.7f);
 }
 
 template <class T> __global__ void in_registers(const T *in, T *out) {

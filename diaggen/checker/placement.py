@@ -1,16 +1,13 @@
-"""Probes that stand where no statement can, and calls that never became tags."""
+"""Probes that stand where no statement can."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
-from diaggen.emit.sites import Site
-from diaggen.render.probes import SEVEN, Probe, Runtime
-from diaggen.source.clexer import TOKEN
+from diaggen.checker.subject import Subject
+from diaggen.lang.model import Place, Program
+from diaggen.probes import Probe, Runtime
 from diaggen.source.diagnostics import Code, Diagnostic
-from diaggen.source.outline import Place
-from diaggen.source.traced import Traced
 
 _FAULTS = {
     Place.OUTSIDE_FUNCTION: (
@@ -50,35 +47,25 @@ _FAULTS = {
         "move it above the #pragma",
     ),
 }
-_RUNTIME_PLACES = (Place.OUTSIDE_FUNCTION, Place.UNKNOWN, Place.COMMENT, Place.DISABLED)
-_ARGUMENT = re.compile(r"\s*\(([^()\r\n]*)")
+_RUNTIME_PLACES = (Place.OUTSIDE_FUNCTION, Place.UNSCOPED, Place.UNCERTAIN, Place.DISABLED)
 
 
-def misplaced(sites: list[Site]) -> Iterator[Diagnostic]:
+def misplaced(subject: Subject, program: Program) -> Iterator[Diagnostic]:
     probe_seen = runtime_seen = False
-    for site in sites:
-        place = site.spot.place
-        if isinstance(site.subject, Probe):
-            probe_seen |= place not in (Place.COMMENT, Place.DISABLED)
+    for site in subject.sites:
+        surroundings = program.surroundings[site.start]
+        place = surroundings.place
+        if isinstance(site.request, Probe):
+            probe_seen |= surroundings.is_code
             if place in _FAULTS:
                 code, *texts = _FAULTS[place]
-                message, mend = (text.format(keyword=site.spot.keyword) for text in texts)
-                yield site.tag.position().diagnose(code, message, mend)
-        elif isinstance(site.subject, Runtime) and place is not Place.COMMENT:
-            if place not in _RUNTIME_PLACES or site.spot.function or probe_seen > runtime_seen:
+                message, mend = (text.format(keyword=surroundings.culprit) for text in texts)
+                yield site.call.position().diagnose(code, message, mend)
+        elif isinstance(site.request, Runtime) and place is not Place.COMMENT:
+            at_file_scope = (
+                place in (*_RUNTIME_PLACES, Place.STATEMENT) and not surroundings.function
+            )
+            if not at_file_scope or (probe_seen and not runtime_seen):
                 message = "DIAG_RUNTIME() must stand at file scope, above the first probe"
-                yield site.tag.position().diagnose(Code.MISPLACED_RUNTIME, message, "move it up")
+                yield site.call.position().diagnose(Code.MISPLACED_RUNTIME, message, "move it up")
             runtime_seen = True
-
-
-def bare_calls(text: Traced) -> Iterator[Diagnostic]:
-    if "DIAGOUTPUT" not in text:
-        return
-    c_macros = re.findall(r"#\s*define\s+(k?DIAGOUTPUT\w+)", text)
-    for token in TOKEN.finditer(text):
-        name = token[0]
-        if name in SEVEN and name not in c_macros and (call := _ARGUMENT.match(text, token.end())):
-            message = f"`{name}(...)` is an m4 call, which a template leaves as it is"
-            argument = call[1].strip().strip('"')
-            mend = f'write {{{{ {name}("{argument}") }}}}, or pass --syntax m4'
-            yield text.position(token.start()).diagnose(Code.BARE_CALL, message, mend)

@@ -17,7 +17,8 @@ from diaggen.cli.flags import flags, path
 from diaggen.cli.migrate import migrate
 from diaggen.cli.show import show
 from diaggen.cli.streams import write_error
-from diaggen.errors import DiaggenError, SourceError
+from diaggen.errors import DiaggenError
+from diaggen.source.diagnostics import SourceError
 
 
 class _Commands(click.Group):

@@ -11,8 +11,8 @@ import click
 
 from diaggen import limits
 from diaggen.cli.streams import write_error
-from diaggen.errors import SourceError
 from diaggen.options import CHOICES, Options
+from diaggen.source.diagnostics import SourceError
 
 if TYPE_CHECKING:
     from diaggen.pipeline import Expansion

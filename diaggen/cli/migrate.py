@@ -21,7 +21,7 @@ def migrate(
     files: tuple[str, ...], output: str | None, out_dir: str | None, include_dirs: tuple[str, ...]
 ) -> None:
     """Convert m4 sources to templates. No file is ever overwritten."""
-    from diaggen.m4 import migrate as m4
+    from diaggen.migrate import conversion
     from diaggen.source.text import encode, read_source
 
     files = files or ("-",)
@@ -34,7 +34,9 @@ def migrate(
     templates: dict[str, bytes] = {}
     includes: dict[str, bytes] = {}
     for group, target in jobs:
-        migration = m4.migrate([read_source(path) for path in group], include_dirs, not out_dir)
+        migration = conversion.migrate(
+            [read_source(path) for path in group], include_dirs, not out_dir
+        )
         for diagnostic in migration.diagnostics:
             write_error(str(diagnostic))
         if target is None:

@@ -1,1 +1,1 @@
-"""From rendered text to the generated file."""
+"""From a program and its sites to the generated file."""

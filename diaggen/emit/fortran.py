@@ -6,10 +6,11 @@ import re
 import zlib
 from collections.abc import Iterator
 
-from diaggen.emit.sites import Coordinates, Site, axes_of, default_label
-from diaggen.render.probes import Point, builtin_macros, builtin_template
-from diaggen.source.diagnostics import Code, error
-from diaggen.source.text import encode
+from diaggen.lang.placing import PlacedProbe
+from diaggen.probes import Point
+from diaggen.source.diagnostics import Code
+from diaggen.source.text import encode, error
+from diaggen.templating import builtin_macros, builtin_template
 
 _WIDTH = 100  # the limit is 132, and the preprocessor may yet widen a line
 _DEEPEST_INDENT = 32
@@ -24,22 +25,21 @@ def runtime(text: str, file: str) -> str:
     return builtin_template("runtime.F90.j2").render(module=name)
 
 
-def modern(site: Site, indent: str) -> str:
-    probe = site.probe
-    if probe.member:
+def modern(placed: PlacedProbe, indent: str) -> str:
+    probe, call = placed.probe, placed.site.call
+    if probe.weather:
         message = "the DIAGOUTPUT probes are for C only"
-        raise error(
-            site.tag.position(), Code.FORTRAN, message, 'write DIAG("x(k)"), with DIAG_POINT'
-        )
-    point = site.point or Point(None, None, None)
-    at = Coordinates(axes_of(point), *(_one_line(code or "0") for code in point))
-    file, line = site.file_and_line
+        raise error(call.position(), Code.FORTRAN, message, 'write DIAG("x(k)"), with DIAG_POINT')
+    point = placed.point or Point()
+    at = Point(*(_one_line(code or "0") for code in point))
     records = [
-        (_one_line(code), _string(probe.label or default_label(code)), _string(f"{file}:{line}"))
+        (_one_line(code), _string(probe.label_of(code)), _string(call.file_and_line))
         for code in probe.expressions
     ]
     indent = indent.expandtabs(4)[:_DEEPEST_INDENT]
-    text = builtin_macros("fortran.j2").probe(indent, records, at, _one_line(probe.when or ""))
+    text = builtin_macros("fortran.j2").probe(
+        indent, records, point.axes, at, _one_line(probe.when or "")
+    )
     return "\n".join(piece for long in text.split("\n") for piece in _broken(long, indent))
 
 

@@ -1,59 +1,63 @@
-"""Replaces the markers of a rendering with code."""
+"""Writes the generated file: the program's text, with code at its sites."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from diaggen.emit import c, fortran
-from diaggen.emit.sites import Site
 from diaggen.emit.writer import Writer
+from diaggen.lang.model import Place, Program
+from diaggen.lang.placing import PlacedProbe
 from diaggen.options import Options
-from diaggen.render.probes import Probe, Runtime
-from diaggen.render.renderer import Rendering
-from diaggen.source.outline import Outline, Place
+from diaggen.probes import Runtime, Site
+from diaggen.source.traced import Traced
 
 
-class Emitted(NamedTuple):
-    site: Site
-    code: str
+class Output(NamedTuple):
+    text: str
+    code: dict[int, str]  # of each probe, by the start of its site
 
 
 def generate(
-    rendering: Rendering, outline: Outline, sites: list[Site], options: Options, newline: str
-) -> tuple[str, list[Emitted]]:
-    """The generated text, and each probe in it."""
+    text: Traced,
+    sites: Sequence[Site],
+    program: Program,
+    probes: Sequence[PlacedProbe],
+    options: Options,
+    newline: str,
+) -> Output:
+    writer = Writer(text, program.sealed, newline, bool(options.synclines))
     modern = options.style == "modern"
-    marks = modern and rendering.has_tags if options.synclines is None else options.synclines
-    writer = Writer(rendering.text, outline.sealed, newline, marks)
-    live = {type(site.subject) for site in sites if site.spot.place is not Place.COMMENT}
-    in_fortran = options.lang == "fortran"
-    emit = fortran.modern if in_fortran else c.modern
+    runtime: Callable[[], str] = c.runtime
+    emit = c.modern
+    if options.lang == "fortran" and sites:
+        runtime = partial(fortran.runtime, text, sites[0].call.position().source.name)
+        emit = fortran.modern
 
-    def runtime() -> str:
-        file = sites[0].tag.position().source.name
-        return fortran.runtime(rendering.text, file) if in_fortran else c.runtime()
-
-    emitted = []
+    live = [site for site in sites if program.surroundings[site.start].place is not Place.COMMENT]
+    placed = {
+        each.site.start: each for each in probes if each.surroundings.place is not Place.COMMENT
+    }
+    runtimes = {site.start for site in live if isinstance(site.request, Runtime) and modern}
+    code: dict[int, str] = {}
     copied = 0
-
-    if modern and Probe in live and Runtime not in live and not options.fragment:
-        copied = min(outline.preamble_end, sites[0].spot.offset)
+    if modern and placed and not runtimes and not options.fragment:
+        copied = min(program.preamble_end, sites[0].start)
         writer.copy(0, copied)
         writer.runtime(runtime(), copied)
 
     for site in sites:
-        offset = site.spot.offset
-        writer.copy(copied, offset)
-        copied = offset + 2
-        if site.spot.place is Place.COMMENT:
-            continue
-        if isinstance(site.subject, Runtime) and modern:
-            writer.runtime(runtime(), offset)
-        elif isinstance(site.subject, Probe) and modern:
-            emitted.append(Emitted(site, emit(site, writer.indent)))
-            writer.block(emitted[-1].code, site.tag.position(), offset)
-        elif isinstance(site.subject, Probe):
-            emitted.append(Emitted(site, c.legacy(site)))
-            writer.inline(emitted[-1].code, site.tag.position())
-    writer.copy(copied, len(rendering.text))
-    return writer.result(), emitted
+        writer.copy(copied, site.start)
+        copied = site.end
+        if site.start in runtimes:
+            writer.runtime(runtime(), site.start)
+        elif site.start in placed and modern:
+            code[site.start] = emit(placed[site.start], writer.indent)
+            writer.block(code[site.start], site.call.position(), site.start)
+        elif site.start in placed:
+            code[site.start] = c.legacy(placed[site.start])
+            writer.inline(code[site.start], site.call.position())
+    writer.copy(copied, len(text))
+    return Output(writer.result(), code)

@@ -1,1 +1,1 @@
-"""Text, positions in it, and the outline of the code that it holds."""
+"""Text, positions in it, and findings about it."""

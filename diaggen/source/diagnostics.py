@@ -5,12 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from enum import Enum
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from diaggen.errors import SourceError
-
-if TYPE_CHECKING:
-    from diaggen.source.text import Position
+from diaggen.errors import DiaggenError
 
 _EXCERPT_WIDTH = 120
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
@@ -79,8 +76,17 @@ class Diagnostic(NamedTuple):
         return _UNPRINTABLE.sub("?", "\n".join(lines))
 
 
-def error(position: Position, code: Code, message: str, mend: str = "") -> SourceError:
-    return SourceError([position.diagnose(code, message, mend)])
+class SourceError(DiaggenError):
+    """The user's source has errors."""
+
+    exit_status = 1
+
+    def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
+        self.diagnostics = list(diagnostics)
+        super().__init__(self.diagnostics)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.diagnostics))
 
 
 def abridge(text: str, width: int = 60) -> str:

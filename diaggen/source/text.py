@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from diaggen import limits
 from diaggen.errors import file_error
-from diaggen.source.diagnostics import Code, Diagnostic, error
+from diaggen.source.diagnostics import Code, Diagnostic, SourceError
 
 BOM = "\ufeff"
 STDIN_NAME = "<stdin>"
@@ -69,6 +69,10 @@ class Position(NamedTuple):
         )
 
 
+def error(position: Position, code: Code, message: str, mend: str = "") -> SourceError:
+    return SourceError([position.diagnose(code, message, mend)])
+
+
 def read_source(path: str) -> Source:
     """Read a file, or standard input for `-`."""
     name = STDIN_NAME if path == "-" else path
@@ -88,17 +92,16 @@ def read_source(path: str) -> Source:
     if encoding := wide_encoding(data):
         mend = f"save it as UTF-8: iconv -f {encoding} -t UTF-8"
         raise error(start, Code.ENCODING, f"the file is in {encoding}", mend)
+    if b"{\0{\0" in data:
+        message = "the file's tags hold NUL bytes, so they would not be read"
+        raise error(start, Code.ENCODING, message, "save it as UTF-8")
     return Source(name, decode(data))
 
 
 def wide_encoding(data: bytes) -> str | None:
-    """The name of the UTF-16 or UTF-32 encoding that `data` starts in, if it does."""
+    """UTF-16 or UTF-32, if `data` starts with the byte-order mark of one."""
     if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
         return "UTF-32"
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "UTF-16"
-    if re.match(rb"(?:[\t-~]\0){4}", data):
-        return "UTF-16LE"
-    if re.match(rb"(?:\0[\t-~]){4}", data):
-        return "UTF-16BE"
     return None

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from diaggen.errors import DiaggenError
-from diaggen.trace.by_label import match_by_label
-from diaggen.trace.by_order import match_by_order
 from diaggen.trace.export import json_value
 from diaggen.trace.filters import Selection, label_matcher, select, with_labels
+from diaggen.trace.match.by_label import match_by_label
+from diaggen.trace.match.by_order import match_by_order
 from diaggen.trace.model import Array, Progress, Record, Trace
 from diaggen.trace.tolerance import EXACT, Tolerance, precision, ulps
 

@@ -15,9 +15,9 @@ from itertools import chain
 
 from diaggen.errors import DiaggenError, file_error
 from diaggen.source.text import STDIN_NAME, wide_encoding
-from diaggen.trace.binary import MAGIC, read_binary
+from diaggen.trace.formats.binary import MAGIC, read_binary
+from diaggen.trace.formats.text import read_text
 from diaggen.trace.model import Progress, Trace
-from diaggen.trace.text import read_text
 
 _BLOCK = 1 << 20  # its fields still fit the cache
 

@@ -1,0 +1,98 @@
+"""Guesses from a statement's head: its tokens so far, with a closed bracket as one token.
+
+System headers are not read, so a name may be a type, a variable or a macro.
+"""
+
+from __future__ import annotations
+
+import re
+from itertools import pairwise
+
+from diaggen.lang.c.lexer import ATTRIBUTES, RECORD_WORDS, TYPE_WORDS, is_name
+from diaggen.lang.model import Kind
+
+ROUND, SQUARE, CURLY, ATTRIBUTE = "()", "[]", "{}", "[[]]"
+_OPENS_SOMETHING = re.compile("BEGIN|START|KERNEL|FUNC|PROC|ROUTINE|ENTRY")
+
+
+def is_only_macros(head: list[str]) -> bool:
+    """Whether it may be macros that need no `;`."""
+    return is_name(head[0]) and all(word == ROUND or is_name(word) for word in head)
+
+
+def may_open_function(head: list[str]) -> bool:
+    """Whether a declaration starts like `BEGIN_KERNEL(name) int x` or `BEGIN_KERNEL x[0] = 1`."""
+    if len(head) < 3 or not is_name(head[0]) or head[0].startswith("__"):
+        return False
+    return head[1] == ROUND or bool(_OPENS_SOMETHING.search(head[0]))
+
+
+def may_start_lambda(head: list[str]) -> bool:
+    """Whether a `[` after it would not be a subscript or an extent."""
+    last = head[-1] if head else ""
+    return not (is_name(last) or last in TYPE_WORDS or last in (SQUARE, ">", "*", "&", "delete"))
+
+
+def is_label(head: list[str]) -> bool:
+    """Whether a `:` after it, in a function, ends a label."""
+    return head.count("?") <= head.count(":") and RECORD_WORDS.isdisjoint(head)
+
+
+def _initialises_member(head: list[str]) -> bool:
+    """Whether a brace after it follows the like of `Grid() : nx`."""
+    if ":" not in head or head[-1] in (ROUND, CURLY, "..."):
+        return False
+    return ROUND in head[: head.index(":")]
+
+
+def function_name(head: list[str]) -> str:
+    if "operator" in head:
+        return "operator"
+    head = _without_template_arguments(head, only_parameters=False)
+    called = (word for word, following in pairwise(head) if following == ROUND)
+    names = [word for word in called if is_name(word) and word not in ATTRIBUTES]
+    # A macro among the qualifiers is told from the name by its capitals.
+    return next((name for name in names if not name.isupper()), names[0] if names else "")
+
+
+def brace_kind(head: list[str], in_function: bool) -> Kind:
+    """What a `{` after a head that is not empty opens, if it is not a lambda's body."""
+    head = _without_template_arguments(head, only_parameters=True)
+    if not head:
+        return Kind.BLOCK
+    if head[-1] in ("=", "return"):
+        return Kind.INITIALISER
+    if "namespace" in head or head[-2:-1] == ["extern"]:
+        return Kind.SCOPE
+    if _defines_record(head):
+        return Kind.INITIALISER if "enum" in head else Kind.SCOPE
+    if not in_function and ROUND in head:
+        return Kind.INITIALISER if _initialises_member(head) else Kind.BLOCK
+    if "=" in head or head[0] == "return":
+        return Kind.INITIALISER
+    after_macro = ROUND in head or head[-1].isupper() or len(head) == 1
+    return Kind.BLOCK if after_macro or head[-1] == ATTRIBUTE else Kind.INITIALISER
+
+
+def _defines_record(head: list[str]) -> bool:
+    records = [index for index, word in enumerate(head) if word in RECORD_WORDS]
+    if not records or "=" in head:
+        return False
+    before, after = head[: records[-1]], head[records[-1] + 1 :]
+    if after[1:2] == [ROUND]:
+        after = after[2:]  # an attribute, such as __align__(16)
+    return before[-1:] != ["->"] and ROUND not in after
+
+
+def _without_template_arguments(head: list[str], only_parameters: bool) -> list[str]:
+    if "<" not in head:
+        return head
+    kept, depth = [], 0
+    for previous, word in zip(["", *head], head, strict=False):
+        if word == "<" and (depth or previous == "template" or not only_parameters):
+            depth += 1
+        elif depth and not word.strip(">"):
+            depth = max(depth - len(word), 0)
+        elif not depth:
+            kept.append(word)
+    return kept

@@ -1,0 +1,1 @@
+"""Fortran, in free and fixed form, before preprocessing."""

@@ -1,0 +1,103 @@
+"""Reads Fortran: takes its lines through every conditional, and says what its names are."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from diaggen.lang.c.conditionals import Conditionals, Directive, Paths
+from diaggen.lang.fortran.declarations import Entity, Scope
+from diaggen.lang.fortran.lines import Gap, Lines, Piece
+from diaggen.lang.fortran.statements import FortranStatement, StatementReader
+from diaggen.lang.model import Place, Program, Statement, Surroundings, over_all_paths
+from diaggen.lang.pragmas import Pragma
+from diaggen.source.text import LINE_END
+
+
+class FortranProgram(Program):
+    def __init__(
+        self, text: str, offsets: Sequence[int], fragment: bool = False, fixed_form: bool = False
+    ) -> None:
+        """`offsets`, in order, are those whose surroundings are wanted."""
+        super().__init__()
+        lines = Lines(text, offsets, fixed_form)
+        self.fixed_form = fixed_form
+        self.free_form_line = lines.free_form_line
+        self.directives = [event for event in lines.events if isinstance(event, Directive)]
+        self.conditionals = Conditionals(self.directives)
+        self.sealed = [(directive.start, directive.end) for directive in self.directives]
+        self.children: dict[Statement | None, list[FortranStatement]] = defaultdict(list)
+        self._scopes: dict[Statement, tuple[Scope, int]] = {}  # with how many children it has seen
+        self._find_preamble(text, lines)
+        self._read(lines, fragment)
+
+    def add(self, statement: Statement) -> None:
+        assert isinstance(statement, FortranStatement)
+        super().add(statement)
+        self.children[statement.parent].append(statement)
+
+    def scopes(self, construct: Statement | None) -> Iterator[Scope]:
+        """Those whose names are known in a construct, innermost first."""
+        for each in construct.lineage() if construct else ():
+            scope, seen = self._scopes.get(each) or (self._new_scope(each), 0)
+            for child in self.children[each][seen:]:
+                if child.declares:
+                    scope.declare(child.text)
+            self._scopes[each] = scope, len(self.children[each])
+            yield scope
+
+    def entity(self, name: str, construct: Statement | None) -> Entity | None:
+        """What a name is declared as. None if that is not in this file."""
+        for scope in self.scopes(construct):
+            if name in scope.entities or name in scope.imported:
+                return scope.entities.get(name)
+        return None
+
+    def _new_scope(self, construct: Statement) -> Scope:
+        assert isinstance(construct, FortranStatement)
+        return Scope.opened_by(construct.keyword, construct.text)
+
+    def _may_be_array(self, name: str, statement: Statement) -> bool:
+        for scope in self.scopes(statement.parent):
+            if name in scope.entities:
+                return scope.entities[name].is_array
+            if scope.is_open or name in scope.imported:
+                return True
+        return any(d.word == "include" and d.start < statement.start for d in self.directives)
+
+    def _find_preamble(self, text: str, lines: Lines) -> None:
+        for event in lines.events:
+            if isinstance(event, Pragma):
+                continue
+            if not isinstance(event, Directive) or event.word == "include":
+                break
+            if self.conditionals.at(event.start) is None:
+                line_end = LINE_END.match(text, event.end)
+                self.preamble_end = line_end.end() if line_end else event.end
+
+    def _read(self, lines: Lines, fragment: bool) -> None:
+        paths = Paths(StatementReader(self, self.fixed_form, self._may_be_array))
+        if fragment:
+            paths.readers[0].begin_fragment()
+        verdicts: dict[int, list[Surroundings]] = {}
+        for event in lines.events:
+            if isinstance(event, Directive):
+                paths.follow(event)
+            elif isinstance(event, Gap) and event.start not in lines.enclosed:
+                verdicts[event.start] = [reader.surroundings() for reader in paths.readers]
+            for reader in paths.readers:
+                if isinstance(event, Piece):
+                    reader.read(event)
+                elif isinstance(event, Pragma):
+                    reader.pragma(event)
+                elif isinstance(event, Directive) and event.word == "include":
+                    reader.doubt("#include")
+            if len(paths.readers) > 1:
+                paths.merge()
+        for reader in paths.readers:
+            reader.end_statement()
+
+        self.surroundings = {offset: over_all_paths(found) for offset, found in verdicts.items()}
+        for offset, place in lines.enclosed.items():
+            is_dead = self.conditionals.disables(offset) and place is not Place.COMMENT
+            self.surroundings[offset] = Surroundings(Place.DISABLED if is_dead else place)

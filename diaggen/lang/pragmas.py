@@ -1,0 +1,70 @@
+"""What a compiler directive means for the statements near it: #pragma in C, !$omp in Fortran."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+_STANDS_ALONE = re.compile(
+    r"""omp\ (?:barrier|flush|task(?:wait|yield)|cancel\w*|target\ ?(?:update|enter|exit)
+              |threadprivate|declare\w*|begin|requires|depobj|ordered\ (?:depend|doacross)|scan
+              |error|nothing|interop|allocate|assumes|section)\b
+      | acc\ (?:update|wait|enter|exit|declare|routine|cache|init|shutdown|set)\b
+      | (?:omp|acc)\ end
+      | (?:once|message|warning|pack|p(?:ush|op)_macro|(?:end)?region|mark|weak|comment|stdc
+          |(?:nv_|hd_|diag_)\w+|\w*\ ?diagnostic|float_control|attributes|ignore_tkr
+          |clang\ (?!loop)\w+|gcc\ (?!unroll|ivdep|novector)\w+)\b""",
+    re.VERBOSE,
+)
+_GOVERNS = re.compile(
+    r"(?:omp|acc|cuf|clang loop|(?:gcc )?(?:(?:no)?(?:unroll\w*|vector)|ivdep)|simd|loop_count)\b"
+)
+_LEADS_BLOCK = re.compile(r"(?:stdc|clang fp|float_control|omp teams)\b")
+_OFFLOADS = re.compile(
+    r"omp target(?! ?(?:data|update|enter|exit))|acc (?:parallel|kernels|serial)|cuf kernel"
+)
+_MARKS_ROUTINE = re.compile(r"(?:acc routine|omp (?:begin )?declare ?target)\b")
+_LOOP_COUNT = re.compile(r"\b(?:collapse|ordered|kernel do) ?\((?:force ?:)? ?([^)]*)")
+_LOOP_SIZES = re.compile(r"\b(?:tile|sizes) ?\(([^)]*)")
+
+
+class Pragma(NamedTuple):
+    text: str  # what follows `#pragma` or `!$`, with single spaces
+    start: int
+
+    @classmethod
+    def of(cls, text: str, start: int) -> Pragma:
+        return cls(" ".join(text.split()), start)
+
+    def is_like(self, pattern: str | re.Pattern[str]) -> bool:
+        return re.match(pattern, self.text.lower()) is not None
+
+    @property
+    def stands_alone(self) -> bool:
+        return self.is_like(_STANDS_ALONE)
+
+    @property
+    def is_known(self) -> bool:
+        return self.stands_alone or self.is_like(_GOVERNS)
+
+    @property
+    def must_lead_block(self) -> bool:
+        return self.is_like(_LEADS_BLOCK)
+
+    @property
+    def offloads(self) -> bool:
+        """Whether it sends its statement to a device."""
+        return self.is_like(_OFFLOADS)
+
+    @property
+    def marks_routine(self) -> bool:
+        """Whether it has a function compiled for a device."""
+        return self.is_like(_MARKS_ROUTINE)
+
+    @property
+    def loops_joined(self) -> int:
+        """How many loops it takes as one, which must have nothing between them."""
+        text = self.text.lower()
+        counts = [int(n) if n.strip().isdigit() else 2 for n in _LOOP_COUNT.findall(text)]
+        counts += [sizes.count(",") + 1 for sizes in _LOOP_SIZES.findall(text)]
+        return max(counts, default=1)

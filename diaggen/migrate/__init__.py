@@ -1,0 +1,1 @@
+"""Converts m4 sources to templates."""

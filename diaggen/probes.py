@@ -1,0 +1,103 @@
+"""What a user can ask for, as plain data: probes, points and the runtime, each at a site."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from diaggen.source.text import Position
+from diaggen.source.traced import Traced
+
+SELECTORS = ("IDEBUG", "JDEBUG", "KDEBUG")
+
+
+class Levels(Enum):
+    """At which levels of a column a weather macro prints."""
+
+    SELECTED = auto()  # where k+1 is selected
+    ALL = auto()
+    KDEBUG = auto()  # once, at the one level that is selected
+    NONE = auto()  # once, with no k in scope
+
+
+class WeatherMacro(NamedTuple):
+    subscript: str
+    levels: Levels
+    conversion: str  # the one in m4's fprintf
+
+
+WEATHER_MACROS = {
+    "DIAGOUTPUT1": WeatherMacro("[k]", Levels.SELECTED, "%25.17e"),
+    "DIAGOUTPUT1i": WeatherMacro("", Levels.SELECTED, "%20d"),
+    "DIAGOUTPUT11": WeatherMacro("[k+1]", Levels.SELECTED, "%25.17e"),
+    "DIAGOUTPUT2": WeatherMacro("[KDEBUG-1]", Levels.KDEBUG, "%25.17e"),
+    "kDIAGOUTPUT1": WeatherMacro("[k]", Levels.ALL, "%25.17e"),
+    "kDIAGOUTPUT1i": WeatherMacro("", Levels.NONE, "%20d"),
+    "kDIAGOUTPUT11": WeatherMacro("[k+1]", Levels.ALL, "%25.17e"),
+}
+MACRO_NAMES = frozenset((*WEATHER_MACROS, "DIAG", "DIAG_POINT", "DIAG_RUNTIME"))
+
+
+class Probe(NamedTuple):
+    expressions: tuple[str, ...]
+    label: str | None = None
+    when: str | None = None
+    weather: WeatherMacro | None = None  # None for DIAG
+
+    def label_of(self, expression: str) -> str:
+        return self.label or "".join(expression.split())
+
+
+class Point(NamedTuple):
+    """The code that gives each coordinate."""
+
+    i: str | None = None
+    j: str | None = None
+    k: str | None = None
+
+    @property
+    def axes(self) -> int:
+        """Which coordinates it has: 1 for i, 2 for j and 4 for k, added up."""
+        return sum(1 << axis for axis, code in enumerate(self) if code)
+
+
+WEATHER_POINT = Point("ig", "jg", "k+1")
+
+
+class Runtime:
+    """Asks for the probes' runtime to go here."""
+
+
+Request = Probe | Point | Runtime
+
+
+class Call(NamedTuple):
+    """A request as the user wrote it."""
+
+    text: Traced
+    start: int
+    end: int
+
+    def position(self, argument: str = "") -> Position:
+        """Where the call starts or, if it spells one out, where that argument does."""
+        for quoted in (f'"{argument}"', f"'{argument}'") if argument else ():
+            found = self.text.find(quoted, self.start, self.end)
+            if found >= 0:
+                return self.text.position(found + 1)
+        return self.text.position(self.start)
+
+    @property
+    def file_and_line(self) -> str:
+        """Its name in a trace, where a line end would split the record."""
+        position = self.position()
+        file = position.source.name.replace("\n", "?").replace("\r", "?")
+        return f"{file}:{position.line}"
+
+
+class Site(NamedTuple):
+    """A request, and the blank stretch of the program's text that its code will replace."""
+
+    start: int
+    end: int
+    request: Request
+    call: Call

@@ -1,1 +1,0 @@
-"""From a template to text in which each probe is a marker."""

@@ -1,0 +1,1 @@
+"""The ways of pairing the records of two traces."""
