@@ -2,13 +2,41 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
 
-from diaggen.errors import DiaggenError
+from diaggen.errors import DiaggenError, file_error
 
 # No escape of these is understood by every tool.
 _UNSPELLABLE = re.compile(r"[:;|*=?\[\\\t\r\n]|^~|\(.*\)$")
+# Make reads these, but Ninja ends a name at each, and has no escape for them.
+_NOT_FOR_NINJA = re.compile("[&'^\"<>`]")
+
+Rule = tuple[str, Sequence[str], Sequence[str]]  # a target, its inputs and their includes
+
+
+def with_plain_names(rules: Sequence[Rule], depfile: str) -> list[Rule]:
+    """The rules, with a link beside the depfile in place of each name that Ninja cannot read."""
+    if _NOT_FOR_NINJA.search(depfile) or depfile.startswith(("/dev/", "/proc/")):
+        return list(rules)
+    paths = dict.fromkeys(path for _, *lists in rules for each in lists for path in each)
+    links = {path: f"{depfile}.{n}" for n, path in enumerate(filter(_NOT_FOR_NINJA.search, paths))}
+    for path, link in links.items():
+        try:
+            if os.path.islink(link):
+                os.unlink(link)
+            os.symlink(os.path.abspath(path), link)
+        except OSError as cause:
+            raise file_error("write", link, cause) from None
+    return [
+        (
+            target,
+            [links.get(path, path) for path in inputs],
+            [links.get(path, path) for path in includes],
+        )
+        for target, inputs, includes in rules
+    ]
 
 
 def _spell(path: str, is_target: bool) -> str:
@@ -23,8 +51,7 @@ def _spell(path: str, is_target: bool) -> str:
     return path.replace("$", "$$").replace(" ", "\\ ").replace("#", "\\#")
 
 
-def depfile_text(rules: Sequence[tuple[str, Sequence[str], Sequence[str]]]) -> str:
-    """The file for some (target, inputs, includes)."""
+def depfile_text(rules: Sequence[Rule]) -> str:
     lines = []
     for target, inputs, includes in rules:
         needed = dict.fromkeys(path for path in (*inputs, *includes) if path != "-")

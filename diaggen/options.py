@@ -5,7 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-CHOICES = {"syntax": ("jinja", "m4"), "style": ("modern", "legacy"), "lang": ("c", "fortran")}
+CHOICES = {
+    "syntax": ("jinja", "m4"),
+    "style": ("modern", "legacy"),
+    "lang": ("c", "fortran", "fortran-fixed"),
+}
 
 
 class Options(NamedTuple):

@@ -20,8 +20,10 @@ from diaggen.source.diagnostics import Code, Diagnostic, SourceError
 from diaggen.source.text import Position, Source, error
 from diaggen.source.traced import Traced
 
-_FREE_FORM = (".f90", ".f95", ".f03", ".f08", ".f18", ".cuf")
-_FIXED_FORM = (".f", ".for", ".ftn", ".f77")
+_LANGUAGES = {
+    **dict.fromkeys((".f90", ".f95", ".f03", ".f08", ".f18", ".cuf"), "fortran"),
+    **dict.fromkeys((".f", ".for", ".ftn", ".f77"), "fortran-fixed"),
+}
 
 
 class Expansion(NamedTuple):
@@ -81,27 +83,33 @@ def _read(draft: Draft, main: Source, options: Options) -> tuple[Program, Option
     """The draft's statements, and the options with what they left open settled."""
     offsets = [site.start for site in draft.sites]
     suffix = os.path.splitext(without_j2(main.name))[1].lower()
-    lang = options.lang or ("fortran" if suffix in _FREE_FORM + _FIXED_FORM else "c")
-    if lang == "fortran":
-        from diaggen.lang.fortran.program import FortranProgram
-
-        if offsets:
-            _refuse_old_fortran(draft.text.position(offsets[0]), suffix, options)
-        return FortranProgram(draft.text, offsets, options.fragment), options._replace(lang=lang)
+    lang = options.lang or _LANGUAGES.get(suffix, "c")
+    options = options._replace(lang=lang)
+    if lang != "c":
+        return _read_fortran(draft, offsets, options), options
 
     program = CProgram(draft.text, offsets, options.fragment)
     if options.syntax == "m4" and offsets and program.looks_like_fragment and not options.fragment:
         options = options._replace(fragment=True)  # m4 never needed telling
         program = CProgram(draft.text, offsets, fragment=True)
-    return program, options._replace(lang=lang)
+    return program, options
 
 
-def _refuse_old_fortran(probe: Position, suffix: str, options: Options) -> None:
-    if suffix in _FIXED_FORM and not options.lang:
-        message = "probes need free-form Fortran, and this file's suffix means fixed form"
-        raise error(probe, Code.FORTRAN, message, "if it is free form, pass --lang fortran")
+def _read_fortran(draft: Draft, offsets: list[int], options: Options) -> Program:
+    if not offsets:
+        return Program()
+    from diaggen.lang.fortran.program import FortranProgram
+
     if options.style == "legacy":
-        raise error(probe, Code.FORTRAN, "legacy style is for C only", "drop --style legacy")
+        position = draft.text.position(offsets[0])
+        raise error(position, Code.FORTRAN, "legacy style is for C only", "drop --style legacy")
+    fixed_form = options.lang == "fortran-fixed"
+    program = FortranProgram(draft.text, offsets, options.fragment, fixed_form)
+    if program.free_form_line is not None:
+        message = "this file is read as fixed form, in which columns 1 to 5 hold only labels"
+        position = draft.text.position(program.free_form_line)
+        raise error(position, Code.FORTRAN, message, "if it is free form, pass --lang fortran")
+    return program
 
 
 def _unread_switches(draft: Draft, main: Source, options: Options) -> Iterator[Diagnostic]:

@@ -43,6 +43,7 @@ class Probe(NamedTuple):
     label: str | None = None
     when: str | None = None
     weather: WeatherMacro | None = None  # None for DIAG
+    length: str | None = None  # the count of elements to record, if each expression is an array
 
     def label_of(self, expression: str) -> str:
         return self.label or "".join(expression.split())

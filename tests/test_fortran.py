@@ -111,4 +111,4 @@ def test_check_says_what_it_did_not_do(work):
 
 def test_suffixes_count_in_either_case(work):
     work.cli("expand", work.write("K.F90.J2", COLUMNS), "--out-dir", "out")
-    assert "call diag_print" in (work / "out/K.F90").read_text()
+    assert "call diag_put" in (work / "out/K.F90").read_text()

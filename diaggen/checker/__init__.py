@@ -1,8 +1,9 @@
-"""Finds wrong probes before a compiler does. Where it cannot tell, it raises no error."""
+"""Finds wrong probes before a compiler does. Where it cannot tell, it warns."""
 
 from __future__ import annotations
 
 from diaggen.checker.placement import misplaced
+from diaggen.checker.regions import check_regions
 from diaggen.checker.subject import Coverage, Subject
 from diaggen.lang.c.program import CProgram
 from diaggen.lang.model import Place, Program
@@ -21,10 +22,15 @@ def run_checks(subject: Subject, program: Program) -> tuple[list[Diagnostic], Co
         functions=len({function.outermost for function in functions if function}),
     )
     subject = subject._replace(probes=live)
+    diagnostics += check_regions(subject, program)
     if isinstance(program, CProgram):
         from diaggen.checker.c import check_c
 
         findings, coverage = check_c(subject, program, coverage)
+    elif not live:
+        findings = []
     else:
-        findings, coverage = [], coverage._replace(caveat="the checker does not parse Fortran")
+        from diaggen.checker.fortran import check_fortran
+
+        findings, coverage = check_fortran(subject, program, coverage)
     return diagnostics + findings, coverage

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from diaggen.checker.subject import Subject
-from diaggen.lang.model import Place, Program
+from diaggen.lang.model import MACRO_ARGUMENT, VALUE_BLOCK, Place, Program, Surroundings
 from diaggen.probes import Probe, Runtime
-from diaggen.source.diagnostics import Code, Diagnostic
+from diaggen.source.diagnostics import Code, Diagnostic, abridge
 
 _FAULTS = {
     Place.OUTSIDE_FUNCTION: (
@@ -43,11 +43,46 @@ _FAULTS = {
     ),
     Place.AFTER_PRAGMA: (
         Code.AFTER_PRAGMA,
-        "this probe comes between a #pragma and its loop",
-        "move it above the #pragma",
+        "this probe comes between `{keyword}` and what it must stand next to",
+        "move it to the other side",
+    ),
+    Place.AMONG_DECLARATIONS: (
+        Code.AMONG_DECLARATIONS,
+        "this probe is among declarations",
+        "move it below the last of them",
     ),
 }
+_DOUBTS = {
+    "#if": (
+        "in some branches of the #if before it, this probe is not a statement by itself",
+        "put braces or a whole statement in each branch, or move the probe",
+    ),
+    VALUE_BLOCK: (
+        "this probe ends a statement expression, and would take the place of its value",
+        "move it above the last statement",
+    ),
+    MACRO_ARGUMENT: (
+        "this probe is among a macro's arguments, which may go anywhere",
+        "put the argument's statements in braces",
+    ),
+}
+_AFTER_HIDDEN_C = (
+    "cannot tell whether `{keyword}` takes this probe as its body, in place of the next statement",
+    "if it has a body, put that in braces; if not, put a `;` after it",
+)
+_BEFORE_HIDDEN_FORTRAN = (
+    "cannot tell whether `{keyword}`, below this probe, holds declarations",
+    "if it does, move the probe below it; if not, put `continue` above the probe",
+)
 _RUNTIME_PLACES = (Place.OUTSIDE_FUNCTION, Place.UNSCOPED, Place.UNCERTAIN, Place.DISABLED)
+
+
+def _fault_of(surroundings: Surroundings, in_c: bool) -> tuple[Code, str, str] | None:
+    if surroundings.place is not Place.UNCERTAIN:
+        return _FAULTS.get(surroundings.place)
+    otherwise = _AFTER_HIDDEN_C if in_c else _BEFORE_HIDDEN_FORTRAN
+    doubt = _DOUBTS.get(surroundings.culprit, otherwise)
+    return Code.UNCERTAIN_PLACE, *doubt
 
 
 def misplaced(subject: Subject, program: Program) -> Iterator[Diagnostic]:
@@ -57,9 +92,10 @@ def misplaced(subject: Subject, program: Program) -> Iterator[Diagnostic]:
         place = surroundings.place
         if isinstance(site.request, Probe):
             probe_seen |= surroundings.is_code
-            if place in _FAULTS:
-                code, *texts = _FAULTS[place]
-                message, mend = (text.format(keyword=surroundings.culprit) for text in texts)
+            if fault := _fault_of(surroundings, subject.options.lang == "c"):
+                code, *texts = fault
+                culprit = abridge(surroundings.culprit, 40)
+                message, mend = (text.format(keyword=culprit) for text in texts)
                 yield site.call.position().diagnose(code, message, mend)
         elif isinstance(site.request, Runtime) and place is not Place.COMMENT:
             at_file_scope = (

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import click
 
@@ -14,8 +15,17 @@ from diaggen.cli.inputs import (
     read_options,
 )
 from diaggen.cli.streams import write_output
-from diaggen.depfile import depfile_text
+from diaggen.depfile import depfile_text, with_plain_names
 from diaggen.files import make_folder_for, refuse_collisions, under_folder, without_j2, write_file
+from diaggen.options import Options
+from diaggen.source.text import BOM, encode
+
+
+class _Product(NamedTuple):
+    path: str | None  # None: standard output
+    text: str
+    inputs: Sequence[str]
+    includes: Sequence[str]
 
 
 @click.command(cls=InputCommand)
@@ -47,8 +57,6 @@ def expand(
 
     Reads standard input for - or no FILE.
     """
-    from diaggen.source.text import BOM, encode
-
     options = read_options(check=not no_check, **settings)
     files = files or ("-",)
     output = None if output == "-" else output
@@ -57,34 +65,42 @@ def expand(
         raise click.UsageError("--depfile needs a target: give -o, --out-dir or --depfile-target")
     if depfile_target and not depfile:
         raise click.UsageError("--depfile-target needs --depfile")
-    together = options.syntax == "m4" and out_dir is None
-    groups = [files] if together else [(path,) for path in files]
-    expansions = list(expand_each(groups, options))
-    if any(expansion.failed for expansion in expansions):
-        click.get_current_context().exit(1)
 
-    texts = [expansion.text for expansion in expansions]
-    includes = [path for expansion in expansions for path in expansion.included]
-    if out_dir is None:
-        texts = [texts[0] + "".join(text.removeprefix(BOM) for text in texts[1:])]
-        outputs = [output] if output else []
-        rules = [(depfile_target or output or "", files, includes)]
-    else:
-        outputs = [without_j2(under_folder(out_dir, path)) for path in files]
-        rules = [
-            (depfile_target or path, group, list(expansion.included))
-            for path, group, expansion in zip(outputs, groups, expansions, strict=True)
-        ]
-    refuse_collisions([*outputs, *filter(None, [depfile])], [*files, *includes])
-
+    products = _products(files, options, output, out_dir)
+    written = [*(each.path for each in products), depfile]
+    includes = [path for each in products for path in each.includes]
+    refuse_collisions(filter(None, written), [*files, *includes])
     # The depfile goes first: a fresh output with stale dependencies would be trusted.
     if depfile:
-        dependencies = encode(depfile_text(rules))
-        make_folder_for(depfile)
-        write_file(depfile, dependencies)
-    if not outputs:
-        write_output(texts[0])
-    for path, text in zip(outputs, texts, strict=False):
+        _write_depfile(depfile, depfile_target, products)
+    for path, text, _, _ in products:
+        if path is None:
+            write_output(text)
+            continue
         if out_dir is not None:
             make_folder_for(path)
         write_file(path, encode(text), if_changed=if_changed)
+
+
+def _products(
+    files: Sequence[str], options: Options, output: str | None, out_dir: str | None
+) -> list[_Product]:
+    """Expands the files, and exits if any has errors."""
+    share_definitions = options.syntax == "m4" and out_dir is None
+    expansions = list(expand_each([files] if share_definitions else [(f,) for f in files], options))
+    if any(expansion.failed for expansion in expansions):
+        click.get_current_context().exit(1)
+    if out_dir is not None:
+        return [
+            _Product(without_j2(under_folder(out_dir, path)), each.text, [path], each.included)
+            for path, each in zip(files, expansions, strict=True)
+        ]
+    first, *rest = (each.text for each in expansions)
+    text = first + "".join(each.removeprefix(BOM) for each in rest)
+    return [_Product(output, text, files, [path for each in expansions for path in each.included])]
+
+
+def _write_depfile(depfile: str, target: str | None, products: list[_Product]) -> None:
+    rules = [(target or each.path or "", each.inputs, each.includes) for each in products]
+    make_folder_for(depfile)
+    write_file(depfile, encode(depfile_text(with_plain_names(rules, depfile))))

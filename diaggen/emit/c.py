@@ -12,6 +12,7 @@ from diaggen.source.diagnostics import Code
 from diaggen.source.text import error
 from diaggen.templating import builtin_macros, builtin_text
 
+_RUNTIME_PARTS = ("opening", "scalars", "c_values", "cpp_values", "printing", "probe")
 _PLAIN = WeatherMacro("", Levels.SELECTED, "%25.17e")  # how DIAG would stand among them
 _THREAD = Point(
     "(int)(blockIdx.x*blockDim.x+threadIdx.x)", "(int)(blockIdx.y*blockDim.y+threadIdx.y)", None
@@ -20,7 +21,7 @@ _NEEDS_TIDYING = re.compile(r"[\r\n]|/[/*]")
 
 
 def runtime() -> str:
-    return builtin_text("runtime.h").rstrip("\n")
+    return "".join(builtin_text(f"runtime/{part}.h") for part in _RUNTIME_PARTS).rstrip("\n")
 
 
 def modern(placed: PlacedProbe, indent: str) -> str:
@@ -44,12 +45,20 @@ def modern(placed: PlacedProbe, indent: str) -> str:
         for code in probe.expressions
     ]
     when = " && ".join(conditions) or "1"
-    text: str = builtin_macros("modern.j2").probe(indent or " ", records, site, axes, i, j, k, when)
+    count = probe.length and _one_line(probe.length, placed)
+    function = placed.surroundings.function
+    in_constexpr = function and not function.is_lambda and "constexpr" in function.qualifiers
+    text: str = builtin_macros("modern.j2").probe(
+        indent or " ", records, site, axes, i, j, k, when, count, in_constexpr
+    )
     return f"{text}\n{indent};" if placed.surroundings.ends_labelled_block else text
 
 
 def legacy(placed: PlacedProbe) -> str:
     probe, function = placed.probe, placed.surroundings.function
+    if probe.length:
+        message, mend = "legacy style has no count", "drop --style legacy, or probe each element"
+        raise error(placed.site.call.position(), Code.ARGUMENT, message, mend)
     subscript, levels, conversion = probe.weather or _PLAIN
     point = placed.point or (_THREAD if function and function.on_device else Point())
     compared = zip(point if levels is Levels.SELECTED else point[:2], SELECTORS, strict=False)

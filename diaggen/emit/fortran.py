@@ -1,4 +1,4 @@
-"""Probes in free-form Fortran. The code itself is in templates/probes/."""
+"""Probes in Fortran. The code itself is in templates/probes/, and is laid out here for its form."""
 
 from __future__ import annotations
 
@@ -6,60 +6,108 @@ import re
 import zlib
 from collections.abc import Iterator
 
+from diaggen.lang.fortran.program import FortranProgram
+from diaggen.lang.fortran.syntax import on_one_line
+from diaggen.lang.model import Program
 from diaggen.lang.placing import PlacedProbe
-from diaggen.probes import Point
+from diaggen.probes import SELECTORS, Point
 from diaggen.source.diagnostics import Code
 from diaggen.source.text import encode, error
 from diaggen.templating import builtin_macros, builtin_template
 
-_WIDTH = 100  # the limit is 132, and the preprocessor may yet widen a line
-_DEEPEST_INDENT = 32
-_UNBREAKABLE = re.compile(r"""'[^']*'|"[^"]*"|\w+|.""")
-_UNIT_NAME = re.compile(r"^[^!\n]*?\b(?:program|module|subroutine|function)\s+(\w+)", re.I | re.M)
+# The limits are 132 and 72, and the preprocessor may yet widen a line.
+_FREE_WIDTH, _FIXED_WIDTH = 100, 60
+_FREE_INDENT, _FIXED_INDENT = 32, 8  # the deepest
+_PHRASE = re.compile(r"""(?:'[^']*'|"[^"]*"|\S)*\s*""")
+_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|\.\w+\.|\d[\w.]*|\w+|[=/<>]=|//|.""")
+_FORCED_BREAK = "\0"  # in a template, where a line is always to be continued
 
 
-def runtime(text: str, file: str) -> str:
-    # Each file has a module of its own, so that nothing need be built first or linked.
-    unit = _UNIT_NAME.search(text)
-    name = f"diag_{zlib.crc32(encode(file + (unit[1] if unit else ''))):08x}"
-    return builtin_template("runtime.F90.j2").render(module=name)
+class Emitter:
+    def __init__(self, program: Program, file: str, fragment: bool) -> None:
+        assert isinstance(program, FortranProgram)
+        self.margin = " " * 6 * program.fixed_form
+        self._program = program
+        self._file = file
+        self._selector_changes = [
+            directive.start
+            for directive in program.directives
+            if directive.word == "include" or directive.macro in SELECTORS
+        ]
+        self._selectors_read = [] if fragment else [program.preamble_end]
+
+    def runtime(self) -> str:
+        # Each file has a module of its own, so that nothing need be built first or linked.
+        units = [statement.text for statement in self._program.children[None]]
+        module = f"diag_{zlib.crc32(encode(' '.join([self._file, *units]))):08x}"
+        selectors = builtin_macros("fortran.j2").selectors()
+        return self._laid_out(
+            builtin_template("runtime.F90.j2").render(module=module, selectors=selectors), ""
+        )
+
+    def probe(self, placed: PlacedProbe, indent: str) -> str:
+        probe, call, function = placed.probe, placed.site.call, placed.surroundings.function
+        if probe.weather:
+            message, mend = (
+                "the DIAGOUTPUT probes are for C only",
+                'write DIAG("x(k)"), with DIAG_POINT',
+            )
+            raise error(call.position(), Code.FORTRAN, message, mend)
+        if probe.length:
+            message, mend = "a Fortran array needs no count", 'write a section: DIAG("x(1:n)")'
+            raise error(call.position(), Code.FORTRAN, message, mend)
+        text = builtin_macros("fortran.j2").probe(
+            records=[
+                (on_one_line(code), _string(probe.label_of(code))) for code in probe.expressions
+            ],
+            site=_string(call.file_and_line),
+            point=[code and on_one_line(code) for code in placed.point or Point()],
+            when=on_one_line(probe.when or ""),
+            in_main_program=function is not None and "program" in function.qualifiers,
+            reads_selectors=self._must_read_selectors(placed.site.start),
+        )
+        return self._laid_out(text, indent.expandtabs(4).removeprefix(self.margin))
+
+    def _must_read_selectors(self, offset: int) -> bool:
+        """Whether they may have been defined anew since they were last read."""
+        changed = max((start for start in self._selector_changes if start < offset), default=-1)
+        for read in reversed(self._selectors_read):
+            if read > changed and self._program.conditionals.is_compiled_with(read, offset):
+                return False
+        self._selectors_read.append(offset)
+        return True
+
+    def _laid_out(self, text: str, indent: str) -> str:
+        """Free-form text, in the file's own form and with no line too long."""
+        indent = self.margin + indent[: _FIXED_INDENT if self.margin else _FREE_INDENT]
+        width = (_FIXED_WIDTH if self.margin else _FREE_WIDTH) - len(indent)
+        continuation = f"\n     &{indent[6:]}  " if self.margin else f"&\n{indent}      &"
+        lines = []
+        for line in text.split("\n"):
+            if line.lstrip().startswith(("#", "!")) or not line:
+                lines.append(line.lstrip() if self.margin else line)
+            else:
+                lines.append(indent + continuation.join(_broken(line, width)))
+        return "\n".join(lines).replace(_FORCED_BREAK, continuation)
 
 
-def modern(placed: PlacedProbe, indent: str) -> str:
-    probe, call = placed.probe, placed.site.call
-    if probe.weather:
-        message = "the DIAGOUTPUT probes are for C only"
-        raise error(call.position(), Code.FORTRAN, message, 'write DIAG("x(k)"), with DIAG_POINT')
-    point = placed.point or Point()
-    at = Point(*(_one_line(code or "0") for code in point))
-    records = [
-        (_one_line(code), _string(probe.label_of(code)), _string(call.file_and_line))
-        for code in probe.expressions
-    ]
-    indent = indent.expandtabs(4)[:_DEEPEST_INDENT]
-    text = builtin_macros("fortran.j2").probe(
-        indent, records, point.axes, at, _one_line(probe.when or "")
-    )
-    return "\n".join(piece for long in text.split("\n") for piece in _broken(long, indent))
-
-
-def _one_line(code: str) -> str:
-    return re.sub(r"\s*&?\s*[\r\n]\s*&?", " ", code).strip()
+def _broken(line: str, width: int) -> Iterator[str]:
+    """Parts that fit the width: cut at blanks where that will do, and never inside a string."""
+    phrases = _PHRASE.findall(line)
+    current = ""
+    for piece in (
+        p for each in phrases for p in (_TOKEN.findall(each) if len(each) > width else [each])
+    ):
+        if current.strip() and len(current) + len(piece) > width:
+            yield current
+            current = ""
+        current += piece
+    yield current
 
 
 def _string(text: str) -> str:
     """In short pieces, and with no character that the preprocessor could act on."""
     pieces = re.findall(rb"([ !#-%(-\[\]-~]{1,40})|(.)", encode(text), re.DOTALL)
     return "//".join(
-        f"'{plain.decode()}'" if plain else f"char({other[0]})" for plain, other in pieces
+        f"'{plain.decode()}'" if plain else f"diag_char({other[0]})" for plain, other in pieces
     )
-
-
-def _broken(line: str, indent: str) -> Iterator[str]:
-    current = ""
-    for piece in _UNBREAKABLE.findall(line):
-        if len(current) + len(piece) >= _WIDTH:
-            yield current + "&"
-            current = indent + "      &"
-        current += piece
-    yield current

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from diaggen.emit import c, fortran
+from diaggen.emit import c
 from diaggen.emit.writer import Writer
 from diaggen.lang.model import Place, Program
 from diaggen.lang.placing import PlacedProbe
@@ -28,13 +27,16 @@ def generate(
     options: Options,
     newline: str,
 ) -> Output:
-    writer = Writer(text, program.sealed, newline, bool(options.synclines))
     modern = options.style == "modern"
-    runtime: Callable[[], str] = c.runtime
-    emit = c.modern
-    if options.lang == "fortran" and sites:
-        runtime = partial(fortran.runtime, text, sites[0].call.position().source.name)
-        emit = fortran.modern
+    runtime, emit = c.runtime, c.modern
+    margin = ""
+    if options.lang != "c" and sites:
+        from diaggen.emit.fortran import Emitter
+
+        emitter = Emitter(program, sites[0].call.position().source.name, options.fragment)
+        margin = emitter.margin
+        runtime, emit = emitter.runtime, emitter.probe
+    writer = Writer(text, program.sealed, newline, bool(options.synclines), margin)
 
     live = [site for site in sites if program.surroundings[site.start].place is not Place.COMMENT]
     placed = {

@@ -15,12 +15,14 @@ _RUNTIME = Position(Source("<diaggen runtime>", ""), 0)
 
 class Writer:
     def __init__(
-        self, text: Traced, sealed: list[tuple[int, int]], newline: str, marks: bool
+        self, text: Traced, sealed: list[tuple[int, int]], newline: str, marks: bool, margin: str
     ) -> None:
+        """`margin` starts the line of whatever followed a block on its own."""
         self.marks = marks
         self._text = text
         self._sealed = sealed
         self._newline = newline
+        self._margin = margin
         self._parts: list[str] = []
         self._blank = ""  # white space that starts the current line, not yet written
         self._line_begun = False
@@ -48,6 +50,7 @@ class Writer:
             offset = match.end() - len(content)
             if self._line_is_full and content.strip("\r\n"):
                 self._end_line()
+                self._blank = self._margin
             if self._line_begun or not self.marks or self._continues(match.start()):
                 self._write(line)
             else:

@@ -31,7 +31,7 @@ class Place(Enum):
     MID_EXPRESSION = auto()
     BRACELESS_BODY = auto()
     SPLIT_STATEMENT = auto()
-    AFTER_PRAGMA = auto()
+    AFTER_PRAGMA = auto()  # or otherwise between a directive and what it belongs to
 
 
 class Kind(Enum):
@@ -135,6 +135,10 @@ class Program:
     surroundings: dict[int, Surroundings] = field(default_factory=dict)  # of the offsets asked for
     sealed: list[tuple[int, int]] = field(default_factory=list)  # no line may be put inside these
     preamble_end: int = 0  # where the runtime may go
+
+    def names_between(self, start: int, end: int) -> set[str]:
+        """Those in a stretch of its code; in lower case, if its language ignores case."""
+        raise NotImplementedError
 
     def add(self, statement: Statement) -> None:
         owner = statement.function.outermost if statement.function else self

@@ -18,7 +18,7 @@ class PlacedProbe(NamedTuple):
     def code(self) -> Iterator[str]:
         """Every piece of code that the user gave it."""
         yield from self.probe.expressions
-        yield from filter(None, (self.probe.when, *(self.point or ())))
+        yield from filter(None, (self.probe.when, self.probe.length, *(self.point or ())))
 
 
 def place_probes(sites: Iterable[Site], program: Program) -> list[PlacedProbe]:

@@ -74,12 +74,15 @@ struct dim3 {
     unsigned x, y, z;
     constexpr dim3(unsigned diag_x = 1, unsigned diag_y = 1, unsigned diag_z = 1)
         : x(diag_x), y(diag_y), z(diag_z) {}
+    constexpr dim3(uint3 diag_from) : x(diag_from.x), y(diag_from.y), z(diag_from.z) {}
+    constexpr operator uint3() const { return uint3{x, y, z}; }
 };
 enum cudaError {
     cudaSuccess = 0,
     cudaErrorInvalidValue = 1,
     cudaErrorMemoryAllocation = 2,
-    cudaErrorInvalidConfiguration = 9
+    cudaErrorInvalidConfiguration = 9,
+    cudaErrorInvalidResourceHandle = 400
 };
 typedef cudaError cudaError_t;
 enum cudaMemcpyKind {
@@ -104,9 +107,14 @@ __attribute__((unused)) constexpr int warpSize = 32;
 #undef DIAG_THREAD_AXES
 #undef DIAG_THREAD_I
 #undef DIAG_THREAD_J
-#define DIAG_THREAD_AXES (diag_emu_in_kernel ? 3 : 0)
-#define DIAG_THREAD_I (diag_emu_in_kernel ? ::blockIdx.x * ::blockDim.x + ::threadIdx.x : 0)
-#define DIAG_THREAD_J (diag_emu_in_kernel ? ::blockIdx.y * ::blockDim.y + ::threadIdx.y : 0)
+#define DIAG_THREAD_AXES diag_emu_axes()
+#define DIAG_THREAD_I diag_emu_index(&uint3::x)
+#define DIAG_THREAD_J diag_emu_index(&uint3::y)
+/* Weak, and so opaque: inlined at each probe, these would take an optimiser quadratic time. */
+__attribute__((weak)) int diag_emu_axes() { return diag_emu_in_kernel ? 3 : 0; }
+__attribute__((weak)) unsigned diag_emu_index(unsigned uint3::*axis) {
+    return diag_emu_in_kernel ? blockIdx.*axis * uint3(blockDim).*axis + threadIdx.*axis : 0;
+}
 
 inline cudaError_t diag_emu_fail(cudaError_t error) { return diag_emu_last_error = error; }
 inline cudaError_t cudaPeekAtLastError() { return diag_emu_last_error; }
@@ -115,19 +123,21 @@ inline cudaError_t cudaGetLastError() {
     diag_emu_last_error = cudaSuccess;
     return error;
 }
+#define DIAG_EMU_ERRORS(entry) \
+    entry(cudaSuccess, "no error") \
+    entry(cudaErrorInvalidValue, "invalid argument") \
+    entry(cudaErrorMemoryAllocation, "out of memory") \
+    entry(cudaErrorInvalidConfiguration, "invalid configuration argument") \
+    entry(cudaErrorInvalidResourceHandle, "invalid resource handle")
+#define DIAG_EMU_NAME(code, meaning) if (error == code) return #code;
+#define DIAG_EMU_MEANING(code, meaning) if (error == code) return meaning;
 inline const char *cudaGetErrorName(cudaError_t error) {
-    return error == cudaSuccess                     ? "cudaSuccess"
-           : error == cudaErrorInvalidValue         ? "cudaErrorInvalidValue"
-           : error == cudaErrorMemoryAllocation     ? "cudaErrorMemoryAllocation"
-           : error == cudaErrorInvalidConfiguration ? "cudaErrorInvalidConfiguration"
-                                                    : "unrecognized error code";
+    DIAG_EMU_ERRORS(DIAG_EMU_NAME)
+    return "unrecognized error code";
 }
 inline const char *cudaGetErrorString(cudaError_t error) {
-    return error == cudaSuccess                     ? "no error"
-           : error == cudaErrorInvalidValue         ? "invalid argument"
-           : error == cudaErrorMemoryAllocation     ? "out of memory"
-           : error == cudaErrorInvalidConfiguration ? "invalid configuration argument"
-                                                    : "unrecognized error code";
+    DIAG_EMU_ERRORS(DIAG_EMU_MEANING)
+    return "unrecognized error code";
 }
 inline cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
 inline cudaError_t cudaDeviceReset() { return cudaSuccess; }
@@ -140,7 +150,13 @@ inline cudaError_t cudaEventCreate(cudaEvent_t *event) { return *event = new tim
 inline cudaError_t cudaEventDestroy(cudaEvent_t event) { return delete event, cudaSuccess; }
 inline cudaError_t cudaEventSynchronize(cudaEvent_t) { return cudaSuccess; }
 inline cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t = nullptr) { return clock_gettime(CLOCK_MONOTONIC, event), cudaSuccess; }
+inline bool diag_emu_was_recorded(cudaEvent_t event) {
+    return event && (event->tv_sec || event->tv_nsec);
+}
 inline cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEvent_t stop) {
+    if (!milliseconds) return diag_emu_fail(cudaErrorInvalidValue);
+    if (!diag_emu_was_recorded(start) || !diag_emu_was_recorded(stop))
+        return diag_emu_fail(cudaErrorInvalidResourceHandle);
     *milliseconds = float(1e3 * double(stop->tv_sec - start->tv_sec) + 1e-6 * double(stop->tv_nsec - start->tv_nsec));
     return cudaSuccess;
 }
@@ -148,6 +164,8 @@ inline cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, 
 template <class Element> cudaError_t cudaMalloc(Element **pointer, size_t bytes) {
     void *memory = nullptr;
     if (!pointer) return diag_emu_fail(cudaErrorInvalidValue);
+    *pointer = nullptr;
+    if (!bytes) return cudaSuccess;
     if (bytes > size_t(-1) / 2 || posix_memalign(&memory, 256, bytes))
         return diag_emu_fail(cudaErrorMemoryAllocation);
     *pointer = static_cast<Element *>(memory);
@@ -181,21 +199,30 @@ inline cudaError_t cudaMemset(void *target, int byte, size_t bytes) {
     return cudaSuccess;
 }
 
-/* As on a GPU, min and max take mixed types and prefer a number to a NaN. Under `using namespace
- * std`, the templates give way to std::min and std::max, and those to the plain functions. */
-template <class Left, class Right, class Common = decltype(Left() + Right())> Common min(Left left, Right right) {
-    return Common(right) < Common(left) || left != left ? Common(right) : Common(left);
-}
-template <class Left, class Right, class Common = decltype(Left() + Right())> Common max(Left left, Right right) {
-    return Common(right) > Common(left) || left != left ? Common(right) : Common(left);
-}
-inline float min(float left, float right) { return fminf(left, right); }
-inline float max(float left, float right) { return fmaxf(left, right); }
-inline double min(double left, double right) { return fmin(left, right); }
-inline double max(double left, double right) { return fmax(left, right); }
+/* CUDA's own overloads and no others, so that what nvcc finds ambiguous, such as max(1.0, 2),
+ * is so here. As on a GPU, a number wins over a NaN. */
+#define DIAG_EMU_EXTREME(name, beats, Result, Left, Right) \
+    inline Result name(Left diag_left, Right diag_right) { \
+        const Result diag_a = (Result)diag_left, diag_b = (Result)diag_right; \
+        return diag_b beats diag_a || diag_a != diag_a ? diag_b : diag_a; \
+    }
+#define DIAG_EMU_EXTREMES(...) \
+    DIAG_EMU_EXTREME(min, <, __VA_ARGS__) DIAG_EMU_EXTREME(max, >, __VA_ARGS__)
+#define DIAG_EMU_MIXED_EXTREMES(Weaker, Stronger) \
+    DIAG_EMU_EXTREMES(Weaker, Weaker, Weaker) \
+    DIAG_EMU_EXTREMES(Stronger, Stronger, Stronger) \
+    DIAG_EMU_EXTREMES(Stronger, Weaker, Stronger) \
+    DIAG_EMU_EXTREMES(Stronger, Stronger, Weaker)
+DIAG_EMU_MIXED_EXTREMES(int, unsigned)
+DIAG_EMU_MIXED_EXTREMES(long, unsigned long)
+DIAG_EMU_MIXED_EXTREMES(long long, unsigned long long)
+DIAG_EMU_MIXED_EXTREMES(float, double)
 template <class Real> auto rsqrt(Real value) -> decltype(sqrt(value)) { return 1 / sqrt(value); }
 template <class Real> float rsqrtf(Real value) { return 1 / sqrtf(float(value)); }
-inline float __fdividef(float dividend, float divisor) { return dividend / divisor; }
+/* A GPU multiplies by the reciprocal, which it flushes to zero if that is subnormal. */
+inline float __fdividef(float dividend, float divisor) {
+    return fabsf(divisor) > ldexpf(1, 126) ? dividend * copysignf(0, divisor) : dividend / divisor;
+}
 inline float __saturatef(float value) { return min(max(value, 0.0f), 1.0f); }
 inline unsigned __umul24(unsigned left, unsigned right) { return (left & 0xffffff) * (right & 0xffffff); }
 inline int __mul24(int left, int right) {
@@ -213,8 +240,8 @@ inline void __threadfence() {}
 DIAG_EMU_ATOMIC(atomicAdd, old + value)
 DIAG_EMU_ATOMIC(atomicSub, old - value)
 DIAG_EMU_ATOMIC(atomicExch, value)
-DIAG_EMU_ATOMIC(atomicMin, ::min(old, value))
-DIAG_EMU_ATOMIC(atomicMax, ::max(old, value))
+DIAG_EMU_ATOMIC(atomicMin, value < old ? value : old)
+DIAG_EMU_ATOMIC(atomicMax, value > old ? value : old)
 DIAG_EMU_ATOMIC(atomicAnd, old & value)
 DIAG_EMU_ATOMIC(atomicOr, old | value)
 DIAG_EMU_ATOMIC(atomicXor, old ^ value)
@@ -231,7 +258,7 @@ template <class Thread> void diag_emu_run(dim3 grid, dim3 block, Thread thread) 
     const double threads = 1.0 * block.x * block.y * block.z;
     if (threads < 1 || threads > 1024 || block.z > 64 || !grid.x || !grid.y || !grid.z
         || grid.x > 0x7fffffff || grid.y > 65535 || grid.z > 65535) {
-        diag_emu_fail(cudaErrorInvalidConfiguration);
+        diag_emu_fail(cudaErrorInvalidValue);
         return;
     }
     if (diag_emu_in_kernel) {

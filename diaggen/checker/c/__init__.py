@@ -18,16 +18,22 @@ def check_c(
         return diagnostics, coverage
 
     # pycparser is slow to import, and a file with no probes has no use for it.
+    from diaggen.checker.c.effects import check_effects
     from diaggen.checker.c.expressions import check_expressions
+    from diaggen.checker.c.file_scope import FileScope
     from diaggen.checker.c.functions import check_functions
     from diaggen.checker.c.names import check_names
+    from diaggen.checker.c.variables import check_variables
 
     parsed, wrong = check_expressions(subject, diagnostics)
     in_function, whole = check_functions(subject, program, parsed, diagnostics)
     coverage = coverage._replace(
         parsed=len(parsed), parsed_in_function=in_function, parsed_functions=whole
     )
+    sound = subject._replace(probes=[p for p in subject.probes if p.site.start not in wrong])
+    scope = FileScope(subject.text, program, subject.options.include_dirs)
+    diagnostics += check_effects(subject, scope)
+    diagnostics += check_variables(sound, scope)
     if subject.options.fragment:
         return diagnostics, coverage._replace(caveat="names are not checked in a fragment")
-    sound = [each for each in subject.probes if each.site.start not in wrong]
-    return diagnostics + list(check_names(subject._replace(probes=sound), program)), coverage
+    return [*diagnostics, *check_names(sound, scope)], coverage

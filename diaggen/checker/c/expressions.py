@@ -2,23 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from functools import lru_cache
 from typing import NamedTuple
 
 from diaggen.checker.c.lowering import is_beyond_c, lower, shapes
 from diaggen.checker.c.parser import parses
 from diaggen.checker.subject import Subject
-from diaggen.lang.c.lexer import CLOSER, words
+from diaggen.lang.c.lexer import CLOSER, is_name, words
 from diaggen.source.diagnostics import Code, Diagnostic, abridge
 
-_WRITES = frozenset("= += -= *= /= %= &= |= ^= <<= >>= ++ --".split())
-_ATOMIC = re.compile(
-    r"""atomic(?:Add|Sub|Exch|Min|Max|Inc|Dec|CAS|And|Or|Xor)(?:_block|_system)?
-      | (?:(?:__nv_|__)?atomic_|__sync_)?(?:fetch_\w+|compare_exchange\w*)
-      | (?:__nv_|__)?atomic_(?:store|exchange|\w+_fetch)\w*""",
-    re.VERBOSE,
-)
 _LONGEST = 5000  # tokens
 
 
@@ -30,13 +22,9 @@ class _Fault(NamedTuple):
 
 def with_guard(generated: str, on: bool) -> str:
     """What the preprocessor leaves of an emitted probe."""
-    kept, guarded = [], False
-    for line in generated.split("\n"):
-        if line.startswith(("#if", "#endif")):
-            guarded = line.startswith("#if")
-        elif on or not guarded:
-            kept.append(line)
-    return "\n".join(kept)
+    lines = generated.split("\n")
+    kept = lines if on else lines[len(lines) - lines[::-1].index("#endif") :]
+    return "\n".join(line for line in kept if not line.startswith("#"))
 
 
 def check_expressions(subject: Subject, diagnostics: list[Diagnostic]) -> tuple[set[int], set[int]]:
@@ -85,6 +73,12 @@ def _is_parsable(code: str) -> bool:
     return len(parts) <= _LONGEST and not is_beyond_c(parts)
 
 
+@lru_cache(maxsize=1024)
+def is_malformed(code: str) -> bool:
+    is_plain_name = len(words(code)) == 1 and is_name(words(code)[0])
+    return not is_plain_name and (_plain_fault(code) is not None or _fails(code))
+
+
 def _fails(code: str) -> bool:
     return _is_parsable(code) and parses(["return", *lower(["(", *words(code), ")"]), ";"]) is False
 
@@ -96,24 +90,15 @@ def _plain_fault(code: str) -> _Fault | None:
     if not parts:
         return _MALFORMED
     closers: list[str] = []
-    effect = None
-    for token, following in zip(parts, [*parts[1:], ""], strict=True):
+    for token in parts:
         if token in CLOSER:
             closers.append(CLOSER[token])
         elif token in ")]}" and (not closers or closers.pop() != token):
             return _Fault(Code.EXPRESSION, f"has a stray `{token}`", "balance its brackets")
         elif token in ('"', "'") or token[0] == "#" or (token == ";" and not closers):
             return _Fault(Code.EXPRESSION, f"has a stray `{token[0]}`", _MALFORMED.mend)
-        elif "}" in closers or (following == "]" and token == "="):
-            continue  # a lambda's own variables, designated initialisers, or the capture [=]
-        elif token in _WRITES or (following == "(" and _ATOMIC.fullmatch(token)):
-            effect = effect or token
     if closers:
         return _Fault(Code.EXPRESSION, f"lacks a `{closers[-1]}`", "balance its brackets")
-    if effect:
-        mend = "did you mean `==`?" if effect == "=" else "do it in a statement of its own"
-        problem = f"has a side effect (`{effect}`), which would happen only when the probe fires"
-        return _Fault(Code.SIDE_EFFECT, problem, mend)
     if "," in parts and _is_parsable(code) and _has_bare_comma(lower(["(", *parts, ")"])):
         mend = 'pass each in quotes of its own: DIAG("a", "b")'
         return _Fault(Code.EXPRESSION, "is several expressions, and C keeps only the last", mend)

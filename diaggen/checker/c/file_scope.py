@@ -1,17 +1,20 @@
-"""What a file and its local headers declare outside their functions."""
+"""What a file and its local headers declare."""
 
 from __future__ import annotations
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from diaggen.errors import DiaggenError
-from diaggen.lang.c.lexer import is_name, words
+from diaggen.lang.c.declarations import Declarator, Locals, declared_by
+from diaggen.lang.c.lexer import RECORD_WORDS, is_name, words
+from diaggen.lang.c.macros import Macro
 from diaggen.lang.c.program import CProgram
-from diaggen.lang.model import UNCLOSED
+from diaggen.lang.model import UNCLOSED, Function, Kind
 from diaggen.source.text import read_source
 from diaggen.source.traced import Traced
 
@@ -21,7 +24,9 @@ _MOST_HEADERS = 200
 
 class FileScope:
     def __init__(self, text: Traced, program: CProgram, include_dirs: Sequence[str]) -> None:
+        self.program = program
         self.programs = [program]
+        self._locals: dict[Function, Locals] = {}
         self.complete = True  # whether every header in quotes was read
         pending = [
             (text.position(offset).source.name, *header) for offset, *header in _includes(program)
@@ -51,6 +56,27 @@ class FileScope:
     @cached_property
     def names(self) -> set[str]:
         return {name for program in self.programs for name in _outer_names(program)}
+
+    @cached_property
+    def variables(self) -> dict[str, list[Declarator]]:
+        """Those outside functions. The members of classes are under `.name`."""
+        found = defaultdict(list)
+        for program in self.programs:
+            for statement in program.statements:
+                parent = statement.parent
+                is_member = parent and parent.kind is Kind.SCOPE and parent.keyword in RECORD_WORDS
+                for each in declared_by([statement], program):
+                    found["." * bool(is_member) + each.declarator.name].append(each.declarator)
+        return dict(found)
+
+    def macros(self, name: str) -> list[Macro]:
+        return [macro for program in self.programs for macro in program.macros.get(name, ())]
+
+    def locals_of(self, function: Function, program: CProgram | None = None) -> Locals:
+        function = function.outermost
+        if function not in self._locals:
+            self._locals[function] = Locals(program or self.program, function)
+        return self._locals[function]
 
 
 @lru_cache(maxsize=_MOST_HEADERS)

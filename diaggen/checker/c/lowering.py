@@ -66,7 +66,14 @@ def is_beyond_c(code: Sequence[str]) -> bool:
         )
         if starts_lambda or token in ("new", "operator", "...", "requires", "throw"):
             return True
-        if (previous, token) in (("(", "{"), (",", "{"), (".", "*"), (".", "~")):
+        if (previous, token) in (
+            ("(", "{"),
+            (",", "{"),
+            ("{", "."),
+            ("?", ":"),
+            (".", "*"),
+            (".", "~"),
+        ):
             return True
         if previous == "}" and token in (".", "->", "["):  # C, but not to pycparser before 3.12
             return True

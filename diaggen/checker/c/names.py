@@ -2,67 +2,54 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 
 from diaggen.checker.c.file_scope import FileScope
+from diaggen.checker.c.library import BUILT_IN, HARMLESS_FUNCTION
 from diaggen.checker.subject import Subject
 from diaggen.lang.c.declarations import Locals
 from diaggen.lang.c.lexer import MEMBER_ACCESS, is_name, words
-from diaggen.lang.c.program import CProgram
-from diaggen.lang.model import UNCLOSED, Function
+from diaggen.lang.model import UNCLOSED
 from diaggen.lang.placing import PlacedProbe
 from diaggen.source.diagnostics import Code, Diagnostic, nearest
 
-_BUILT_IN = re.compile(
-    r"""_\w+|threadIdx|blockIdx|blockDim|gridDim|warpSize|[IJK]DEBUG|DIAG_\w+|errno|std(?:in|out|err)
-      | this|true|false|nullptr|NULL|and|or|not|xor|compl|bitand|bitor|not_eq|typename|template
-      | \w+_cast|\w+_t|half2?|u?(?:char|short|int|long|longlong|float|double)[1-4]?|dim3|cuda\w+
-      | (?:FLT|DBL|U?INT\d*|U?L?LONG|SIZE|CUDART|M)_[A-Z_\d]+|INFINITY|NAN""",
-    re.VERBOSE,
-)
-_LIBRARY_FUNCTION = re.compile(
-    r"""(?:f?(?:abs|min|max|mod)|a?(?:sin|cos|tan)h?|atan2|r?sqrt|cbrt|exp(?:2|10|m1)?|log(?:2|10|1p)?
-         |pow|erfc?|[lt]gamma|fma|floor|ceil|trunc|l*round|l*rint|hypot|copysign|ldexp|l+abs)[fl]?""",
-    re.VERBOSE,
-)
 
-
-def check_names(subject: Subject, program: CProgram) -> Iterator[Diagnostic]:
-    file_scope = FileScope(subject.text, program, subject.options.include_dirs)
-    function: Function | None = None
+def check_names(subject: Subject, scope: FileScope) -> Iterator[Diagnostic]:
     for placed in subject.probes:
-        inner, weather = placed.surroundings.function, placed.probe.weather
-        if not inner or inner.outermost.end == UNCLOSED:
+        function, weather = placed.surroundings.function, placed.probe.weather
+        if not function or function.outermost.end == UNCLOSED:
             continue
-        if inner.outermost is not function:
-            function = inner.outermost
-            local = Locals(program, function)
-            suggestions: dict[str, str | None] = {}
+        local = scope.locals_of(function)
         subscripted = weather and weather.subscript.startswith("[k")
         for code in (*placed.code(), *(["k"] if subscripted else [])):
-            for name, called in _free_names(code):
-                if local.is_visible(name, placed.site.start) or name in file_scope.names:
+            for name, called in free_names(code):
+                if local.is_visible(name, placed.site.start) or name in scope.names:
                     continue
-                position = placed.site.call.position(code)
-                if declared := local.anywhere(name):
-                    line = subject.text.position(declared[0].start).line
-                    message = f"`{name}` is out of scope here; it is declared on line {line}"
-                    mend = _mend_for_implied(name, placed) or "move the probe into its scope"
-                    yield position.diagnose(Code.OUT_OF_SCOPE, message, mend)
-                    continue
-                if name not in suggestions:
-                    suggestions[name] = nearest(name, local.names) or nearest(
-                        name, file_scope.names
-                    )
-                meant = suggestions[name]
-                # These may well come from a header or a -D that cannot be seen from here.
-                if meant or (file_scope.complete and not called and not name.isupper()):
-                    mend = f"did you mean `{meant}`?" if meant else "declare it above the probe"
-                    message = f"`{name}` is not declared in this function or file"
-                    mend = _mend_for_implied(name, placed) or mend
-                    yield position.diagnose(Code.UNKNOWN_NAME, message, mend)
+                if finding := _explain(name, called, local, scope, subject):
+                    fault, message, mend = finding
+                    position = placed.site.call.position(code)
+                    yield position.diagnose(fault, message, _mend_for_implied(name, placed) or mend)
+
+
+def _explain(
+    name: str, called: bool, local: Locals, scope: FileScope, subject: Subject
+) -> tuple[Code, str, str] | None:
+    if declared := local.anywhere(name):
+        line = subject.text.position(declared[0].start).line
+        message = f"`{name}` is out of scope here; it is declared on line {line}"
+        return Code.OUT_OF_SCOPE, message, "move the probe into its scope"
+    message = f"`{name}` is not declared in this function or file"
+    if meant := _likely_meant(name, local, scope):
+        return Code.UNKNOWN_NAME, message, f"did you mean `{meant}`?"
+    # These may well come from a header or a -D that cannot be seen from here.
+    may_be_unseen = not scope.complete or called or name.isupper()
+    return None if may_be_unseen else (Code.UNKNOWN_NAME, message, "declare it above the probe")
+
+
+@lru_cache(maxsize=64)
+def _likely_meant(name: str, local: Locals, scope: FileScope) -> str | None:
+    return nearest(name, local.names) or nearest(name, scope.names)
 
 
 def _mend_for_implied(name: str, placed: PlacedProbe) -> str:
@@ -74,7 +61,7 @@ def _mend_for_implied(name: str, placed: PlacedProbe) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _free_names(code: str) -> list[tuple[str, bool]]:
+def free_names(code: str) -> list[tuple[str, bool]]:
     """The names that an expression needs from its scope, and whether each is called."""
     parts = ["", *words(code), ""]
     if "{" in parts or "offsetof" in parts:
@@ -85,6 +72,6 @@ def _free_names(code: str) -> list[tuple[str, bool]]:
         if is_name(token)
         and previous not in MEMBER_ACCESS
         and following != "::"
-        and not _BUILT_IN.fullmatch(token)
-        and not (following == "(" and _LIBRARY_FUNCTION.fullmatch(token))
+        and not BUILT_IN.fullmatch(token)
+        and not (following == "(" and HARMLESS_FUNCTION.fullmatch(token))
     ]

@@ -66,9 +66,11 @@ class Requests:
     def _probe(self, macro: str, expressions: tuple[object, ...], named: dict[str, object]) -> str:
         weather = WEATHER_MACROS.get(macro)
         label, when = named.pop("label", None), named.pop("when", None)
+        count = None if weather else named.pop("count", None)
         if named:
             message = f"a probe has no argument {next(iter(named))!r}"
-            raise Refusal(Code.ARGUMENT, message, 'it takes its code, label="..." and when="..."')
+            mend = 'it takes its code, label="..." and when="...", and DIAG count="..." too'
+            raise Refusal(Code.ARGUMENT, message, mend)
         if not expressions:
             raise Refusal(Code.ARGUMENT, "this probe has nothing to print", 'pass it code: ("x")')
         if weather and len(expressions) > 1:
@@ -83,14 +85,18 @@ class Requests:
             raise Refusal(Code.ARGUMENT, "a label cannot hold white space", mend)
         codes = tuple(_text(expression, "an expression") for expression in expressions)
         condition = None if when is None else _text(when, "a condition")
-        return self._add(Probe(codes, name, condition, weather))
+        return self._add(Probe(codes, name, condition, weather, _number(count, "a count")))
 
     def _point(self, *coordinates: object) -> str:
-        texts = (str(each) if type(each) is int else each for each in coordinates)
-        return self._add(Point(*(None if t is None else _text(t, "a coordinate") for t in texts)))
+        return self._add(Point(*(_number(each, "a coordinate") for each in coordinates)))
 
     def _runtime(self) -> str:
         return self._add(Runtime())
+
+
+def _number(value: object, role: str) -> str | None:
+    """Code for an integer, which needs no quotes if it is a constant."""
+    return None if value is None else _text(str(value) if type(value) is int else value, role)
 
 
 def _text(value: object, role: str) -> str:

@@ -22,8 +22,17 @@ _KEYWORDS = (
     "(?:end)?(?:for|if|macro|call|filter|set|block|with|raw|autoescape)"
     "|elif|else|include|import|from|extends|print"
 )
-_OPENER = re.compile(rf"\{{(?=\{{|%(?:\s|[-+]?\s*(?:{_KEYWORDS})\b)|#[-+]?\s)")
+_OPENER = re.compile(
+    rf"""\{{(?= \{{ | %(?:\s|[-+]?\s*(?:{_KEYWORDS})\b) | \#[-+]?\s
+              | \s+(?:\{{\s*\w+\s*\(|%) )""",
+    re.VERBOSE,
+)
 _STRING = r""""[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'"""
+# What a formatter makes of a tag. C would have a `;` after the call.
+_SPLIT_CALL = re.compile(
+    rf"""\{{\s+\{{\s*(\w+)\s*\(\s*(?=(["']?))(?:{_STRING}|[^;{{}}"'])*?\)\s*\}}\s*\}}"""
+)
+_SPLIT_STATEMENT = re.compile(rf"\{{\s+%[-+]?\s*(?:{_KEYWORDS})\b[^{{}}]*%\s*\}}")
 _STRINGS = re.compile(_STRING, re.DOTALL)
 _IN_EXPRESSION = re.compile(rf"""{_STRING}|[{{}};"']""", re.DOTALL)
 _IN_STATEMENT = re.compile(rf"""{_STRING}|%\}}|["']""", re.DOTALL)
@@ -59,7 +68,7 @@ class Scanner:
         while opener := _OPENER.search(self.text, offset):
             start = opener.start()
             read = {"{": self._value, "%": self._statement, "#": self._comment}
-            offset = read[self.text[start + 1]](start)
+            offset = read.get(self.text[start + 1], self._spaced_brace)(start)
         self._add_text(len(self.text), strip=False)
 
     def _report(self, offset: int, code: Code, message: str, mend: str) -> None:
@@ -87,6 +96,17 @@ class Scanner:
             end += 1
         self._text_start = end
         return end
+
+    def _spaced_brace(self, start: int) -> int:
+        call = _SPLIT_CALL.match(self.text, start)
+        is_macro = call and (call[1] in MACRO_NAMES or (call[2] and call[1] in self.bindings))
+        is_c_macro = call and is_macro and re.search(rf"#\s*define\s+{call[1]}\b", self.text)
+        is_split = (is_macro and not is_c_macro) or _SPLIT_STATEMENT.match(self.text, start)
+        if is_split and self._code_token_at(start) is not None:
+            message = "this looks like a tag whose braces a formatter has split"
+            mend = "join them again, and keep the formatter off it: // clang-format off"
+            self._report(start, Code.SPLIT_TAG, message, mend)
+        return start + 1
 
     def _comment(self, start: int) -> int:
         end = self.text.find("#}", start + 2)
@@ -222,11 +242,15 @@ class Scanner:
         # Without its `#`, a directive splits into tokens like any other line.
         return [token for token in lex(self.text.replace("#", " ")) if token.kind != "comment"]
 
-    def _token_before(self, offset: int) -> str:
-        """The C token before the brace at `offset`; none if that is in a string or comment."""
+    def _code_token_at(self, offset: int) -> int | None:
+        """The index of the C token that starts at an offset. None in a string or comment."""
         index = bisect_left(self._c_tokens, offset, key=lambda token: token.start)
         is_code = index < len(self._c_tokens) and self._c_tokens[index].start == offset
-        return self._c_tokens[index - 1].text if is_code and index else ""
+        return index if is_code else None
+
+    def _token_before(self, offset: int) -> str:
+        index = self._code_token_at(offset)
+        return self._c_tokens[index - 1].text if index else ""
 
 
 def _without_controls(inside: str) -> str:

@@ -20,6 +20,11 @@ def is_only_macros(head: list[str]) -> bool:
     return is_name(head[0]) and all(word == ROUND or is_name(word) for word in head)
 
 
+def is_unfinished(head: list[str]) -> bool:
+    """Whether a block cannot end with it."""
+    return bool(head) and not (is_only_macros(head) and head[0].isupper())
+
+
 def may_open_function(head: list[str]) -> bool:
     """Whether a declaration starts like `BEGIN_KERNEL(name) int x` or `BEGIN_KERNEL x[0] = 1`."""
     if len(head) < 3 or not is_name(head[0]) or head[0].startswith("__"):

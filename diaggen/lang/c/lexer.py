@@ -21,7 +21,8 @@ _TOKEN = re.compile(
     | (?P<number>\.?\d(?:[eEpP][+-]|'\w|[\w.])*)
     | (?P<comment>{COMMENT}|{_SPLICE})
     | (?P<directive>\#(?:[^\\\r\n/"']+|{_SPLICE}|{COMMENT}|{STRING}|{_CHARACTER}|[^\r\n])*)
-    | (?P<symbol><<<|>>>|<=>|\.\.\.|->\*?|::|\+\+|--|&&|\|\||(?:<<|>>|[-+*/%&|^!=<>])=?|\S)
+    | (?P<symbol><<<|>>>|<=>|\.\.\.|->\*?|::|\+\+|--|&&|\|\|
+                |>>?(?:=(?!=))?|(?:<<|[-+*/%&|^!=<])=?|\S)
     """,
     re.VERBOSE | re.DOTALL,
 )

@@ -12,7 +12,15 @@ from diaggen.lang.c.conditionals import Conditionals, Directive, Paths
 from diaggen.lang.c.lexer import Token, lex, words
 from diaggen.lang.c.macros import Macro, ShapingMacros, definitions, expanded
 from diaggen.lang.c.statements import StatementReader
-from diaggen.lang.model import Function, Place, Program, Statement, Surroundings, over_all_paths
+from diaggen.lang.model import (
+    Function,
+    Kind,
+    Place,
+    Program,
+    Statement,
+    Surroundings,
+    over_all_paths,
+)
 from diaggen.lang.pragmas import Pragma
 from diaggen.source.text import LINE_END
 
@@ -60,6 +68,9 @@ class CProgram(Program):
 
     def words_between(self, start: int, end: int) -> list[str]:
         return [token.text for token in self.tokens_between(start, end)]
+
+    def names_between(self, start: int, end: int) -> set[str]:
+        return {token.text for token in self.tokens_between(start, end) if token.kind == "name"}
 
     def condition_of(self, construct: Statement) -> list[str]:
         """What stands in the brackets after a control statement's keyword."""
@@ -170,7 +181,14 @@ class _Reading:
             for verdict in verdicts:
                 if verdict.place is Place.OUTSIDE_FUNCTION and not is_balanced:
                     verdict.place = Place.UNSCOPED  # a header's macro holds a brace
+                elif verdict.place is Place.STATEMENT and _is_in_initialiser(verdict):
+                    verdict.place = Place.MID_EXPRESSION
             self._program.surroundings[offset] = over_all_paths(verdicts)
+
+
+def _is_in_initialiser(verdict: Surroundings) -> bool:
+    """That may have come out only at the closing brace."""
+    return verdict.construct is not None and verdict.construct.kind is Kind.INITIALISER
 
 
 def _call_at(tokens: list[Token], index: int) -> list[str]:

@@ -49,6 +49,7 @@ class _Scope:
     opener: str  # a bracket, or the keyword of the current clause
     construct: Statement | None
     function: Function | None
+    is_from_macro: bool = False
     # The unfinished statement in it:
     head: list[str] = field(default_factory=list)
     start: int = 0
@@ -105,7 +106,7 @@ class StatementReader:
 
     def pragma(self, pragma: Pragma) -> None:
         if pragma.must_lead_block:
-            self._judge_recent(Place.SPLIT_STATEMENT, f"#pragma {pragma.text}")
+            self._judge_recent(Place.AFTER_PRAGMA, f"#pragma {pragma.text}")
         if pragma.is_like("omp (begin |end )?declare target$"):
             self._declared_target = pragma if pragma.marks_routine else None
         elif not pragma.stands_alone or pragma.is_like(r"acc routine(?!\()"):
@@ -166,9 +167,13 @@ class StatementReader:
         """Settle what depends on the token after a place."""
         for found in self._recent:
             found.ends_labelled_block = self._previous == ":" and word == "}"
-        is_case = word in ("case", "default")
-        if word in ("else", "catch", "__label__") or (is_case and self._after_fallthrough):
+        if word in ("else", "catch", "__label__"):
             self._judge_recent(Place.SPLIT_STATEMENT, word)
+        elif word in ("case", "default") and self._after_fallthrough:
+            self._judge_recent(Place.AFTER_PRAGMA, "[[fallthrough]]")
+        elif word == ";" and self._scopes[-1].is_from_macro:
+            # With probes off the `;` is the body, so a macro of the user's may guard a probe.
+            self._judge_recent(Place.UNCERTAIN, self._scopes[-1].opener, Place.BRACELESS_BODY)
         elif word == "}":
             block = self._open_scope().construct
             if block and block.keyword == VALUE_BLOCK:
@@ -176,9 +181,9 @@ class StatementReader:
         if word != ";":
             self._recent = []
 
-    def _judge_recent(self, place: Place, culprit: str) -> None:
+    def _judge_recent(self, place: Place, culprit: str, was: Place = Place.STATEMENT) -> None:
         for found in self._recent:
-            if found.place in (Place.STATEMENT, Place.UNSCOPED):
+            if found.place in (was, Place.UNSCOPED):
                 found.place, found.culprit = place, culprit
 
     def _extend_head(self, token: Token) -> None:
@@ -239,7 +244,7 @@ class StatementReader:
         scope.may_be_function |= bool(scope.head)
         scope.restart()
         holds = _Holds.BODY if word in ("do", "try") else _Holds.CONDITION
-        self._scopes.append(_Scope(holds, word, construct, scope.function))
+        self._scopes.append(_Scope(holds, word, construct, scope.function, token.kind == "macro"))
 
     def _read_stray_else(self, token: Token) -> None:
         """A macro or another file holds its `if`."""
@@ -327,6 +332,8 @@ class StatementReader:
             scope.holds = _Holds.BODY
         kind = self._brace_kind(scope)
         keyword = VALUE_BLOCK if self._previous == "(" and kind is Kind.BLOCK else "{"
+        if kind is Kind.SCOPE:
+            keyword = next((word for word in reversed(scope.head) if word in RECORD_WORDS), "{")
         construct = self._statement(token, kind, keyword, token.start)
         if not scope.head:
             scope.start = token.start
@@ -387,9 +394,9 @@ class StatementReader:
             function.end = end
             outer.may_be_function = False
         is_operand = outer.holds is _Holds.EXPRESSIONS or (function and function.is_lambda)
-        if is_operand and not function and inner.head and not inner.head[0].isupper():
+        if is_operand and not function and heads.is_unfinished(inner.head):
             construct.kind = Kind.INITIALISER  # `f({1, 2})`, which started like a macro's block
-        is_record = construct.kind is Kind.SCOPE and not RECORD_WORDS.isdisjoint(outer.head)
+        is_record = construct.keyword in RECORD_WORDS
         if is_operand or is_record or construct.kind is Kind.INITIALISER:
             outer.head.append(heads.CURLY)
         else:

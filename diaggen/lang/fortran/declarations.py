@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
-from diaggen.lang.fortran.syntax import parse, text_of, walk
+from diaggen.lang.fortran.syntax import NAME, parse, text_of, walk
 
 DECLARATIONS = frozenset(
     """variable_declaration variable_modification use_statement implicit_statement import_statement
@@ -28,8 +28,12 @@ class Entity:
 @dataclass(slots=True)
 class Scope:
     entities: dict[str, Entity] = field(default_factory=dict)
-    imported: set[str] = field(default_factory=set)  # from a module, or by association
+    imported: set[str] = field(default_factory=set)  # known, though not declared here
     is_open: bool = False  # a module or an include may bring in any name
+    is_strict: bool = False  # it has `implicit none`
+
+    def has(self, name: str) -> bool:
+        return name in self.entities or name in self.imported
 
     @classmethod
     def opened_by(cls, keyword: str, statement: str) -> Scope:
@@ -38,12 +42,19 @@ class Scope:
         if keyword in ("associate", "select"):
             scope.imported.update(re.findall(r"([\w$]+)\s*=>", statement.lower()))
             scope.imported.update(re.findall(r"type\s*\(\s*([\w$]+)\s*\)", statement.lower()))
+        elif keyword == "function":
+            scope.imported.update(NAME.findall(statement.lower()))  # its result is among them
         return scope
 
     def declare(self, statement: str) -> None:
         node = parse(statement)
         if node is None or node.type == "include_statement":
             self.is_open = True
+        elif node.type == "implicit_statement":
+            self.is_strict |= "none" in text_of(node)
+        elif node.type == "parameter_statement":
+            for assignment in node.named_children:
+                self._entity(assignment.named_children[0]).attributes.add("parameter")
         elif node.type == "use_statement":
             self._use(node)
         elif node.type in ("variable_declaration", "variable_modification"):

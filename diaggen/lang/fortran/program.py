@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+from operator import attrgetter
 
 from diaggen.lang.c.conditionals import Conditionals, Directive, Paths
 from diaggen.lang.fortran.declarations import Entity, Scope
 from diaggen.lang.fortran.lines import Gap, Lines, Piece
 from diaggen.lang.fortran.statements import FortranStatement, StatementReader
-from diaggen.lang.model import Place, Program, Statement, Surroundings, over_all_paths
+from diaggen.lang.fortran.syntax import NAME
+from diaggen.lang.model import Kind, Place, Program, Statement, Surroundings, over_all_paths
 from diaggen.lang.pragmas import Pragma
 from diaggen.source.text import LINE_END
+
+_start = attrgetter("start")
 
 
 class FortranProgram(Program):
@@ -36,11 +43,33 @@ class FortranProgram(Program):
         super().add(statement)
         self.children[statement.parent].append(statement)
 
+    @cached_property
+    def in_order(self) -> list[FortranStatement]:
+        """Every statement."""
+        return sorted(chain.from_iterable(self.children.values()), key=_start)
+
+    @cached_property
+    def procedures(self) -> dict[str, list[FortranStatement]]:
+        """The first statement of each procedure and interface body, by its name."""
+        found = defaultdict(list)
+        for each in self.in_order:
+            if each.function and each.function.start == each.start and each.kind is Kind.BLOCK:
+                found[each.function.name].append(each)
+        return dict(found)
+
+    def between(self, start: int, end: int) -> list[FortranStatement]:
+        first = bisect_left(self.in_order, start, key=_start)
+        return self.in_order[first : bisect_left(self.in_order, end, first, key=_start)]
+
+    def names_between(self, start: int, end: int) -> set[str]:
+        return set(NAME.findall(" ".join(each.text for each in self.between(start, end)).lower()))
+
     def scopes(self, construct: Statement | None) -> Iterator[Scope]:
         """Those whose names are known in a construct, innermost first."""
         for each in construct.lineage() if construct else ():
             scope, seen = self._scopes.get(each) or (self._new_scope(each), 0)
             for child in self.children[each][seen:]:
+                scope.is_open |= child.keyword == "enum"
                 if child.declares:
                     scope.declare(child.text)
             self._scopes[each] = scope, len(self.children[each])
@@ -49,8 +78,10 @@ class FortranProgram(Program):
     def entity(self, name: str, construct: Statement | None) -> Entity | None:
         """What a name is declared as. None if that is not in this file."""
         for scope in self.scopes(construct):
-            if name in scope.entities or name in scope.imported:
+            if scope.has(name):
                 return scope.entities.get(name)
+            if scope.is_open:
+                break  # what a module brings in hides the host's names
         return None
 
     def _new_scope(self, construct: Statement) -> Scope:

@@ -133,7 +133,7 @@ class StatementReader:
         if pragma.is_like(r"\w{3} end"):
             self._end_region(pragma, takes_loop)
         elif pragma.is_like(r"\w{3} (?:routine|declare|threadprivate|requires)"):
-            self._declaration(pragma.text)
+            _judge(frame.early, Place.AFTER_PRAGMA, pragma.text)
             function = frame.construct.function
             named = re.match(r"acc routine ?\( ?(\w+)", pragma.text.lower())
             if function and pragma.marks_routine and (not named or named[1] == function.name):
@@ -144,7 +144,7 @@ class StatementReader:
             self._pragmas += (pragma,)
         else:
             if pragma.must_lead_block:
-                _judge(self._recent, Place.SPLIT_STATEMENT, pragma.text)
+                _judge(self._recent, Place.AFTER_PRAGMA, pragma.text)
             self._execute()
             self._pragmas += (pragma,)
             self._frames.append(_Frame(self._statement(Kind.BLOCK, "!$", "", pragma.start)))
@@ -154,7 +154,7 @@ class StatementReader:
         region = self._frames[-1].construct
         in_atomic = any(each.is_like(r"\w{3} atomic") for each in region.pragmas)
         if takes_loop or (pragma.is_like(r"\w{3} end ?atomic") and not in_atomic):
-            _judge(self._recent, Place.SPLIT_STATEMENT, pragma.text)
+            _judge(self._recent, Place.AFTER_PRAGMA, pragma.text)
         elif region.keyword == "!$":
             self._frames.pop().construct.end = pragma.start
 
@@ -240,7 +240,7 @@ class StatementReader:
 
     def _declaration(self, text: str) -> None:
         for found in self._frames[-1].early:
-            if found.place in (Place.STATEMENT, Place.UNCERTAIN):
+            if found.place in (Place.STATEMENT, Place.UNCERTAIN, Place.AFTER_PRAGMA):
                 found.place, found.culprit = Place.AMONG_DECLARATIONS, text
 
     def _execute(self) -> None:

@@ -21,6 +21,7 @@ from diaggen.source.text import decode, encode
 NAME = re.compile(r"(?<![\w$])[A-Za-z_][\w$]*")
 _INNERMOST_BRACKETS = re.compile(r"\([^()]*\)|\[[^][]*\]")
 _ASSIGNMENT = re.compile(r"[\w$]+(?:\s*@|\s*%\s*[\w$]+)*\s*=[^,]*")
+_COMMENT = re.compile(r"""('[^']*'|"[^"]*")|!.*""")
 _LONGEST = 100_000  # characters
 _IN_PROCEDURE = "subroutine s\n{}\nend subroutine\n"
 
@@ -114,6 +115,21 @@ def parse_expression(code: str) -> Node | None:
     value = node.child_by_field_name("right") if node else None
     is_whole = value and value.type == "parenthesized_expression"
     return value.named_children[0] if value and is_whole else None
+
+
+def on_one_line(code: str) -> str:
+    """An expression without its comments and continuation marks."""
+    return re.sub(r"\s*&?\s*[\r\n]\s*&?", " ", _COMMENT.sub(r"\1", code)).strip()
+
+
+def free_names(expression: Node, called: bool = True) -> list[str]:
+    """The names that an expression needs from its scope, with or without those before a `(`."""
+    nodes = list(walk(expression))
+    bound = {text_of(n.named_children[0]) for n in nodes if n.type == "loop_control_expression"}
+    kinds = ("keyword_argument", "number_literal", *(() if called else ("call_expression",)))
+    skipped = {n.named_children[0] for n in nodes if n.type in kinds and n.named_children}
+    names = (text_of(n) for n in nodes if n.type == "identifier" and n not in skipped)
+    return [name for name in dict.fromkeys(names) if name not in bound]
 
 
 def text_of(node: Node) -> str:

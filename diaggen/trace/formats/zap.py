@@ -17,6 +17,7 @@ _OLD = re.compile(r"\s*(\S.*?)\s+(\S+)\s*")
 _ABUTTING = re.compile(r" (.{8})(-?\d*\.\d\S*)\s*")  # Fortran leaves no space if both fields fill
 _INTEGER = re.compile(r"[-+]?\d{1,20}", re.ASCII)
 _REAL = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+))(?:[eEdDqQ]([-+]?\d+)|([-+]\d{3,4}))?", re.ASCII)
+_WITH_COMMA = re.compile(r"-?\d,\d{17}e[-+]\d+", re.ASCII)  # %.17e, under many locales
 _NON_FINITE = re.compile(r"([-+]?(?:nan|inf))(?:inity|\(\w*\)|[qs])?", re.IGNORECASE)
 _LOGICAL = {"T": "1", "F": "0"}
 _LONGEST = 10_000
@@ -61,6 +62,8 @@ def _integer(text: str, signed: bool) -> int | None:
 
 
 def _real(text: str) -> float | None:
+    if _WITH_COMMA.fullmatch(text):
+        text = text.replace(",", ".")
     if number := _REAL.fullmatch(text):
         return float(f"{number[1]}e{number[2] or number[3] or 0}")
     special = _NON_FINITE.fullmatch(text)

@@ -40,15 +40,17 @@ static __constant__ device_view view;
 
 /* Every register used from here on is added to those of each kernel that holds a probe, whether or
  * not it fires. So it all is one call, with no loop unrolled. */
-static __device__ __forceinline__ unsigned name_site(const char *site) {
-    if (!is_wanted(site, view.state->globs)) return site_unwanted;
-    unsigned length = 1;
+static __device__ __forceinline__ unsigned name_site(const char *site, const char *part) {
+    unsigned length = 4; /* a part and the closing zero */
 #pragma unroll 1
-    while (site[length - 1]) length++;
+    while (site[length - 4]) length++;
     const unsigned start = atomicAdd(&view.state->text_used, length);
     if (start + length > sizeof view.shared->text) return site_lost;
+    char *text = view.shared->text + start;
 #pragma unroll 1
-    for (; length; length--) view.shared->text[start + length - 1] = site[length - 1];
+    while (*site) *text++ = *site == ' ' && *part ? *part++ : *site++;
+    *text = 0;
+    if (!is_wanted(view.shared->text + start, view.state->globs)) return site_unwanted;
     __threadfence_system();
     const unsigned number = atomicAdd(&view.state->sites, 1) + 1;
     if (number >= device_site_limit) return site_lost;
@@ -57,18 +59,18 @@ static __device__ __forceinline__ unsigned name_site(const char *site) {
     return number;
 }
 
-static __device__ __forceinline__ unsigned site_number(const char *site) {
+static __device__ __forceinline__ unsigned site_number(const char *site, const char *part) {
     if (!view.capacity) {
         if (view.shared && !view.state->count) view.shared->ran_while_stopped = 1, view.state->count = 1;
         return site_unwanted;
     }
-    const word address = reinterpret_cast<word>(site);
+    const word address = site_key(site, part);
     unsigned index = unsigned(address) * 0x9e3779b9u >> 18; /* in the table's first half: no need to wrap */
 #pragma unroll 1
     while (index < slot_count) {
         word owner = view.state->addresses[index];
         if (!owner && !(owner = atomicCAS(&view.state->addresses[index], 0, address))) {
-            const unsigned number = name_site(site);
+            const unsigned number = name_site(site, part);
             view.state->numbers[index] = number;
             return number;
         }
@@ -88,8 +90,8 @@ static __device__ __forceinline__ void store(unsigned tag, int at_i, int at_j, i
     target[2] = unsigned(at_k) | word(tag) << 32;
 }
 
-__attribute__((unused)) static __device__ __noinline__ void append_on_device(const char *site, int at_i, int at_j, int at_k, int type, word bits) {
-    const unsigned number = site_number(site);
+__attribute__((unused)) static __device__ __noinline__ void append_on_device(const char *site, int at_i, int at_j, int at_k, int type, word bits, const char *part = "") {
+    const unsigned number = site_number(site, part);
     if (number < site_lost) store(number << 4 | unsigned(type), at_i, at_j, at_k, bits);
     else if (number == site_lost) atomicAdd(&view.state->lost_to_sites, 1);
 }

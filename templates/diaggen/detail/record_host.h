@@ -13,6 +13,11 @@ namespace diag_record {
 
 const unsigned device_site_limit = 1 << 14; /* the host's sites are numbered after these */
 
+/* `part` is empty, or names a component of the probe's value, as ".x" or ".re" do. */
+DIAG_RECORD_ANYWHERE inline word site_key(const char *site, const char *part) {
+    return reinterpret_cast<word>(site) ^ (*part ? word(part[1] + part[2]) << 56 : 0);
+}
+
 struct harvest {
     const record *records;
     size_t kept;
@@ -79,12 +84,16 @@ public:
         if (depth_ && !--depth_) drain(true, nullptr);
     }
 
-    void append(const char *site, int at_i, int at_j, int at_k, int type, word bits) {
+    void append(const char *site, int at_i, int at_j, int at_k, int type, word bits, const char *part = "") {
         const std::lock_guard<std::mutex> guard(lock_);
         ran_outside_ |= !depth_;
         if (!depth_) return;
-        host_site &known = sites_[site];
-        if (!known.number) known = {device_site_limit + unsigned(sites_.size()), is_wanted(site, globs_.c_str()), site};
+        host_site &known = sites_[site_key(site, part)];
+        if (!known.number) {
+            known.number = device_site_limit + unsigned(sites_.size());
+            known.text = std::string(site).insert(strcspn(site, " "), part);
+            known.wanted = is_wanted(known.text.c_str(), globs_.c_str());
+        }
         if (!known.wanted || count_++ >= capacity_) return;
         const size_t arrived = gpu ? gpu->records_arrived() : 0;
         if (arrived != (turns_.empty() ? 0 : turns_.back().device)) turns_.push_back({size_t(count_ - 1), arrived});
@@ -178,7 +187,7 @@ private:
     std::string globs_;
     std::map<std::string, trace_file> files_;
     trace_file *file_ = nullptr;
-    std::unordered_map<const char *, host_site> sites_;
+    std::unordered_map<word, host_site> sites_;
     record *records_ = nullptr;
     size_t capacity_ = 0;
     word count_ = 0;

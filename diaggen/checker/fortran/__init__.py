@@ -1,0 +1,112 @@
+"""The checks that are particular to Fortran."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from diaggen.checker.fortran.effects import Effects
+from diaggen.checker.regions import closed_regions, unlisted
+from diaggen.checker.subject import Coverage, Subject
+from diaggen.lang.fortran.declarations import Entity
+from diaggen.lang.fortran.program import FortranProgram
+from diaggen.lang.fortran.syntax import free_names, on_one_line, parse_expression, text_of
+from diaggen.lang.model import Place, Program
+from diaggen.lang.placing import PlacedProbe
+from diaggen.probes import SELECTORS
+from diaggen.source.diagnostics import Code, Diagnostic, abridge, nearest
+
+_Finding = tuple[Code, str, str]
+_UNPRINTABLE = {
+    "character": "probe a comparison, or its ichar",
+    "type": "probe each component by itself",
+}
+
+
+def check_fortran(
+    subject: Subject, program: Program, coverage: Coverage
+) -> tuple[list[Diagnostic], Coverage]:
+    assert isinstance(program, FortranProgram)
+    checker = _Checker(program)
+    diagnostics, parsed = [], 0
+    for placed in subject.probes:
+        nodes = {code: parse_expression(on_one_line(code)) for code in placed.code()}
+        parsed += all(nodes.values())
+        for code, node in nodes.items():
+            position = placed.site.call.position(code)
+            diagnostics += [
+                position.diagnose(*each) for each in checker.findings(code, node, placed)
+            ]
+        if closed_regions(placed.surroundings):
+            names = [n for node in nodes.values() if node for n in checker.variables(node, placed)]
+            diagnostics += unlisted(placed, names, program)
+    caveat = "Fortran is parsed a statement at a time"
+    return diagnostics, coverage._replace(parsed=parsed, caveat=caveat)
+
+
+class _Checker:
+    def __init__(self, program: FortranProgram) -> None:
+        self._program = program
+        self._effects = Effects(program)
+        self._macros = {each.macro.lower() for each in program.directives}
+        self._macros.update(selector.lower() for selector in SELECTORS)
+
+    def variables(self, node: Node, placed: PlacedProbe) -> Iterator[str]:
+        """The names in an expression that are not known to be constants or functions."""
+        uncalled = free_names(node, called=False)
+        for name in free_names(node):
+            entity = self._program.entity(name, placed.surroundings.construct) or Entity()
+            is_constant = "parameter" in entity.attributes or name in self._macros
+            if not is_constant and (entity.is_array or name in uncalled):
+                yield name
+
+    def findings(self, code: str, node: Node | None, placed: PlacedProbe) -> Iterator[_Finding]:
+        if node is None:
+            message = f"`{abridge(code)}` is not an expression"
+            yield Code.EXPRESSION, message, "write one whole Fortran expression"
+            return
+        if placed.surroundings.place is not Place.STATEMENT:
+            return
+        if callee := self._effects.first_unsafe_call(node, placed.surroundings.construct):
+            message = f"`{callee}` may change something, and runs only when the probe fires"
+            mend = (
+                "probe a variable that holds the value; or for an array, a section such as a(k:k)"
+            )
+            yield Code.UNCERTAIN_EFFECT, message, mend
+        yield from self._unknown_names(node, placed)
+        if code in placed.probe.expressions:
+            yield from self._wrong_type(code, node, placed)
+
+    def _wrong_type(self, code: str, node: Node, placed: PlacedProbe) -> Iterator[_Finding]:
+        variable = node.named_children[0] if node.type == "call_expression" else node
+        entity = self._program.entity(text_of(variable), placed.surroundings.construct)
+        kind = "character" if node.type == "string_literal" else entity.type if entity else ""
+        if kind in _UNPRINTABLE:
+            message = f"`{abridge(code)}` is not a number or a logical"
+            yield Code.VALUE_TYPE, message, _UNPRINTABLE[kind]
+        elif entity and entity.is_assumed_size and variable is node:
+            message = f"`{abridge(code)}` is of assumed size, so its end is not known"
+            yield Code.VALUE_TYPE, message, "write a section with an upper bound"
+
+    def _unknown_names(self, node: Node, placed: PlacedProbe) -> Iterator[_Finding]:
+        construct = placed.surroundings.construct
+        scopes = list(self._program.scopes(construct))
+        missing = [
+            name
+            for name in free_names(node, called=False)
+            if name not in self._macros and not any(scope.has(name) for scope in scopes)
+        ]
+        if not missing or not construct or any(scope.is_open for scope in scopes):
+            return
+        *_, unit = construct.lineage()
+        if any(
+            d.word == "include" and d.start < placed.site.start for d in self._program.directives
+        ):
+            return
+        used = self._program.names_between(unit.start, unit.end)  # typed implicitly, perhaps
+        for name in missing:
+            if name not in used or any(scope.is_strict for scope in scopes):
+                meant = nearest(name, {each for scope in scopes for each in scope.entities})
+                mend = f"did you mean `{meant}`?" if meant else "declare it"
+                yield Code.UNKNOWN_NAME, f"`{name}` is not declared here", mend

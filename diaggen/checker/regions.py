@@ -1,0 +1,137 @@
+"""Functions and constructs in which a statement may stand, but a probe may not."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from diaggen.checker.subject import Subject
+from diaggen.lang.model import Function, Kind, Place, Program, Statement, Surroundings
+from diaggen.lang.placing import PlacedProbe
+from diaggen.lang.pragmas import Pragma
+from diaggen.source.diagnostics import Code, Diagnostic, abridge
+
+_NO_OUTPUT = {
+    "where": "move it below the `end where`; a probe takes whole arrays",
+    "forall": "move it below the `end forall`; a probe takes whole arrays",
+    "do concurrent": "move it below the loop, or make that a plain `do`",
+}
+# Their statements have a fixed form:
+_RIGID = re.compile(r"omp (?:parallel ?)?workshare|(?:omp|acc) atomic")
+_SECTIONS = re.compile(r"omp (?:parallel )?sections")
+_DEFAULT_NONE = re.compile(r"omp .*\bdefault ?\( ?none")
+_CUDA_FORTRAN = {"global", "device"}
+_Finding = tuple[Code, str, str]
+
+
+def check_regions(subject: Subject, program: Program) -> Iterator[Diagnostic]:
+    offloaded = _offloaded_functions(program) if subject.probes else {}
+    in_c = subject.options.lang == "c"
+    findings: dict[tuple[Statement | None, Function | None], _Finding | None] = {}
+    for placed in subject.probes:
+        around = placed.surroundings
+        if around.place is not Place.STATEMENT:
+            continue
+        key = around.construct, around.function
+        if key not in findings:
+            findings[key] = (
+                _forbids_output(around, in_c)
+                or _breaks_directive(around, in_c)
+                or _on_device(around, offloaded, in_c)
+            )
+        if finding := findings[key]:
+            yield placed.site.call.position().diagnose(*finding)
+
+
+def _forbids_output(around: Surroundings, in_c: bool) -> _Finding | None:
+    function = around.function
+    words = function.qualifiers if function else frozenset()
+    if in_c:
+        mend = "make the function constexpr, and call it at run time"
+        message = "a consteval function runs in the compiler, so a probe in it cannot print"
+        return (Code.CANNOT_PRINT, message, mend) if "consteval" in words else None
+    if function and "impure" not in words and words & {"pure", "elemental", "simple"}:
+        kind = "elemental" if "elemental" in words else "pure"
+        change = "make it `impure elemental`" if kind == "elemental" else "drop its `pure`"
+        message = f"`{function.name}` is {kind}, so a probe in it cannot print"
+        return Code.CANNOT_PRINT, message, f"probe its result where it is called, or {change}"
+    for construct in around.constructs():
+        if construct.keyword in _NO_OUTPUT:
+            message = f"a probe cannot print inside `{construct.keyword}`"
+            return Code.CANNOT_PRINT, message, _NO_OUTPUT[construct.keyword]
+    return None
+
+
+def _breaks_directive(around: Surroundings, in_c: bool) -> _Finding | None:
+    loops = 0
+    for construct in around.constructs():
+        loops += construct.kind is Kind.LOOP
+        for pragma in construct.pragmas:
+            if construct.kind is Kind.LOOP and loops < pragma.loops_joined:
+                message = f"this probe is between loops that `{_shown(pragma)}` joins"
+                return Code.PARALLEL_REGION, message, "move it into the innermost of them"
+            if pragma.is_like(_RIGID):
+                message = f"`{_shown(pragma)}` takes no probe among its statements"
+                return Code.PARALLEL_REGION, message, "move it below the region"
+            if in_c and construct is around.construct and pragma.is_like(_SECTIONS):
+                message = f"this probe is in no section of `{_shown(pragma)}`"
+                return Code.PARALLEL_REGION, message, "put it in a section's braces"
+    return None
+
+
+def _on_device(around: Surroundings, offloaded: dict[str, Pragma], in_c: bool) -> _Finding | None:
+    constructs = around.construct.lineage() if around.construct else ()
+    pragmas = [pragma for each in constructs for pragma in each.pragmas if pragma.offloads]
+    functions = list(around.function.lineage()) if around.function else []
+    pragmas += [each.offloaded_by for each in functions[:1] if each.offloaded_by]
+    pragmas += [offloaded[each.name] for each in functions[:1] if each.name in offloaded]
+    if pragmas:
+        cause = _shown(pragmas[0])
+    elif functions and (cuda := functions[0].qualifiers & _CUDA_FORTRAN) and not in_c:
+        cause = f"attributes({min(cuda)})"
+    else:
+        return None
+    message = f"`{cause}` would take this probe to a device, where it does not build"
+    return (
+        Code.OFFLOADED,
+        message,
+        "build this file for the host alone, or probe outside the region",
+    )
+
+
+def _offloaded_functions(program: Program) -> dict[str, Pragma]:
+    """Those that offloaded code calls, which OpenMP compiles for the device unasked."""
+    statements = [each for function in program.functions for each in function.statements]
+    pending = [(each.start, each.end, p) for each in statements for p in each.pragmas if p.offloads]
+    if not pending:
+        return {}
+    functions = {each.function.name: each.function for each in statements if each.function}
+    reached: dict[str, Pragma] = {}
+    while pending:
+        start, end, pragma = pending.pop()
+        for name in (program.names_between(start, end) & functions.keys()) - reached.keys():
+            if not functions[name].start <= start < functions[name].end:
+                reached[name] = pragma
+                pending.append((functions[name].body, functions[name].end, pragma))
+    return reached
+
+
+def closed_regions(around: Surroundings) -> list[tuple[Statement, Pragma]]:
+    """The regions around a place that must list each variable that they use."""
+    constructs = around.constructs()
+    return [(each, p) for each in constructs for p in each.pragmas if p.is_like(_DEFAULT_NONE)]
+
+
+def unlisted(placed: PlacedProbe, variables: list[str], program: Program) -> Iterator[Diagnostic]:
+    for region, pragma in closed_regions(placed.surroundings):
+        listed = re.findall(r"\w+", pragma.text + " " + pragma.text.lower())
+        for name in sorted(
+            set(variables) - program.names_between(region.start, region.end) - set(listed)
+        ):
+            message = f"`{name}` is in no clause of this region, which has default(none)"
+            mend = f"add shared({name}) to its directive"
+            yield placed.site.call.position(name).diagnose(Code.PARALLEL_REGION, message, mend)
+
+
+def _shown(pragma: Pragma) -> str:
+    return abridge(pragma.text, 40)
