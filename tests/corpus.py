@@ -8,6 +8,7 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
+from diaggen.checker.c.expressions import is_malformed
 from diaggen.options import Options
 from diaggen.pipeline import expand_sources
 from diaggen.source.text import Source, encode, read_source
@@ -17,7 +18,7 @@ _NOT_CODE = re.compile(
     r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|^[ \t]*\#(?:\\\n|[^\n])*""",
     re.DOTALL | re.MULTILINE,
 )
-_CLASS_HEAD = re.compile(r"\b(struct|union|class)\b[^;{}()]*$")
+_RETURNED = re.compile(r"^\s*return\s+([^\s;{}#][^;{}#]*);", re.MULTILINE)
 _CONTINUATION = re.compile(r"\s*(else|while)\b")
 _DEVICE_FUNCTION = re.compile(
     r"(?:__device__|__global__|_CCCL_(?:HOST_)?DEVICE|_CCCL_API|__CUDA_\w+_DECL__|_CG_QUALIFIER)"
@@ -94,10 +95,23 @@ def plant(paths):
     return counts, errors
 
 
+def probe_returned_values(paths):
+    """How many expressions the files return, and those that the checker calls malformed."""
+    expressions = set()
+    for path in paths:
+        code = _NOT_CODE.sub(
+            lambda match: '""' if match[0][0] in "\"'" else " # ", read_source(str(path)).text
+        )
+        expressions.update(" ".join(each.split()) for each in _RETURNED.findall(code))
+    return len(expressions), sorted(filter(is_malformed, expressions))
+
+
 if __name__ == "__main__":
     for name, headers in ("CUDA", toolkit_headers()), ("libstdc++", libstdcxx_headers()):
         changed, refused = pass_through(headers)
         print(f"{name}: {len(headers)} files, {len(changed)} changed, {len(refused)} refused")
         print(*changed, *refused, sep="\n")
+    count, refused = probe_returned_values(toolkit_headers() + libstdcxx_headers())
+    print(*refused, f"{count} expressions, {len(refused)} refused", sep="\n")
     counts, errors = plant(toolkit_headers())
     print(*errors, f"planted: {dict(counts)}, {len(errors)} false errors", sep="\n")

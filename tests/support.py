@@ -17,6 +17,10 @@ ROOT = Path(__file__).resolve().parent.parent
 DIAGGEN = [sys.executable, "-m", "diaggen"]
 ON = "-DDEBUGOUTPUT"
 
+# Debian adds the version to the name.
+_FLANGS = (path.name for folder in os.get_exec_path() for path in Path(folder).glob("flang*"))
+FLANG = max(_FLANGS, default="flang")
+
 _WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 _NVCC = ["nvcc", "-x", "cu", "-Werror", "all-warnings", "-Xcompiler", ",".join(_WARNINGS)]
 COMPILERS = {
@@ -29,6 +33,7 @@ COMPILERS = {
     "nvcc": _NVCC,  # runs host code only
     "gpu": [*_NVCC, "-arch=native"],
     "gfortran": ["gfortran", "-std=f2018", *_WARNINGS],
+    "flang": [FLANG],
 }
 GPU = pytest.param("gpu", marks=pytest.mark.gpu)
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,6 +9,7 @@ from diaggen.pipeline import expand_sources
 from diaggen.source.text import Source
 
 PROBE = '{{ DIAG("1") }}'
+FOR = "for (;;)"
 
 
 def in_function(body):
@@ -37,7 +40,11 @@ def errors(expansion):
         *("atomicMass(a)", "a - -b", "(a, b)", "f((T)a, (U)-b)", "((T)a)", "(T)(float)a", "T()"),
         *("(enum e)a", "(long long)a", "s.operator[](1)", "a < (b > a)", "(int (*)(void))p", "é"),
         *("N<1>::v < M<2>::v", "(vec<int>)a", "x<int>{}", "(a) * (b)", "(a) & b", "int{a}"),
-        *("(int[]){1, 2}[a]", "(struct s[]){ {1} }->m"),
+        *("(int[]){1, 2}[a]", "(struct s[]){ {1} }->m", "is_same_v<int,long>==0", "v<w<int>>==0"),
+        *("g(S{.a = a, .b{b}})", "(struct s){.m = {[0] = 1}}.m", "a ?: b", "sizeof(a++)"),
+        *("[n = a] { return n; }()", "[=]() mutable { return a++; }()", "_Generic(a, int: 1)"),
+        *("[&] { int s = 0, v[2]; for (int n = 0; n < 2; n++) s += v[n] = p[n]; return s; }()",),
+        *("({ int *q = p; q++; *q; })", "[] { auto [x, y] = g(); return x; }()", "sizeof(int[3])"),
     ],
 )
 def test_valid_expressions(code):
@@ -72,7 +79,11 @@ def test_malformed_expressions(code):
 @pytest.mark.parametrize(
     "code",
     ["a = 1", "a += b", "a <<= 1", "p[a++]", "--a", "atomicAdd(p, 1)", "s.fetch_add(1)"]
-    + ["f(atomicCAS_block(p, a, b))", "__atomic_store_n(p, 1, 0)", "std::max<int>(a++, b)"],
+    + ["f(atomicCAS_block(p, a, b))", "__atomic_store_n(p, 1, 0)", "std::max<int>(a++, b)"]
+    + ["[&] { return a++; }()", "S{a++}.m", "({ a = 1; a; })", "({ return; 1; })", "S{.m = a--}"]
+    + ["[=] { int *q = p; *q += 1; return 0; }()", "[&] { int &r = a; return ++r; }()"]
+    + ["[] { static int n; return n++; }()", "[=] { auto q = p; return q[0]++; }()"]
+    + ["[&] { { int a = 0; } return a += 1; }()", "[&] { return atomicAdd(p, 1); }()"],
 )
 def test_side_effects(code):
     assert errors(with_expression(code)) == ["side-effect"]
@@ -138,7 +149,38 @@ void f(int a) {
         ("split-statement", in_function("do { } @ while (a);")),
         ("split-statement", in_function("try { } @ catch (...) { }")),
         ("split-statement", in_function("@ do a++; @ while (a); @")),
+        ("braceless-body", in_function("if (a) again: @ a++;")),
+        ("braceless-body", in_function("switch (a) case 1: @ a++;")),
+        ("braceless-body", "#define EACH(k) for (;;)\n" + in_function("EACH(a) @ b++;")),
+        ("braceless-body", in_function("#if A\nif (a)\n#else\nwhile (b)\n#endif\n@ b++;")),
+        ("split-statement", in_function("do if (a) b++; @ while (a);")),
+        ("split-statement", "#define ELSE else\n" + in_function("if (a) b++; @ ELSE a++;")),
+        ("mid-expression", in_function("S s{ @ 1};")),
+        ("mid-expression", in_function("g({ @ a, b});")),
         ("after-pragma", in_function("#pragma unroll\n@\nfor (;;) {}")),
+        ("after-pragma", in_function("#pragma omp parallel\n@\na++;")),
+        ("after-pragma", in_function('_Pragma("omp single") @ a++;')),
+        ("after-pragma", in_function("@\n#pragma STDC FP_CONTRACT OFF\na++;")),
+        ("after-pragma", in_function("switch (a) { case 0: [[fallthrough]]; @ case 1:; }")),
+        ("uncertain-place", in_function("#pragma someones_own\n@\na++;")),
+        ("uncertain-place", in_function("#ifndef A\nif (a)\n#endif\n@\nb++;")),
+        ("uncertain-place", in_function("FOR_EACH(a) @ b++;")),
+        ("uncertain-place", in_function("FOR_EACH(a) again: @ b++;")),
+        ("uncertain-place", in_function("RUN(a++; @ b++;);")),
+        ("uncertain-place", in_function("a = ({ b; @ });")),
+        ("uncertain-place", in_function('if (a)\n#include "statement.inc"\n@')),
+        ("uncertain-place", "#ifndef M\n#define M\n#endif\n" + in_function("M @ b++;")),
+        ("uncertain-place", "#define WHEN if (a)\n" + in_function("WHEN @;")),
+        ("cannot-print", "consteval int f() { @ return 1; }"),
+        ("parallel-region", in_function(f"#pragma omp for collapse(2)\n{FOR} {{ @ {FOR} a++; }}")),
+        ("parallel-region", in_function(f"#pragma acc loop tile(2, 2)\n{FOR} {{ {FOR} a++; @ }}")),
+        ("parallel-region", in_function("#pragma omp atomic capture\n{ a = b; @ b++; }")),
+        ("parallel-region", in_function("#pragma omp sections\n{ a++; @ }")),
+        ("offloaded", in_function("#pragma omp target map(a)\n{ @ }")),
+        ("offloaded", in_function(f"#pragma acc parallel loop\n{FOR} {{ @ }}")),
+        ("offloaded", "#pragma acc routine seq\nvoid g() { @ }"),
+        ("offloaded", "#pragma omp declare target\nvoid g() { @ }\n#pragma omp end declare target"),
+        ("offloaded", "void g() { @ } void h() { g(); }" + in_function("#pragma omp target\nh();")),
         ("misplaced-runtime", in_function("{{ DIAG_RUNTIME() }}")),
         ("misplaced-runtime", in_function("@") + "{{ DIAG_RUNTIME() }}"),
         ("bare-call", in_function("DIAGOUTPUT1(t) // DIAGOUTPUT2(t)")),
@@ -160,7 +202,7 @@ def test_wrong_places(work, code, text):
         "auto l = [](int a) { @ }; int v = [] { @ return 1; }();",
         "int old(a) int a; { @ }",
         "TEST(Suite, Name) { @ }",
-        "BEGIN_KERNEL(name)\n @ int x = 1; @ x++; @\nEND_KERNEL",
+        "BEGIN_KERNEL(name)\n int x = 1; @ x++; @\nEND_KERNEL",
         "BEGIN_KERNEL\n x = 1; @\nEND_KERNEL",
         in_function("g([&](int n) mutable -> int { @ return n; }, [=] __device__ { @ }); @"),
         in_function("switch (a) { case 1: @ case A::B: @ break; default: @ } done: @ ;"),
@@ -168,7 +210,7 @@ def test_wrong_places(work, code, text):
         in_function("if (a) b++; else a++; @ while (a); @ for (;;); @"),
         in_function("if (a) [[likely]] { @ } @ try { @ } catch (E &e) { @ } @"),
         in_function("struct L { void m() { @ } } l; @ int v[] = {1}; @ S s{1}; @"),
-        in_function("a = ({ @ b; }); @ DISPATCH(a, { @ }); RUN(a++; @ b++;); @"),
+        in_function("a = ({ @ b; }); @ DISPATCH(a, { @ }); RUN(a++; b++;); @"),
         in_function("@\n#pragma unroll\nfor (;;) { @ }\n#pragma omp parallel\n{ @ }"),
         in_function("#if A\nif (a) {\n#else\nif (b) {\n#endif\n@ } @"),
         in_function("#if A\nif (a) {\n#endif\n@\n#if A\n}\n#endif\n@"),
@@ -178,9 +220,15 @@ def test_wrong_places(work, code, text):
         in_function("#if 0\n} don't {{ DIAG('1 +') }}\n#endif\n@"),
         "#if A\nvoid f(int a) {\n#else\nvoid f() { @\n#endif\n@ }",
         "#define LOOP(k) for (k = 0; k < 9; k++) {\n" + in_function("LOOP(a) @ b++; } @"),
-        in_function("FOR_EACH(a) @ b++; @ END_FOR @ FOR_EACH(b) { @ } @"),
+        in_function("FOR_EACH(a) b++; @ END_FOR; @ FOR_EACH(b) { @ } @"),
         in_function("LOOP_FROM_A_HEADER(a) b++; } @"),
-        in_function('if (a)\n#include "statement.inc"\n@'),
+        in_function('if (a)\n#include "statement.inc"\n; @'),
+        "#define STEP(x) do { x++; } while (0);\n#define NONE\n" + in_function("STEP(a) @ NONE @"),
+        in_function("#pragma omp barrier\n@\n#pragma GCC diagnostic push\n@"),
+        in_function(f"#pragma omp for collapse(2)\n{FOR} {{ {FOR} {{ @ {FOR} {{ @ }} }} }} @"),
+        in_function("#pragma omp target data map(a)\n{ @ }"),
+        "#pragma omp declare target\nint n;\n#pragma omp end declare target\nvoid g() { @ }",
+        "MACRO(1) template <class T = int> class C : B<T>::type { int g() const { @ } };",
         in_function("puts(\"}\"); a = '}'; /* } */ b = 1'0; // } \\\n }\n@"),
     ],
 )
@@ -254,5 +302,91 @@ def test_right_names_do_not_warn(work):
     work.write("include/deep.h", "#define ig (threadIdx.x)")
     probes = """{{ kDIAGOUTPUT1i("flux") }}
         {{ DIAG("rain[0] + density[1] + state.member + state.anything + global_rate + from_header",
-                "sqrtf(FLT_MAX) + threadIdx.x + std::abs(FROM_A_FLAG) + lookup(1)") }}"""
+                "sqrtf(FLT_MAX) + threadIdx.x + std::abs(FROM_A_FLAG) + std::max(1, 2)") }}"""
     assert work.check(NAMES % probes, include_dirs=["include"]) == []
+
+
+CALLEES = """\
+#include "helpers.h"
+#define NEXT (count++)
+#define SQUARE(x) ((x) * (x))
+typedef float real;
+static int count;
+int declared_pure(int) __attribute__((pure));
+int unknown(int);
+int next() { return ++count; }
+int calls_next() { return 2 * next(); }
+int through(int *p) { return p[0] = 1; }
+int sum(const int *p, int n) { int s = 0; while (n--) s += *p++; return s; }
+int recurs(int n) { return n ? recurs(n - 1) : 0; }
+struct Box { int held; int get() { return held++; } int peek() const { return held; } };
+void f(int a, int *p, Box box, Matrix m, Matrix read_only, int (*call)(int)) {
+    m(0, 0) = 1;
+    {{ DIAG(code) }}
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "warns"),
+    [
+        *((code, True) for code in ["next()", "calls_next()", "through(p)", "NEXT", "unknown(a)"]),
+        *((code, True) for code in ["box.get()", "(*call)(a)", "call(a)", "in_header_writes()"]),
+        *((code, True) for code in ["__shfl_sync(~0u, a, 0)", "read_only(0, 0)", "*new int(1)"]),
+        *((code, False) for code in ["sum(p, 2)", "recurs(a)", "SQUARE(a)", "real(a)", "m(0, 0)"]),
+        *((code, False) for code in ["box.peek()", "in_header_reads()", "declared_pure(a)"]),
+        *((code, False) for code in ["fmaxf(a, 1)", "__half2float(a)", "sizeof(next())"]),
+    ],
+)
+def test_calls_and_macros_are_followed_for_side_effects(work, code, warns):
+    work.write(
+        "helpers.h",
+        "extern int n; int in_header_writes() { return n = 1; }int in_header_reads() { return n; }",
+    )
+    assert work.codes(CALLEES, defines={"code": code}) == ["uncertain-effect"] * warns
+
+
+@pytest.mark.parametrize(
+    ("text", "warns"),
+    [
+        ("[] { @n }", True),
+        ("[other] { @n }", True),
+        ("[&] { [] { @n }(); }", True),
+        ("[=] { @owner }", True),
+        ("[=] __device__ { if constexpr (true) { @n } }", True),
+        ("[=] __device__ {\n#ifdef __CUDA_ARCH__\n@n\n#endif\n}", True),
+        ("[=] __device__ { @member }", True),
+        ("[] { @member }", True),
+        *((text, False) for text in ["[n] { @n }", "[=] { @n }", "[&] { @owner }", "[] { @N }"]),
+        ("[](int n) { @n }", False),
+        ("[this] { @member }", False),
+        ("[=] __device__ { g(n); if constexpr (true) { @n } }", False),
+        ("[n] __device__ { if constexpr (true) { @n } }", False),
+    ],
+)
+def test_what_a_lambda_cannot_capture(work, text, warns):
+    probed = re.sub(r"@(\w+)", r'{{ DIAG("\1") }}', text)
+    body = f"constexpr int N = 1; std::unique_ptr<int> owner; run({probed});"
+    source = f"struct S {{ int member; void f(int n, int other) {{ {body} }} }};"
+    assert work.codes(source) == ["capture"] * warns
+
+
+@pytest.mark.parametrize(
+    ("arguments", "warns"),
+    [
+        *((each, True) for each in ['"row"', '"grid[0]"', '"s.lanes"', '"table"']),
+        *((each, True) for each in ['"row", count=5', '"grid", count=2']),
+        *((each, False) for each in ['"row[0]"', '"grid[0][1]"', '"given"', '"&row[1]"']),
+        *((each, False) for each in ['"row", count=4', '"grid[1]", count="3"']),
+    ],
+)
+def test_an_array_needs_a_count(work, arguments, warns):
+    body = f"float row[4], grid[2][3]; {{{{ DIAG({arguments}) }}}}"
+    source = f"struct S {{ int lanes[2]; }}; int table[9]; void f(int given[2], S s) {{ {body} }}"
+    assert work.codes(source) == ["array"] * warns
+
+
+def test_a_region_with_no_default_must_list_what_a_probe_reads(work):
+    body = '#pragma omp parallel default(none) shared(a)\n{ a++; {{ DIAG("a", "b") }} }'
+    (found,) = work.check(in_function(body))
+    assert (found.code, found.mend) == ("parallel-region", "add shared(b) to its directive")

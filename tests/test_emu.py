@@ -1,3 +1,6 @@
+import itertools
+import re
+
 import pytest
 from support import GPU
 
@@ -22,6 +25,9 @@ __global__ void tally(int *cells, float *sum) {
 __global__ void maths(float *out) {
     out[0] = rsqrtf(4), out[1] = (float)rsqrt(16.0), out[2] = (float)min(1.0f, 2.0);
     out[3] = max(NAN, 0.0f) + max(NAN, 3.0), out[4] = __mul24(0x1ffffff, 5), out[5] = max(1, 2);
+    const dim3 thread = threadIdx;
+    const uint3 block = blockDim;
+    out[6] = thread.x + block.x, out[7] = __fdividef(out[6] * 1e38f, out[6] * 2e38f);
 }
 __global__ void nothing() {}
 
@@ -29,7 +35,7 @@ int main() {
     int *cells, host[288], five = 5, evaluated = 0;
     float *reals;
     assert(cudaMalloc((void **)&cells, sizeof host) == cudaSuccess);
-    assert(cudaMallocManaged(&reals, 6 * sizeof *reals) == cudaSuccess);
+    assert(cudaMallocManaged(&reals, 8 * sizeof *reals) == cudaSuccess);
     cudaMemcpyToSymbol(offset, &five, sizeof five);
     dim3 gridDim(3, 2, 2), blockDim(4, 3, 2);
     DIAG_LAUNCH((fill<int, 2>), gridDim, blockDim, cells, ++evaluated);
@@ -43,13 +49,22 @@ int main() {
 
     DIAG_LAUNCH(maths, 1, 1, reals);
     assert(cudaDeviceSynchronize() == cudaSuccess);
-    const float expected[] = {0.5f, 0.25f, 1, 3, -5, 2};
-    for (int n = 0; n < 6; n++) assert(fabs(reals[n] - expected[n]) < 1e-6);
+    const float expected[] = {0.5f, 0.25f, 1, 3, -5, 2, 1, 0};
+    for (int n = 0; n < 8; n++) assert(fabs(reals[n] - expected[n]) < 1e-6);
 
     DIAG_LAUNCH(nothing, 1, 2048);
-    assert(cudaPeekAtLastError() != cudaSuccess && cudaGetLastError() != cudaSuccess);
+    assert(cudaPeekAtLastError() != cudaSuccess && cudaGetLastError() == cudaErrorInvalidValue);
     assert(cudaGetLastError() == cudaSuccess);
-    assert(cudaMalloc(&cells, size_t(1) << 60) == cudaErrorMemoryAllocation);
+    assert(cudaMalloc(&cells, size_t(1) << 60) == cudaErrorMemoryAllocation && !cells);
+    cells = host;
+    assert(cudaMalloc(&cells, 0) == cudaSuccess && !cells);
+
+    cudaEvent_t never, recorded;
+    float elapsed = -1;
+    cudaEventCreate(&never), cudaEventCreate(&recorded), cudaEventRecord(recorded);
+    cudaEventSynchronize(recorded);
+    assert(cudaEventElapsedTime(&elapsed, never, recorded) == cudaErrorInvalidResourceHandle);
+    assert(elapsed == -1);
     return cudaFree(reals);
 }
 """
@@ -62,6 +77,21 @@ def test_a_program_behaves_as_on_a_gpu(work, compiler):
 
 def test_the_same_program_builds_with_nvcc(work):
     assert work.compile("nvcc", "-c", work.write("k.cu", PROGRAM)).stderr == ""
+
+
+def test_max_takes_the_pairs_of_types_that_nvcc_takes(work):
+    types = ["short", "int", "unsigned", "long", "size_t", "long long", "float", "double"]
+    calls = (
+        f"__device__ auto f{n}({a} a, {b} b) {{ return max(a, b); }}"
+        for n, (a, b) in enumerate(itertools.product(types, types))
+    )
+    source = work.write("k.cu", "\n".join(["#include <diaggen/emu.h>", *calls]))
+    emulated, real = (
+        set(re.findall(r"k\.cu[:(](\d+).*error", work.compile(c, "-c", source, status=None).stderr))
+        for c in ("emu", "nvcc")
+    )
+    assert 10 < len(real) < 60
+    assert emulated == real
 
 
 def test_translation_units_share_the_thread_index(work):

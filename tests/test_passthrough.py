@@ -114,3 +114,26 @@ def test_any_mixture_gives_output_or_a_located_error(data, fragment):
     expansion = expand(data, defines={"N": 1}, fragment=fragment)
     assert all(found.line >= 1 and found.column >= 1 for found in expansion.diagnostics)
     assert expansion.failed or b"\xed\xa0" not in encode(expansion.text)
+
+
+@pytest.mark.parametrize(
+    "line",
+    ['{{ DIAG("s", label="a;b") }}', '{{ DIAG_POINT(i="s") }}', "{% if 1 %} s++; {% endif %}"],
+)
+def test_a_tag_that_a_formatter_has_split_is_an_error(work, line):
+    formatted = work.run("clang-format", stdin=f"void f(int s) {{\n  s++;\n  {line}\n}}\n").stdout
+    assert line not in formatted
+    assert "split-tag" in work.codes(formatted.replace("{{DIAG", "{ {DIAG"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{ { DIAG("s"); } }',
+        '#define DIAG(x)\n{ { DIAG("s") } }',
+        '// { { DIAG("s") } }',
+        "{ {g(1)} }",
+    ],
+)
+def test_braces_around_a_call_are_c(work, text):
+    assert work.expand(text) == text

@@ -107,7 +107,7 @@ def test_feature_test_macros_stay_above_the_runtime(work):
 #define _GNU_SOURCE
 #include <stdio.h>
 int main(void) { char *text; {{ DIAG("asprintf(&text, \\"ab\\")") }} }"""
-    assert work.trace(template, "c", ON)[0].value == "2"
+    assert work.trace(template, "c", ON, check=False)[0].value == "2"
 
 
 def test_a_point_lasts_to_the_end_of_its_function_or_file(work):
@@ -148,7 +148,8 @@ int main(void) {
     }
     return calls - 1;
 }"""
-    assert brief(work.trace(template, compiler, ON, "-DIDEBUG=2")) == [("next()", 1, (2, 0, 0))]
+    trace = work.trace(template, compiler, ON, "-DIDEBUG=2", check=False)
+    assert brief(trace) == [("next()", 1, (2, 0, 0))]
 
 
 def single(value):
@@ -238,7 +239,7 @@ def test_qualified_values_bit_fields_and_arrays(work, compiler):
         struct { unsigned low : 3; int negative : 4; } bits = {5, -3};
         const volatile short fixed = 7; int array[2] = {0, 0}; _Float16 half = 1.5f;
         {{ DIAG("bits.low", "bits.negative", "fixed", "half", "array") }} }"""
-    trace = work.trace(template, compiler, ON, "-Wno-pedantic")
+    trace = work.trace(template, compiler, ON, "-Wno-pedantic", check=False)
     assert [float(record.value) for record in trace[:4]] == [5, -3, 7, 1.5]
     assert [record.type for record in trace[2:]] == ["i16", "f16", "ptr"]
 

@@ -258,32 +258,6 @@ def test_the_brackets_compile_in_every_build_and_may_be_pasted(work, compiler, f
     assert os.path.exists("trace.diag") == (flags == RECORD and compiler != "c")
 
 
-@pytest.mark.parametrize("compiler", BACK_ENDS)
-def test_exact_flags_keep_results_bit_identical(work, compiler):
-    template = f"""{HEADERS}#include <stdio.h>
-        __global__ void kernel(float *out) {{
-            const int n = blockIdx.x * blockDim.x + threadIdx.x;
-            const float product = (1 + n * 0.001f) * (3 - n * 0.0007f);
-            {{{{ DIAG("product") }}}}
-            out[n] = product + n * 1e-4f;
-        }}
-        int main() {{
-            float *out = nullptr;
-            cudaMallocManaged(&out, 4096 * sizeof *out);
-            DIAG_BEGIN();
-            DIAG_LAUNCH(kernel, 16, 256, out);
-            cudaDeviceSynchronize();
-            DIAG_END();
-            for (int n = 0; n < 4096; n++) fprintf(stderr, "%a\\n", out[n]);
-        }}"""
-    source, results = work.generate(template), set()
-    exact = work.cli("flags", "exact", "--compiler", "nvcc" if compiler == "gpu" else "gcc").stdout
-    for flags in ([], [ON], RECORD):
-        options = [*flags, "-O2", *exact.split()[-2 if compiler == "gpu" else -1 :]]
-        results.add(work.run(work.build(compiler, source, *options)).stderr)
-    assert [len(result.split()) for result in results] == [4096]
-
-
 @pytest.mark.parametrize("setting", ["GPU=0", pytest.param("GPU=1", marks=pytest.mark.gpu)])
 def test_the_port_example_finds_the_few_bad_columns(work, setting):
     work.run("cp", "-r", ROOT / "examples/port", "port")

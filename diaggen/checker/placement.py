@@ -101,7 +101,8 @@ def misplaced(subject: Subject, program: Program) -> Iterator[Diagnostic]:
             at_file_scope = (
                 place in (*_RUNTIME_PLACES, Place.STATEMENT) and not surroundings.function
             )
-            if not at_file_scope or (probe_seen and not runtime_seen):
+            in_module = subject.options.lang != "c" and surroundings.construct
+            if not at_file_scope or in_module or (probe_seen and not runtime_seen):
                 message = "DIAG_RUNTIME() must stand at file scope, above the first probe"
                 yield site.call.position().diagnose(Code.MISPLACED_RUNTIME, message, "move it up")
             runtime_seen = True

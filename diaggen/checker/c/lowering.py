@@ -7,8 +7,9 @@ Equal shapes then need parsing only once.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import pairwise
 
 from diaggen.lang.c.lexer import QUALIFIERS, RECORD_WORDS, TYPE_WORDS, closing, is_name
 
@@ -32,6 +33,22 @@ _NOT_IN_TEMPLATE_ARGUMENTS = frozenset((";", "{", "}", "?", "||", "=", ")", "]")
 _LONGEST_TEMPLATE_ARGUMENTS = 200
 _STARTS_OPERAND = (NAME, "0", "!", "~", "++", "--", "sizeof", "int")
 _MAY_BE_DROPPED = RECORD_WORDS.union(_ATTRIBUTES, ("::", "<", "<<<", "asm", "__asm__", "int", '""'))
+_NOT_C = frozenset(  # tokens, and pairs of them
+    (
+        "new",
+        "operator",
+        "...",
+        "requires",
+        "throw",
+        "_Generic",
+        ("(", "{"),
+        (",", "{"),
+        ("{", "."),
+        ("?", ":"),
+        (".", "*"),
+        (".", "~"),
+    )
+)
 _BEFORE_STATEMENT = ("", ";", "{", "}", PROBE)
 
 
@@ -58,26 +75,19 @@ def lower(code: Iterable[str]) -> list[str]:
     return _guess_types(_drop_cpp(shapes(code)))
 
 
-def is_beyond_c(code: Sequence[str]) -> bool:
-    """Whether an expression uses C++ that has no C of the same shape."""
-    for previous, token in zip(["(", *code], code, strict=False):
-        starts_lambda = token == "[" and not (
+def is_beyond_c(code: tuple[str, ...]) -> bool:
+    """Whether an expression uses C++, or a macro, that has no C of the same shape."""
+    for previous, token in pairwise(["(", *code]):
+        ends_operand = (
             previous in (")", "]", "}", ">") or previous[-1] in "\"'" or is_name(previous)
         )
-        if starts_lambda or token in ("new", "operator", "...", "requires", "throw"):
-            return True
-        if (previous, token) in (
-            ("(", "{"),
-            (",", "{"),
-            ("{", "."),
-            ("?", ":"),
-            (".", "*"),
-            (".", "~"),
-        ):
+        if token in _NOT_C or (previous, token) in _NOT_C or (token == "[" and not ends_operand):
             return True
         if previous == "}" and token in (".", "->", "["):  # C, but not to pycparser before 3.12
             return True
-    return False
+        if is_name(previous) and is_name(token) and len(token) > 1 and token.isupper():
+            return True  # a macro that stands for an operator, or for nothing
+    return any(code[n : n + 3] in (("(", "*", ")"), ("(", "&", ")")) for n in range(len(code)))
 
 
 def _drop_cpp(code: list[str]) -> list[str]:

@@ -12,7 +12,7 @@ from diaggen.checker.subject import Coverage, Subject
 from diaggen.lang.fortran.declarations import Entity
 from diaggen.lang.fortran.program import FortranProgram
 from diaggen.lang.fortran.syntax import free_names, on_one_line, parse_expression, text_of
-from diaggen.lang.model import Place, Program
+from diaggen.lang.model import UNCLOSED, Place, Program, Statement
 from diaggen.lang.placing import PlacedProbe
 from diaggen.probes import SELECTORS
 from diaggen.source.diagnostics import Code, Diagnostic, abridge, nearest
@@ -49,6 +49,7 @@ class _Checker:
     def __init__(self, program: FortranProgram) -> None:
         self._program = program
         self._effects = Effects(program)
+        self._used: dict[Statement, set[str]] = {}
         self._macros = {each.macro.lower() for each in program.directives}
         self._macros.update(selector.lower() for selector in SELECTORS)
 
@@ -97,16 +98,24 @@ class _Checker:
             for name in free_names(node, called=False)
             if name not in self._macros and not any(scope.has(name) for scope in scopes)
         ]
-        if not missing or not construct or any(scope.is_open for scope in scopes):
+        if not missing or not construct:
             return
         *_, unit = construct.lineage()
-        if any(
-            d.word == "include" and d.start < placed.site.start for d in self._program.directives
-        ):
-            return
-        used = self._program.names_between(unit.start, unit.end)  # typed implicitly, perhaps
+        includes = (each.start for each in self._program.directives if each.word == "include")
+        may_be_unseen = (
+            any(scope.is_open for scope in scopes) or min(includes, default=UNCLOSED) < unit.end
+        )
+        implicit = next((scope.implicit for scope in scopes if scope.implicit), "")
+        is_strict = not may_be_unseen and "none" in implicit
         for name in missing:
-            if name not in used or any(scope.is_strict for scope in scopes):
-                meant = nearest(name, {each for scope in scopes for each in scope.entities})
+            if not is_strict and name in self._names_used_in(unit):
+                continue  # it comes from elsewhere, or is typed implicitly
+            meant = nearest(name, {each for scope in scopes for each in scope.entities})
+            if meant or not may_be_unseen:
                 mend = f"did you mean `{meant}`?" if meant else "declare it"
                 yield Code.UNKNOWN_NAME, f"`{name}` is not declared here", mend
+
+    def _names_used_in(self, unit: Statement) -> set[str]:
+        if unit not in self._used:
+            self._used[unit] = self._program.names_between(unit.start, unit.end)
+        return self._used[unit]

@@ -30,7 +30,7 @@ class Scope:
     entities: dict[str, Entity] = field(default_factory=dict)
     imported: set[str] = field(default_factory=set)  # known, though not declared here
     is_open: bool = False  # a module or an include may bring in any name
-    is_strict: bool = False  # it has `implicit none`
+    implicit: str = ""  # its last `implicit` statement
 
     def has(self, name: str) -> bool:
         return name in self.entities or name in self.imported
@@ -51,7 +51,7 @@ class Scope:
         if node is None or node.type == "include_statement":
             self.is_open = True
         elif node.type == "implicit_statement":
-            self.is_strict |= "none" in text_of(node)
+            self.implicit = text_of(node)
         elif node.type == "parameter_statement":
             for assignment in node.named_children:
                 self._entity(assignment.named_children[0]).attributes.add("parameter")

@@ -56,6 +56,7 @@ class Lines:
         self.enclosed: dict[int, Place] = {}  # the offsets that are not among code
         self.free_form_line: int | None = None  # the first that fixed form cannot have
         self._offsets = offsets
+        self._first_offset_left = 0
         self._fixed_form = fixed_form
         self._quote = ""  # of a string that is open
         self._last_piece: int | None = None  # the index of its event
@@ -65,6 +66,9 @@ class Lines:
 
     def _read_line(self, line: str, start: int, kind: str | None) -> None:
         end = start + len(line)
+        if kind != "directive":
+            line = self._without_leading_gaps(line, start)
+            start = end - len(line)
         sentinel = (_FIXED_SENTINEL if self._fixed_form else _FREE_SENTINEL).match(line)
         optional = (_FIXED_OPTIONAL if self._fixed_form else _FREE_OPTIONAL).match(line)
         if kind == "directive":
@@ -81,8 +85,19 @@ class Lines:
         else:
             self._read_code(line, start)
 
+    def _without_leading_gaps(self, line: str, start: int) -> str:
+        """What follows a probe goes on a line of its own, and past the margin."""
+        rest = line.lstrip()
+        gaps = self._offsets_in(start, start + len(line) - len(rest))
+        if not gaps:
+            return line
+        self.events += map(Gap, gaps)
+        self._first_offset_left = gaps[-1] + 1
+        return " " * 6 + rest
+
     def _offsets_in(self, start: int, end: int) -> Sequence[int]:
-        return self._offsets[bisect_left(self._offsets, start) : bisect_left(self._offsets, end)]
+        first = bisect_left(self._offsets, max(start, self._first_offset_left))
+        return self._offsets[first : bisect_left(self._offsets, end)]
 
     def _enclose(self, start: int, end: int, place: Place) -> None:
         for offset in self._offsets_in(start, end):
@@ -96,7 +111,8 @@ class Lines:
             assert self._last_pragma is not None
             joined = f"{earlier.text.rstrip('&')} {text.lstrip('&')}"
             self.events[self._last_pragma] = Pragma.of(joined, earlier.start)
-            self._enclose(earlier.start, start, Place.DIRECTIVE)
+            between = self.events[self._last_pragma :]
+            self.enclosed |= {gap.start: Place.DIRECTIVE for gap in between if isinstance(gap, Gap)}
         else:
             family = sentinel[1] or sentinel[2] or ""
             self._last_pragma = len(self.events)

@@ -10,24 +10,22 @@ from dataclasses import dataclass, replace
 from diaggen.lang.fortran.declarations import DECLARATIONS
 from diaggen.lang.fortran.lines import Piece
 from diaggen.lang.fortran.syntax import (
+    END,
     NAME,
     PROCEDURES,
     Form,
     form_of,
     is_assignment,
+    is_macro_like,
     outline,
     parse,
+    with_blanks,
 )
 from diaggen.lang.model import Function, Kind, Place, Program, Statement, Surroundings
 from diaggen.lang.pragmas import Pragma
 
 _LABEL_AND_NAME = re.compile(r"\s*(\d*)\s*(?:[A-Za-z]\w*\s*:(?!:))?\s*")
 _DO_LABEL = re.compile(r"do\s*(\d+)\s*,?", re.IGNORECASE)
-_END = re.compile(
-    r"""end\ ?(?:(subroutine|function|program|procedure|(?:sub)?module|block\ ?data|interface|type
-        |enum|if|select|where|forall|do|associate|block|critical|team)(?![\w$]*@).*|interface.*)?""",
-    re.VERBOSE,
-)
 _CLAUSE = re.compile(r"else.*|(?:case|rank) ?(?:@|default).*|(?:type|class) ?(?:is ?@|default).*")
 _ANYWHERE = re.compile(r"format ?@|data\b.*|entry .*")  # among declarations or after them
 _STATEMENT_FUNCTION = re.compile(r"([\w$]+)\s*\(((?:\s*[A-Za-z][\w$]*\s*,?)*)\)\s*=(?!>)")
@@ -36,14 +34,6 @@ _LOOP_DIRECTIVE = re.compile(
     r"(?:do|loop|simd|taskloop|distribute|tile|unroll)"
 )
 _TAKES_DECLARATIONS = ("block", *(form.keyword for form in PROCEDURES))
-# Fixed form needs no blank after these.
-_KEYWORD = re.compile(
-    r"""(?:recursive|pure|elemental|doubleprecision|real|integer|logical|complex)?(?:\*\d+)?
-        (?=subroutine|function\w+\()\w{8}(?:ne)?
-      | do\d*,?(?!uble)|doubleprecision|(?:real|integer|logical|complex|character)(?:\*\d+)?
-      | call|goto|program|module|dimension|common|external|save|data|print|stop|return|use""",
-    re.VERBOSE | re.IGNORECASE,
-)
 
 
 @dataclass(eq=False, slots=True)
@@ -172,7 +162,7 @@ class StatementReader:
         assert prefix
         if text := text[prefix.end() :].strip():
             self._take(
-                _with_blanks(text) if self._fixed_form else text, pieces[0].start, pieces[-1].end
+                with_blanks(text) if self._fixed_form else text, pieces[0].start, pieces[-1].end
             )
             self._recent = self._pragmas = ()
         while prefix[1] and self._frames and self._frames[-1].label == int(prefix[1]):
@@ -193,7 +183,7 @@ class StatementReader:
             self._begin_main_program(start)
 
         frame = self._frames[-1] if self._frames else None
-        if not assigns and (ending := _END.fullmatch(outlined)):
+        if not assigns and (ending := END.fullmatch(outlined)):
             self._close(ending[1], end)
         elif form:
             self._open(form, text, start, end)
@@ -215,11 +205,7 @@ class StatementReader:
             self._early_assignment(statement)
         elif not _ANYWHERE.fullmatch(outlined):
             node = parse(text)
-            is_hidden = node is None or node.type in (
-                "include_statement",
-                "call_expression",
-                "identifier",
-            )
+            is_hidden = node is None or node.type == "include_statement" or is_macro_like(node)
             statement.declares = is_hidden or (node is not None and node.type in DECLARATIONS)
             if is_hidden and "::" not in outlined:
                 self.doubt(text)
@@ -314,16 +300,3 @@ def _judge(places: tuple[Surroundings, ...], place: Place, culprit: str) -> None
     for found in places:
         if found.place is Place.STATEMENT:
             found.place, found.culprit = place, culprit
-
-
-def _with_blanks(statement: str) -> str:
-    """A fixed-form statement, in which blanks mean nothing, as free form would have it."""
-    outlined = outline(statement)
-    if is_assignment(outlined) or form_of(outlined) or _END.fullmatch(outlined) or parse(statement):
-        return statement
-    squeezed = "".join(statement.split())
-    keyword = None if is_assignment(outline(squeezed)) else _KEYWORD.match(squeezed)
-    if not keyword:
-        return squeezed
-    spaced = re.sub("(?i)(subroutine|function|precision)", r" \1", keyword[0])
-    return f"{spaced} {squeezed[keyword.end() :]}".strip()

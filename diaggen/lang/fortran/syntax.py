@@ -22,6 +22,21 @@ NAME = re.compile(r"(?<![\w$])[A-Za-z_][\w$]*")
 _INNERMOST_BRACKETS = re.compile(r"\([^()]*\)|\[[^][]*\]")
 _ASSIGNMENT = re.compile(r"[\w$]+(?:\s*@|\s*%\s*[\w$]+)*\s*=[^,]*")
 _COMMENT = re.compile(r"""('[^']*'|"[^"]*")|!.*""")
+END = re.compile(
+    r"""end\ ?(?:(subroutine|function|program|procedure|(?:sub)?module|block\ ?data|interface|type
+                |enum|if|select|where|forall|do|associate|block|critical|team)\ ?[\w$]*\ ?@?)?""",
+    re.VERBOSE,
+)
+_TYPE = r"(?:doubleprecision|doublecomplex|real|integer|logical|complex|character)(?:\*\d+)?"
+# In a statement with no blanks, a word that free form needs one after:
+_PREFIX = re.compile(
+    rf"(?:recursive|impure|pure|elemental|{_TYPE})(?=\w*(?:subroutine|function\w+\())", re.I
+)
+_KEYWORD = re.compile(
+    rf"{_TYPE}|do\d*|subroutine|function|program|module|use|implicit|dimension|common|external"
+    r"|save|data|call|goto|print|stop|return",
+    re.IGNORECASE,
+)
 _LONGEST = 100_000  # characters
 _IN_PROCEDURE = "subroutine s\n{}\nend subroutine\n"
 
@@ -108,6 +123,30 @@ def parse(statement: str) -> Node | None:
             return None
         node = inner
     return node
+
+
+def is_macro_like(node: Node) -> bool:
+    """Whether a statement is just `NAME` or `NAME(...)`, which the grammar takes for a macro."""
+    return node.type in ("identifier", "call_expression")
+
+
+def with_blanks(statement: str) -> str:
+    """A fixed-form statement, in which blanks mean nothing, as free form would have it."""
+    outlined = outline(statement)
+    if is_assignment(outlined) or form_of(outlined) or END.fullmatch(outlined):
+        return statement
+    node = parse(statement)
+    if node and not is_macro_like(node):
+        return statement
+    parts, rest = [], "".join(statement.split())
+    if is_assignment(outline(rest)):
+        return rest
+    while prefix := _PREFIX.match(rest):
+        parts.append(prefix[0])
+        rest = rest[prefix.end() :]
+    keyword = _KEYWORD.match(rest)
+    end = keyword.end() if keyword else 0
+    return re.sub("(?i)^double", "double ", " ".join([*parts, rest[:end], rest[end:]]).strip())
 
 
 def parse_expression(code: str) -> Node | None:
