@@ -17,9 +17,9 @@ _NO_OUTPUT = {
     "do concurrent": "move it below the loop, or make that a plain `do`",
 }
 # Their statements have a fixed form:
-_RIGID = re.compile(r"omp (?:parallel ?)?workshare|(?:omp|acc) atomic")
-_SECTIONS = re.compile(r"omp (?:parallel )?sections")
-_DEFAULT_NONE = re.compile(r"omp .*\bdefault ?\( ?none")
+_RIGID = r"omp (?:parallel ?)?workshare|(?:omp|acc) atomic"
+_SECTIONS = r"omp (?:parallel )?sections"
+_DEFAULT_NONE = r"omp .*\bdefault ?\( ?none"
 _CUDA_FORTRAN = {"global", "device"}
 _Finding = tuple[Code, str, str]
 

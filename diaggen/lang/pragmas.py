@@ -5,27 +5,23 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-_STANDS_ALONE = re.compile(
-    r"""omp\ (?:barrier|flush|task(?:wait|yield)|cancel\w*|target\ ?(?:update|enter|exit)
+# Not compiled until needed, since most files have no pragma.
+_STANDS_ALONE = r"""(?x)omp\ (?:barrier|flush|task(?:wait|yield)|cancel\w*|target\ ?(?:update|enter|exit)
               |threadprivate|declare\w*|begin|requires|depobj|ordered\ (?:depend|doacross)|scan
               |error|nothing|interop|allocate|assumes|section)\b
       | acc\ (?:update|wait|enter|exit|declare|routine|cache|init|shutdown|set)\b
       | (?:omp|acc)\ end
       | (?:once|message|warning|pack|p(?:ush|op)_macro|(?:end)?region|mark|weak|comment|stdc
           |(?:nv_|hd_|diag_)\w+|\w*\ ?diagnostic|float_control|attributes|ignore_tkr
-          |clang\ (?!loop)\w+|gcc\ (?!unroll|ivdep|novector)\w+)\b""",
-    re.VERBOSE,
-)
-_GOVERNS = re.compile(
+          |clang\ (?!loop)\w+|gcc\ (?!unroll|ivdep|novector)\w+)\b"""
+_GOVERNS = (
     r"(?:omp|acc|cuf|clang loop|(?:gcc )?(?:(?:no)?(?:unroll\w*|vector)|ivdep)|simd|loop_count)\b"
 )
-_LEADS_BLOCK = re.compile(r"(?:stdc|clang fp|float_control|omp teams)\b")
-_OFFLOADS = re.compile(
-    r"omp target(?! ?(?:data|update|enter|exit))|acc (?:parallel|kernels|serial)|cuf kernel"
-)
-_MARKS_ROUTINE = re.compile(r"(?:acc routine|omp (?:begin )?declare ?target)\b")
-_LOOP_COUNT = re.compile(r"\b(?:collapse|ordered|kernel do) ?\((?:force ?:)? ?([^)]*)")
-_LOOP_SIZES = re.compile(r"\b(?:tile|sizes) ?\(([^)]*)")
+_LEADS_BLOCK = r"(?:stdc|clang fp|float_control|omp teams)\b"
+_OFFLOADS = r"omp target(?! ?(?:data|update|enter|exit))|acc (?:parallel|kernels|serial)|cuf kernel"
+_MARKS_ROUTINE = r"(?:acc routine|omp (?:begin )?declare ?target)\b"
+_LOOP_COUNT = r"\b(?:collapse|ordered|kernel do) ?\((?:force ?:)? ?([^)]*)"
+_LOOP_SIZES = r"\b(?:tile|sizes) ?\(([^)]*)"
 
 
 class Pragma(NamedTuple):
@@ -36,7 +32,7 @@ class Pragma(NamedTuple):
     def of(cls, text: str, start: int) -> Pragma:
         return cls(" ".join(text.split()), start)
 
-    def is_like(self, pattern: str | re.Pattern[str]) -> bool:
+    def is_like(self, pattern: str) -> bool:
         return re.match(pattern, self.text.lower()) is not None
 
     @property
@@ -65,6 +61,6 @@ class Pragma(NamedTuple):
     def loops_joined(self) -> int:
         """How many loops it takes as one, which must have nothing between them."""
         text = self.text.lower()
-        counts = [int(n) if n.strip().isdigit() else 2 for n in _LOOP_COUNT.findall(text)]
-        counts += [sizes.count(",") + 1 for sizes in _LOOP_SIZES.findall(text)]
+        counts = [int(n) if n.strip().isdigit() else 2 for n in re.findall(_LOOP_COUNT, text)]
+        counts += [sizes.count(",") + 1 for sizes in re.findall(_LOOP_SIZES, text)]
         return max(counts, default=1)

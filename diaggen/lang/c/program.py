@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from operator import attrgetter
 
 from diaggen.lang.c.conditionals import Conditionals, Directive, Paths
-from diaggen.lang.c.lexer import Token, lex, words
+from diaggen.lang.c.lexer import Token, is_name, lex, words
 from diaggen.lang.c.macros import Macro, ShapingMacros, definitions, expanded
 from diaggen.lang.c.statements import StatementReader
 from diaggen.lang.model import (
@@ -29,6 +29,8 @@ _FEATURE_TEST = re.compile(r"_[A-Z_]\w*|NOMINMAX|WIN32_LEAN_AND_MEAN")
 _RUNTIME_SWITCHES = ("DEBUGOUTPUT", "DIAG_RECORD")
 _ENCLOSING = {"comment": Place.COMMENT, "literal": Place.STRING, "directive": Place.DIRECTIVE}
 _GAP = "gap"  # the kind of a token that stands for an offset whose surroundings are wanted
+_NOT_CODE = (_GAP, "directive")
+_SHAPING = frozenset("; { } : if else for while do switch try catch _Pragma".split())
 _LONGEST_CALL = 500  # tokens
 _start = attrgetter("start")
 
@@ -114,7 +116,7 @@ class _Reading:
 
     def read(self, tokens: list[Token]) -> None:
         paths = self._paths
-        for token in self._with_macros_expanded(tokens):
+        for token in self._significant(tokens):
             if token.kind == "directive":
                 self._directive(Directive.of(token.text, token.start))
             elif token.kind == _GAP:
@@ -127,23 +129,41 @@ class _Reading:
                     paths.merge()
         self._finish()
 
-    def _with_macros_expanded(self, tokens: list[Token]) -> Iterator[Token]:
-        macros, resume = self._macros.current, 0
-        for index, token in enumerate(tokens):
-            if index < resume:
-                continue
-            code = None
-            if token.text in macros or token.text == "_Pragma":
-                takes_arguments = (
-                    token.text == "_Pragma" or macros[token.text].parameters is not None
-                )
-                call = _call_at(tokens, index) if takes_arguments else [token.text]
-                code = expanded(call, macros)
-            if code is None:
-                yield token
-            else:
-                resume = index + len(call)
-                yield from _as_tokens(code, token.start)
+    def _significant(self, tokens: list[Token]) -> Iterator[Token]:
+        """The tokens with macros expanded, and without the insides of plain statements."""
+        texts = [token.text for token in tokens]
+        stops = [
+            n for n, (_, text, kind) in enumerate(tokens) if text in _SHAPING or kind in _NOT_CODE
+        ]
+        macros, index = self._macros.current, 0
+        for stop in [*stops, len(tokens) - 1]:
+            run = texts[index:stop]
+            if run and texts[stop] == ";" and self._is_plain_statement(run):
+                yield tokens[index]
+                if all(reader.is_in_plain_statement for reader in self._paths.readers):
+                    index = stop
+                else:
+                    index += 1
+            while index <= stop:
+                if texts[index] in macros or texts[index] == "_Pragma":
+                    length, replacement = self._macro_at(tokens, index)
+                    yield from replacement
+                    index += length
+                else:
+                    yield tokens[index]
+                    index += 1
+
+    def _is_plain_statement(self, code: list[str]) -> bool:
+        is_balanced = code.count("(") == code.count(")") and code.count("[") == code.count("]")
+        return is_balanced and is_name(code[0]) and self._macros.current.keys().isdisjoint(code)
+
+    def _macro_at(self, tokens: list[Token], index: int) -> tuple[int, Iterable[Token]]:
+        """How many tokens a macro's use takes, and those that it stands for."""
+        token, macros = tokens[index], self._macros.current
+        takes_arguments = token.text == "_Pragma" or macros[token.text].parameters is not None
+        call = _call_at(tokens, index) if takes_arguments else [token.text]
+        code = expanded(call, macros)
+        return (1, [token]) if code is None else (len(call), _as_tokens(code, token.start))
 
     def _directive(self, directive: Directive) -> None:
         self._paths.follow(directive)
@@ -196,7 +216,7 @@ def _call_at(tokens: list[Token], index: int) -> list[str]:
     call, depth = [tokens[index].text], 0
     for token in tokens[index + 1 : index + _LONGEST_CALL]:
         depth += (token.text == "(") - (token.text == ")")
-        if token.kind in (_GAP, "directive") or (depth <= 0 and len(call) == 1):
+        if token.kind in _NOT_CODE or (depth <= 0 and len(call) == 1):
             break
         call.append(token.text)
         if depth == 0:

@@ -83,6 +83,12 @@ class StatementReader:
     def depth(self) -> int:
         return sum(scope.opener in CLOSER for scope in self._scopes)
 
+    @property
+    def is_in_plain_statement(self) -> bool:
+        """Whether nothing more of the current statement matters but its `;`."""
+        scope = self._scopes[-1]
+        return bool(scope.head) and scope.holds in (_Holds.STATEMENTS, _Holds.BODY)
+
     def copy(self) -> StatementReader:
         twin = copy(self)
         twin._scopes = [replace(scope, head=scope.head.copy()) for scope in self._scopes]

@@ -29,7 +29,7 @@ _DO_LABEL = re.compile(r"do\s*(\d+)\s*,?", re.IGNORECASE)
 _CLAUSE = re.compile(r"else.*|(?:case|rank) ?(?:@|default).*|(?:type|class) ?(?:is ?@|default).*")
 _ANYWHERE = re.compile(r"format ?@|data\b.*|entry .*")  # among declarations or after them
 _STATEMENT_FUNCTION = re.compile(r"([\w$]+)\s*\(((?:\s*[A-Za-z][\w$]*\s*,?)*)\)\s*=(?!>)")
-_LOOP_DIRECTIVE = re.compile(
+_LOOP_DIRECTIVE = (
     r"\w{3} (?:(?:end|target|teams|parallel|kernels?|serial|masked|master) ?)*"
     r"(?:do|loop|simd|taskloop|distribute|tile|unroll)"
 )
