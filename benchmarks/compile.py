@@ -113,13 +113,13 @@ def main() -> None:
 
     for name, compiler in ("g++ -O2", gxx), ("nvcc", nvcc):
         for shape, small, large in (
-            ("the routine", cuda(60, probes=5), cuda(600, probes=5)),
-            ("one block", chain(300), chain(3000)),
+            ("120 and 1,200 probes in the routine", cuda(120, probes=1), cuda(120, probes=10)),
+            ("300 and 3,000 steps of one block", chain(300), chain(3000)),
         ):
-            sources = {"300": generated("small.cu", small), "3,000": generated("large.cu", large)}
-            for mode, flags in {"bare": [], **modes}.items():
-                commands = {f"{n} probes": [*compiler, file, *flags] for n, file in sources.items()}
-                print_table(f"{name}, {shape}, {mode}", measure(commands, rounds=1), "300 probes")
+            sources = {"few": generated("few.cu", small), "many": generated("many.cu", large)}
+            for mode, flags in modes.items():
+                commands = {size: [*compiler, file, *flags] for size, file in sources.items()}
+                print_table(f"{name}, {mode}: {shape}", measure(commands, rounds=1), "few")
 
 
 if __name__ == "__main__":

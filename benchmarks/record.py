@@ -1,4 +1,4 @@
-"""The recorder on a GPU, beside device printf and a bare append buffer."""
+"""The recorder on a GPU, beside device printf and a bare ring."""
 
 from __future__ import annotations
 
@@ -15,12 +15,13 @@ import numpy as np
 
 import diaggen
 from diaggen.paths import TEMPLATES
-from diaggen.trace.reading import load
+from diaggen.trace.formats.binary import reader_of
 
 KERNELS = Path(__file__).parent / "kernels"
 PRINT = "-DDEBUGOUTPUT"
 RECORD = "-DDEBUGOUTPUT -DDIAG_RECORD"
 LEVELS = 10
+MILLION, BILLION = 1_000_960, 1_000_002_560  # in whole blocks of threads
 
 
 def build(folder: Path, kernel: str, variants: Mapping[str, tuple[str, str]]) -> dict[str, Path]:
@@ -47,13 +48,27 @@ def run(program: Path, *arguments: int, **variables: str) -> subprocess.Complete
 
 def verify(path: Path, records: int) -> None:
     """Every thread's every value is there, once and in order."""
-    trace = load(str(path))
-    order = np.argsort(trace.point[0], kind="stable")
-    thread, level = np.divmod(np.arange(records), LEVELS)
-    expected = (thread, level, thread + level / 16)
-    found = (trace.point[0][order], trace.point[2][order], trace.values[order])
-    if trace.losses or not all(map(np.array_equal, expected, found)):
-        sys.exit(f"records were lost or changed: {len(trace):,} of {records:,}, {trace.losses}")
+    seen = np.zeros(records // LEVELS, np.uint8)
+    with path.open("rb") as file:
+        reader = reader_of(str(path), iter(lambda: file.read(8 << 20), b""))
+        for batch, _ in reader.batches():
+            thread, _, level = batch.point
+            is_right = np.array_equal(batch.bits.view(np.float64), thread % 65536 + level / 16)
+            for each in range(LEVELS):
+                threads = thread[level == each]
+                is_right &= bool((seen[threads] == each).all())
+                seen[threads] += 1
+            records -= len(thread)
+            if not is_right:
+                sys.exit("a record was changed, or is out of order")
+    if records or reader.losses or (seen != LEVELS).any():
+        sys.exit(f"{records:,} records were lost: {reader.losses}")
+
+
+def launch_to_file(program: Path, records: int, rounds: int) -> tuple[float, float]:
+    """The median seconds of a round, and those of the set-up."""
+    set_up, *laps = map(float, run(program, records, rounds).stderr.split())
+    return statistics.median(laps), set_up
 
 
 def throughput(folder: Path) -> None:
@@ -62,25 +77,25 @@ def throughput(folder: Path) -> None:
         "device printf, 2 GB FIFO": ("", PRINT + everywhere),
         "recorder": ("", RECORD + everywhere),
         "recorder, host code at -O0": ("", RECORD + everywhere + " -Xcompiler=-O0"),
-        "bare buffer, mapped memory": ("", "-DBARE=1"),
-        "bare buffer, device memory": ("", "-DBARE=2"),
+        "bare ring": ("", "-DBARE"),
     }
-    programs = build(folder, "throughput", variants)
-    print(f"{'A million records':30} launch to file   of it, kernel   times printf   set-up")
+    programs, out = build(folder, "throughput", variants), folder / "out"
+    print(f"\n{'A million records':30} launch to file   times printf   set-up   bytes each")
     baseline = 0.0
     for name, program in programs.items():
-        set_up, *lines = run(program, 1_000_000, 21 if baseline else 5).stderr.splitlines()
-        if "bare" not in name:
-            verify(folder / "out", 1_000_000)
-        laps = [tuple(map(float, line.split())) for line in lines]
-        total, kernel = statistics.median(map(sum, laps)), statistics.median(k for k, _ in laps)
-        baseline = baseline or total
-        times = f"{1e3 * total:11.1f} ms {1e3 * kernel:12.1f} ms {baseline / total:14.1f}"
-        print(f"  {name:28} {times} {1e3 * float(set_up):5.0f} ms")
+        seconds, set_up = launch_to_file(program, MILLION, 41 if baseline else 5)
+        if "recorder" in name:
+            verify(out, MILLION)
+        baseline = baseline or seconds
+        times = f"{1e3 * seconds:11.2f} ms {baseline / seconds:14.0f} {1e3 * set_up:5.0f} ms"
+        print(f"  {name:28} {times} {out.stat().st_size / MILLION:12.2f}")
 
-    laps_text = run(programs["recorder"], 30_000_000, 1, DIAG_BUFFER_MB="700").stderr.split()[1:]
-    verify(folder / "out", 30_000_000)
-    print(f"30 million records, none lost or changed: {sum(map(float, laps_text)):.2f} s")
+    bare, ours = (
+        launch_to_file(programs[name], BILLION, 3)[0] for name in ("bare ring", "recorder")
+    )
+    print(f"A billion records: {ours:.2f} s, {bare / ours:.0%} of the bare ring's rate", flush=True)
+    verify(out, BILLION)
+    print("  none lost, changed or out of order")
 
 
 def idle(folder: Path) -> None:
@@ -90,20 +105,20 @@ def idle(folder: Path) -> None:
         "printf by hand": ("printf", nowhere),
         "printing probes": ("diaggen", PRINT + nowhere),
         "recording probes": ("diaggen", RECORD + nowhere),
-        "recording, loop cloned": ("cloned", RECORD + nowhere),
     }
-    programs = build(folder, "idle", variants)
-    rounds = [{name: run(p).stdout.split() for name, p in programs.items()} for _ in range(3)]
-    times = {name: statistics.median(float(each[name][0]) for each in rounds) for name in programs}
-    print(f"\n{'24 probes, none selected':30}   launch   times no probes   registers")
+    runs = {name: (program, {}) for name, program in build(folder, "idle", variants).items()}
+    every_thread = {"DIAG_ONLY": "nan", "DIAG_SELECT": "*"}
+    runs["DIAG_ONLY=nan, every thread"] = runs["recording probes"][0], every_thread
+    rounds = [{n: run(p, **env).stdout.split() for n, (p, env) in runs.items()} for _ in range(3)]
+    times = {name: statistics.median(float(each[name][0]) for each in rounds) for name in runs}
+    print(f"{'24 probes, with no record':30}   launch   times no probes   registers")
     for name, time in times.items():
-        print(
-            f"  {name:28} {time:5.3f} ms {time / times['no probes']:17.3f} {rounds[0][name][1]:>11}"
-        )
+        ratio, registers = time / times["no probes"], rounds[0][name][1]
+        print(f"  {name:28} {time:5.3f} ms {ratio:17.3f} {registers:>11}")
 
 
 if __name__ == "__main__":
     subprocess.run(["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"], check=True)
     with tempfile.TemporaryDirectory() as scratch:
-        throughput(Path(scratch))
         idle(Path(scratch))
+        throughput(Path(scratch))

@@ -43,7 +43,8 @@ def check(path: Path, **options: Any) -> list[Diagnostic]:
 def read_trace(path: Path) -> Array:
     """The records of a trace, or of a folder of them, as a numpy structured array.
 
-    The fields are `record`, `label`, `value`, `integer`, `i`, `j`, `k`, `type` and `site`.
+    The fields are `record`, `label`, `value`, `integer`, `i`, `j`, `k`, `type`, `site`, `step`
+    and `rank`.
     A trace that is not whole issues a warning.
     """
     from diaggen.trace.export import structured_array

@@ -35,7 +35,7 @@ WEATHER_MACROS = {
     "kDIAGOUTPUT1i": WeatherMacro("", Levels.NONE, "%20d"),
     "kDIAGOUTPUT11": WeatherMacro("[k+1]", Levels.ALL, "%25.17e"),
 }
-MACRO_NAMES = frozenset((*WEATHER_MACROS, "DIAG", "DIAG_POINT", "DIAG_RUNTIME"))
+MACRO_NAMES = frozenset((*WEATHER_MACROS, "DIAG", "DIAG_POINT", "DIAG_STEP", "DIAG_RUNTIME"))
 
 
 class Probe(NamedTuple):
@@ -44,6 +44,7 @@ class Probe(NamedTuple):
     when: str | None = None
     weather: WeatherMacro | None = None  # None for DIAG
     length: str | None = None  # the count of elements to record, if each expression is an array
+    starts_step: bool = False  # then its one expression is the step's number, and is not recorded
 
     def label_of(self, expression: str) -> str:
         return self.label or "".join(expression.split())

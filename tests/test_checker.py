@@ -320,8 +320,14 @@ int through(int *p) { return p[0] = 1; }
 int sum(const int *p, int n) { int s = 0; while (n--) s += *p++; return s; }
 int recurs(int n) { return n ? recurs(n - 1) : 0; }
 struct Box { int held; int get() { return held++; } int peek() const { return held; } };
-void f(int a, int *p, Box box, Matrix m, Matrix read_only, int (*call)(int)) {
+int by_default(int n = next()) { return n; }
+int call(int n) { return n; }
+struct Grid { int operator()(int n) const { return n; } };
+void f(int a, int *p, Box box, Matrix m, Matrix read_only, Grid grid, Functor call) {
     m(0, 0) = 1;
+    auto square = [](int n) { return n * n; };
+    auto bump = [&] { return a++; };
+    std::map<int, int> table; std::istringstream in; std::tuple<int> one;
     {{ DIAG(code) }}
 }
 """
@@ -335,6 +341,11 @@ void f(int a, int *p, Box box, Matrix m, Matrix read_only, int (*call)(int)) {
         *((code, True) for code in ["__shfl_sync(~0u, a, 0)", "read_only(0, 0)", "*new int(1)"]),
         *((code, False) for code in ["sum(p, 2)", "recurs(a)", "SQUARE(a)", "real(a)", "m(0, 0)"]),
         *((code, False) for code in ["box.peek()", "in_header_reads()", "declared_pure(a)"]),
+        *(
+            (code, True)
+            for code in ["by_default()", "bump()", "table[1]", "!(in >> a)", "in.get()"]
+        ),
+        *((code, False) for code in ["square(a)", "grid(0)", "std::get<0>(one)", "table.at(1)"]),
         *((code, False) for code in ["fmaxf(a, 1)", "__half2float(a)", "sizeof(next())"]),
     ],
 )
@@ -375,7 +386,7 @@ def test_what_a_lambda_cannot_capture(work, text, warns):
     ("arguments", "warns"),
     [
         *((each, True) for each in ['"row"', '"grid[0]"', '"s.lanes"', '"table"']),
-        *((each, True) for each in ['"row", count=5', '"grid", count=2']),
+        *((each, True) for each in ['"row", count=5', '"grid", count=2', '"row[0]", count=1']),
         *((each, False) for each in ['"row[0]"', '"grid[0][1]"', '"given"', '"&row[1]"']),
         *((each, False) for each in ['"row", count=4', '"grid[1]", count="3"']),
     ],
@@ -384,6 +395,14 @@ def test_an_array_needs_a_count(work, arguments, warns):
     body = f"float row[4], grid[2][3]; {{{{ DIAG({arguments}) }}}}"
     source = f"struct S {{ int lanes[2]; }}; int table[9]; void f(int given[2], S s) {{ {body} }}"
     assert work.codes(source) == ["array"] * warns
+
+
+@pytest.mark.parametrize(
+    ("guard", "codes"), [("#if 1", ["out-of-scope"]), ("#if defined(WET)", [])]
+)
+def test_a_variable_that_only_some_builds_declare(work, guard, codes):
+    body = f'#ifdef WET\nfloat rain = 0;\n#endif\n{guard}\n{{{{ DIAG("rain") }}}}\n#endif'
+    assert work.codes(in_function(body)) == codes
 
 
 def test_a_region_with_no_default_must_list_what_a_probe_reads(work):

@@ -135,6 +135,18 @@ def test_fixed_form(work, command):
     assert [value for _, _, value in values_of(printed)] == [4, 44, 4, 5]
 
 
+def test_macros_do_not_push_a_fixed_form_probe_past_its_line(work):
+    terms = "+".join(["DT*X", "STEP*X", "TWICE(X,1)"] * 6)
+    template = f"""#define DT 0.125000000000000000
+#define TWICE(A,B) (2*(A)*(B))
+      X = 8
+      {{{{ DIAG("{terms}+1000") }}}}
+      END
+"""
+    printed = output(work, template, ON, "-w", "-DSTEP=0.2500000000", name="k.F.j2", check=False)
+    assert values_of(printed)[0][2] == 6 * (1 + 2 + 16) + 1000
+
+
 ARRAYS = """\
 type cell; real :: t(2) = [5, 6]; integer :: n = 7; end type
 type(cell) :: cells(2)

@@ -38,6 +38,7 @@ def codes(work, text, name="k.F90.j2", **options):
         ("among-declarations", in_subroutine("type t\n@\nend type")),
         ("uncertain-place", in_subroutine('@\n#include "interfaces.h"\na = 1')),
         ("uncertain-place", in_subroutine("@\ninclude 'common.h'\na = 1")),
+        ("cannot-print", "#define PURE_ pure\nPURE_ " + in_subroutine("@")),
         ("cannot-print", "pure " + in_subroutine("@")),
         ("cannot-print", "elemental real(8) function f(x)\n@\nend"),
         ("cannot-print", in_subroutine("where (a > 0)\n@\nend where")),
@@ -106,11 +107,12 @@ def test_fixed_form(work, text, expected):
 
 
 EXPRESSIONS = """\
+#define CELL(i) ((i) + 1)
 module m
   use elsewhere, only: assigned, unseen, grid
   implicit none
   integer :: count = 0
-  type box; real :: lanes(2); contains; procedure :: take; end type
+  type box; real :: lanes(2); character :: tag; contains; procedure :: take; end type
 contains
   integer function next()
     count = count + 1; next = count
@@ -120,14 +122,20 @@ contains
     factor = 2
     if (x > 0) then; y = factor * abs(x); else; y = 0; end if
   end function
+  real function given(x); real :: x; given = x; end function
   real function noisy(x)
     real :: x
     if (x > 0) print *, x
   end function
-  subroutine s(density, open_ended, b, title)
+  subroutine s(density, open_ended, b, title, given)
+    include 'common.h'
+    real, external :: given
     real :: density(2), open_ended(*), outside
     type(box) :: b
     character(*) :: title
+    real :: x, plain, counted
+    plain(x) = abs(x)
+    counted(x) = x * next()
     assigned(1) = 0
     {{ DIAG(code) }}
   end subroutine
@@ -138,17 +146,24 @@ end module
 @pytest.mark.parametrize(
     ("code", "expected"),
     [
-        *((code, "expression") for code in ["density(", "1 +", "count = 1", "1) + (2", "a b"]),
+        *(
+            (code, "expression")
+            for code in ["density(", "1 +", "count = 1", "1) + (2", "count != 0"]
+        ),
         *((code, "uncertain-effect") for code in ["next()", "noisy(1.0)", "outside(1)"]),
         *((code, "uncertain-effect") for code in ["unseen(1)", "b%take(1)", "1 + grid%next()"]),
         *((code, "value-type") for code in ["title", "title(1:1)", "b", "'text'", "open_ended"]),
+        *((code, "uncertain-effect") for code in ["given(1.0)", "counted(1.0)", ".own. 1"]),
+        *((code, "value-type") for code in ["trim(title)", "b%tag", "open_ended(2:)"]),
+        *((code, "") for code in ["plain(1.0)", "density(CELL(0))", "shared(1)"]),
         ("densty", "unknown-name"),
         *((code, "") for code in ["twice(1.0)", "assigned(1)", "unseen(1:1)", "b%lanes(1)"]),
         *((code, "") for code in ["open_ended(1:2)", "len(title)", "maxval(density, dim=1)"]),
-        *((code, "") for code in ["[(i, i = 1, 2)]", "1.0_8 ! remark", "(1.0, 2.0)", "grid%t(1)"]),
+        *((code, "") for code in ["[(i, i = 1, 2)]", "1.0_8", "(1.0, 2.0)", "grid%t(1)"]),
     ],
 )
 def test_expressions(work, code, expected):
+    work.write("common.h", "real shared\ncommon /c/ shared(4)\n")
     assert codes(work, EXPRESSIONS, defines={"code": code}) == [expected] * bool(expected)
 
 

@@ -42,6 +42,7 @@ int main(int, char **arguments) {{
         case 'h': cudaDeviceSynchronize(); {{{{ DIAG("launch") }}}} break;
         case 'o': setenv("DIAG_OUT", "second.diag", 1), setenv("DIAG_LABELS", "q", 1); break;
         case 'r': cudaDeviceReset(); break;
+        case 's': DIAG_STEP(launch); break;
         case 'e': if (cudaDeviceSynchronize() | cudaGetLastError()) exit(7); break;
         case 'w': puts("waiting"), fflush(stdout), getchar(); break;
     }}
@@ -79,6 +80,7 @@ def test_the_compiled_point_is_the_default(steps):
     [
         ({"select": "*"}, [r for i in range(4) for j in range(2) for r in q(0, i, j)]),
         ({"select": " i = -5:1 , j=1,k=*"}, q(0, 0, 1) + q(0, 1, 1)),
+        ({"select": "i=-5:3:6,j=0,k=1:3:2"}, q(0, 1, 0, [1, 3])),
         ({"select": "i=3,j=0,k=2:3"}, q(0, 3, 0, [2, 3])),
         ({"select": "k=2,i=3,j=0"}, [("level[é]", 31, 3, 0, 2), *q(0, 3, 0, [2])]),
         ({"select": "k=2,i=3,j=0", "labels": "qq,*l[?]"}, [("level[é]", 31, 3, 0, 2)]),
@@ -116,9 +118,11 @@ def test_the_files_name(steps):
         *(
             ("select", v)
             for v in ["i", "i=", "x=1", "i=2:1", "i=1,", "i=1,i=2", "i=1x", "i=9999999999"]
+            + ["i=0:9:0", "step"]
         ),
         *(("buffer_mb", v) for v in ["0", "-1", "1.5", "lots", "2000000000"]),
         *(("out", v) for v in ["no/such/folder", "/dev/full", "%q{UNSET}", "%q{", "50%", "%z"]),
+        *(("only", "inf"), ("first", "0"), ("max_mb", "1GB")),
         *(("labels", v) for v in ["a,,b", "a b", "x" * 5000]),
     ],
     ids=lambda value: value[:16],
@@ -142,19 +146,63 @@ def test_probes_outside_begin_and_end_are_harmless_and_mentioned(steps):
     assert "nothing was recorded" in steps("(k)", labels="other")
 
 
-def test_a_full_buffer_keeps_the_earliest_and_says_so(steps, work):
-    said = [steps("(KKK)", select="*", buffer_mb="1")]
-    said.append(work.cli("show", "--summary", "trace.diag").stderr)
-    said.append(work.cli("diff", "trace.diag", "trace.diag", status=1).stderr)
-    for message in said:
-        assert f"{90000 - 43690} records were dropped" in message.replace(",", "")
-        assert "DIAG_BUFFER_MB=3" in message
-    with pytest.warns(UserWarning):
+def test_a_small_buffer_loses_nothing(steps):
+    assert steps("(" + "K" * 9 + ")", select="*", buffer_mb="1") == ""
+    trace = diaggen.read_trace("trace.diag")
+    assert (
+        np.bincount((trace["value"] - 10 * trace["i"]).astype(int) // 1000).tolist() == [30000] * 9
+    )
+    assert os.path.getsize("trace.diag") / len(trace) < (6.5 if steps.on_gpu else 9)
+
+
+def test_past_its_bound_a_file_keeps_the_earliest_and_counts_the_rest(steps, work):
+    said = steps("(" + "K" * 9 + ")", select="*", max_mb="1")
+    assert os.path.getsize("trace.diag") <= 1 << 20
+    with pytest.warns(UserWarning, match="records were dropped because .* DIAG_MAX_MB=1"):
         trace = diaggen.read_trace("trace.diag")
-    launch = (trace["value"] - 10 * trace["i"]) // 1000
-    assert np.bincount(launch.astype(int)).tolist() == [30000, 13690]
-    assert steps("(KfKfK)", select="*", buffer_mb="1") == ""
-    assert len(recorded()) == 90000
+    assert f"{270000 - len(trace)} records were dropped" in said
+    launches = (trace["value"] - 10 * trace["i"]) // 1000
+    assert (np.diff(launches) >= 0).all() and launches[0] == 0 and len(trace) > 90000
+    work.cli("diff", "trace.diag", "trace.diag", status=1)
+
+
+def test_records_carry_their_step_and_steps_can_be_chosen(steps, work):
+    steps("(kskhsksk)")
+    assert (
+        diaggen.read_trace("trace.diag")["step"].tolist() == [0] * 3 + [1] * 4 + [2] * 3 + [3] * 3
+    )
+    shown = work.cli("show", "trace.diag", "--select", "step=1:3:2,k=1", "--format=csv").stdout
+    assert [line.split(",")[-2:] for line in shown.split()] == [
+        ["step", "rank"],
+        ["1", "0"],
+        ["3", "0"],
+    ]
+    assert work.cli("show", "trace.diag").stdout.split("\n")[3] == "# step 1, rank 0"
+    steps("(kskhsksk)", select="i=1,j=0,step=1:3:2")
+    assert recorded() == [*q(1, 1, 0), ("launch", 2, 0, 0, 0), *q(3, 1, 0)]
+
+
+def test_only_the_first_records_of_each_probe(steps):
+    steps("(KKh)", select="*", first="100")
+    labels = [label for label, *_ in recorded()]
+    assert labels.count("launch") == 1
+    assert 100 <= labels.count("q") <= (132 if steps.on_gpu else 100)
+
+
+@pytest.mark.parametrize("compiler", BACK_ENDS)
+def test_only_what_is_not_finite(work, compiler):
+    template = f"""{HEADERS}#include <math.h>
+        __global__ void kernel(float big) {{
+            const float all[] = {{big, -INFINITY, NAN, -NAN}}, x = all[threadIdx.x];
+            {{{{ DIAG("x", "(double)x", "threadIdx.x") }}}}
+        }}
+        int main() {{ DIAG_BEGIN(); DIAG_LAUNCH(kernel, 1, 4, 3.4e38f); DIAG_END(); }}"""
+    program = work.build(compiler, work.generate(template), *RECORD, "-DIDEBUG=DIAG_ALL")
+    for only, threads in ("nan", [2, 2, 3, 3]), ("nonfinite", [1, 1, 2, 2, 3, 3]):
+        work.run(program, env={"DIAG_ONLY": only})
+        assert sorted(diaggen.read_trace("trace.diag")["i"]) == threads
+    shown = work.cli("show", "--nan", "trace.diag")
+    assert (len(records(shown.stdout)), shown.stderr[:21]) == (4, "4 of 6 values are NaN")
 
 
 @pytest.mark.parametrize("fault", "ax")

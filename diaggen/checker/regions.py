@@ -28,10 +28,14 @@ def check_regions(subject: Subject, program: Program) -> Iterator[Diagnostic]:
     offloaded = _offloaded_functions(program) if subject.probes else {}
     in_c = subject.options.lang == "c"
     findings: dict[tuple[Statement | None, Function | None], _Finding | None] = {}
+    told: set[tuple[_Finding | None, Function | None]] = set()
     for placed in subject.probes:
         around = placed.surroundings
         if around.place is not Place.STATEMENT:
             continue
+        if placed.probe.starts_step and around.function and around.function.on_device:
+            message, mend = "only the host can start a step", "move it to before the launch"
+            yield placed.site.call.position().diagnose(Code.CANNOT_PRINT, message, mend)
         key = around.construct, around.function
         if key not in findings:
             findings[key] = (
@@ -39,7 +43,11 @@ def check_regions(subject: Subject, program: Program) -> Iterator[Diagnostic]:
                 or _breaks_directive(around, in_c)
                 or _on_device(around, offloaded, in_c)
             )
-        if finding := findings[key]:
+        finding = findings[key]
+        if finding and finding[0] is Code.OFFLOADED:  # once is enough for a whole region
+            finding = None if (finding, around.function) in told else finding
+            told.add((findings[key], around.function))
+        if finding:
             yield placed.site.call.position().diagnose(*finding)
 
 

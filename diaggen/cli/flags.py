@@ -10,10 +10,12 @@ import click
 from diaggen import paths
 from diaggen.cli.streams import write_output
 
+_TRACE = "-DDEBUGOUTPUT -DDIAG_RECORD -DDIAG_RECORD_RUN"
 # For each set: its flags under nvcc, and under gcc and gfortran.
 _SETS = {
     "print": ("-DDEBUGOUTPUT", "-DDEBUGOUTPUT"),
     "record": ("-DDEBUGOUTPUT -DDIAG_RECORD", "-DDEBUGOUTPUT -DDIAG_RECORD"),
+    "trace": (_TRACE, _TRACE),
     "emu": ("", "-x c++ -DDEVICEEMU"),
     "timers": ("-DUSE_TIMERS", "-DUSE_TIMERS"),
     "nvtx": ("-DUSE_NVTX", "-DUSE_NVTX"),
@@ -23,6 +25,7 @@ _SETS = {
 }
 _CONFLICTS = {
     ("print", "record"): "probes either print or record",
+    ("print", "trace"): "probes either print or record",
     ("gdb", "profile"): "device debugging turns off the optimisations that a profile should show",
 }
 _PATHS = {"include": "", "cmake": "cmake", "make": os.path.join("make", "diaggen.mk")}
@@ -44,7 +47,12 @@ def flags(sets: tuple[str, ...], compiler: str | None) -> None:
     if "emu" in sets and compiler != "gcc":
         raise click.UsageError(f"emu and {compiler} conflict: emulation needs --compiler gcc")
     chosen = (_SETS[name][compiler != "nvcc"] for name in _SETS if name in sets)
-    write_output(" ".join([shlex.quote(f"-I{paths.TEMPLATES}"), *chosen]) + "\n")
+    folders = [paths.TEMPLATES]
+    if "trace" in sets and compiler == "gfortran":
+        from diaggen.fortran_core import built_folder
+
+        folders.append(built_folder())
+    write_output(" ".join([*(shlex.quote(f"-I{each}") for each in folders), *chosen]) + "\n")
 
 
 @click.command()

@@ -13,6 +13,7 @@ from diaggen.cli.traces import load_traces, select_option, warn
 @select_option
 @click.option("--label", "labels", metavar="GLOB", multiple=True, help="Only these labels.")
 @click.option("--nonfinite", is_flag=True, help="Only NaNs and infinities.")
+@click.option("--nan", is_flag=True, help="Only NaNs.")
 @click.option("--summary", is_flag=True, help="One row for each label and site.")
 @click.option(
     "--format", "form", type=click.Choice(["text", "csv", "jsonl"]), default="text", help="(text)"
@@ -22,6 +23,7 @@ def show(
     select: str | None,
     labels: tuple[str, ...],
     nonfinite: bool,
+    nan: bool,
     summary: bool,
     form: str,
 ) -> None:
@@ -41,10 +43,13 @@ def show(
         trace = filters.with_labels(trace, filters.label_matcher(labels))
     if not len(trace):
         warn([f"{whole.name}: no records {'are selected' if len(whole) else 'were found in it'}"])
-    elif nonfinite:
-        searched, trace = len(trace), trace.where(~np.isfinite(trace.values))
+    elif nonfinite or nan:
+        searched = len(trace)
+        trace = trace.where(np.isnan(trace.values) if nan else ~np.isfinite(trace.values))
         first = f"; the first is record {trace[0].number}" if len(trace) else ""
-        write_error(f"{len(trace):,} of {searched:,} values are not finite{first}")
+        write_error(
+            f"{len(trace):,} of {searched:,} values are {'NaN' if nan else 'not finite'}{first}"
+        )
 
     for lines in (export.summary_lines if summary else export.record_lines)(trace, form):
         if not write_output(lines):

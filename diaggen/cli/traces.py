@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 _LONG_READ = 32 << 20
 
-select_option = click.option("--select", metavar="SPEC", help="Only these points: i=3,j=0:7,k=*.")
+select_option = click.option(
+    "--select", metavar="SPEC", help="Only these points: i=3,j=0:7,k=0:90:10,step=2."
+)
 
 
 @contextmanager

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
+import zlib
+from collections.abc import Sequence
 
-from diaggen.emit.cstrings import c_string, opaque_c_string
+from diaggen.emit.cstrings import c_string, label_string, opaque_c_string
 from diaggen.lang.c.lexer import lex
 from diaggen.lang.placing import PlacedProbe
+from diaggen.options import Options
 from diaggen.probes import SELECTORS, Levels, Point, WeatherMacro
 from diaggen.source.diagnostics import Code
-from diaggen.source.text import error
+from diaggen.source.text import encode, error
 from diaggen.templating import builtin_macros, builtin_text
 
 _RUNTIME_PARTS = ("opening", "scalars", "c_values", "cpp_values", "printing", "probe")
@@ -20,42 +23,79 @@ _THREAD = Point(
 _NEEDS_TIDYING = re.compile(r"[\r\n]|/[/*]")
 
 
-def runtime() -> str:
-    return "".join(builtin_text(f"runtime/{part}.h") for part in _RUNTIME_PARTS).rstrip("\n")
+class Emitter:
+    """Modern probes, for one file."""
+
+    margin = ""
+
+    def __init__(self, probes: Sequence[PlacedProbe], options: Options) -> None:
+        # The weather codes are those that pipe their output through a rewriter of names.
+        is_weather = options.syntax == "m4" or any(each.probe.weather for each in probes)
+        self._string = opaque_c_string if is_weather else label_string
+        self._indices: dict[str, int] = {}  # of each site's text in the file's table
+        self._origins = {each.site.start: self._origins_of(each) for each in probes}
+        digest = zlib.crc32(encode("".join(self._indices)))
+        self._table = "" if options.fragment else f"diag_sites_{digest:08x}"
+
+    def _origins_of(self, placed: PlacedProbe) -> list[tuple[int, str, str]]:
+        """The index, the label and the site of each expression. The last two are C strings."""
+        file, _, line = placed.site.call.file_and_line.rpartition(":")
+        site, function = f'{self._string(file)[:-1]}:{line}"', placed.surroundings.function
+        about = self._string(f"\n{function.outermost.name}" if function else "")
+        origins = []
+        for code in () if placed.probe.starts_step else placed.probe.expressions:
+            label = self._string(placed.probe.label_of(code))
+            text = f"{label[:-1]} {site[1:-1]}{about[1:]}"
+            origins.append((self._indices.setdefault(text, len(self._indices)), label, site))
+        return origins
+
+    def runtime(self) -> str:
+        text = "".join(builtin_text(f"runtime/{part}.h") for part in _RUNTIME_PARTS).rstrip("\n")
+        if self._table and self._indices:
+            text += builtin_macros("modern.j2").site_table(self._table, self._indices)
+        return text
+
+    def probe(self, placed: PlacedProbe, indent: str) -> str:
+        probe, function, macros = (
+            placed.probe,
+            placed.surroundings.function,
+            builtin_macros("modern.j2"),
+        )
+        codes = [_one_line(code, placed) for code in probe.expressions]
+        if probe.starts_step:
+            text = str(macros.step(indent or " ", codes[0]))
+        else:
+            where, subscript = _where_and_subscript(placed)
+            origins = zip(self._origins[placed.site.start], codes, strict=True)
+            records = [(self._table, *origin, code + subscript) for origin, code in origins]
+            count = probe.length and _one_line(probe.length, placed)
+            in_constexpr = (
+                function and not function.is_lambda and "constexpr" in function.qualifiers
+            )
+            text = str(macros.probe(indent or " ", where, records, count, in_constexpr))
+        return f"{text}\n{indent};" if placed.surroundings.ends_labelled_block else text
 
 
-def modern(placed: PlacedProbe, indent: str) -> str:
+def _where_and_subscript(placed: PlacedProbe) -> tuple[str, str]:
+    """The arguments that say where a probe fires: its axes, i, j, k and condition."""
     probe, point = placed.probe, placed.point
     subscript, levels, _ = probe.weather or _PLAIN
-    axes: int | str = "DIAG_THREAD_AXES"
-    i, j, k = "DIAG_THREAD_I", "DIAG_THREAD_J", "0"
+    axes, i, j, k = "DIAG_THREAD_AXES", "DIAG_THREAD_I", "DIAG_THREAD_J", "0"
     if point:
-        axes = (point if levels is Levels.SELECTED else point._replace(k=None)).axes
+        axes = str((point if levels is Levels.SELECTED else point._replace(k=None)).axes)
         i, j, k = (_operand(_one_line(code, placed)) if code else "0" for code in point)
     conditions = [f"({_one_line(probe.when, placed)})"] if probe.when else []
     if levels is Levels.KDEBUG:
         # The recorder picks the level at run time, and KDEBUG may not be a valid index.
         k, subscript = "DIAG_LEVEL", "[diag_k-1]"
         conditions.insert(0, "diag_k > 0")
-
-    file, _, line = placed.site.call.file_and_line.rpartition(":")
-    site = f'{opaque_c_string(file)[:-1]}:{line}"'
-    records = [
-        (_one_line(code, placed) + subscript, opaque_c_string(probe.label_of(code)))
-        for code in probe.expressions
-    ]
-    when = " && ".join(conditions) or "1"
-    count = probe.length and _one_line(probe.length, placed)
-    function = placed.surroundings.function
-    in_constexpr = function and not function.is_lambda and "constexpr" in function.qualifiers
-    text: str = builtin_macros("modern.j2").probe(
-        indent or " ", records, site, axes, i, j, k, when, count, in_constexpr
-    )
-    return f"{text}\n{indent};" if placed.surroundings.ends_labelled_block else text
+    return ", ".join((axes, i, j, k, " && ".join(conditions) or "1")), subscript
 
 
 def legacy(placed: PlacedProbe) -> str:
     probe, function = placed.probe, placed.surroundings.function
+    if probe.starts_step:
+        return ""  # m4's lines have no step
     if probe.length:
         message, mend = "legacy style has no count", "drop --style legacy, or probe each element"
         raise error(placed.site.call.position(), Code.ARGUMENT, message, mend)

@@ -9,7 +9,8 @@ from diaggen.source.text import encode
 
 _SPECIAL = r'[^ -~]|["\\]|(?<=\?)\?'
 # Rewriters and sed work inside strings too, so hide each name, subscript and `//` from them.
-_REWRITABLE = r"(?<![A-Za-z0-9_])[A-Za-z_]|\[|(?<=/)/|f(?=loat)"
+_REWRITABLE = r"(?<![A-Za-z0-9_])[A-Za-z_]|\[|(?<=/)/"
+_WIDENED = "f(?=loat)"
 
 
 def _octal(match: re.Match[str]) -> str:
@@ -24,7 +25,13 @@ def c_string(text: str) -> str:
     return '"' + re.sub(_SPECIAL, escape, text) + '"'
 
 
-_OPAQUE = re.compile(f"{_SPECIAL}|{_REWRITABLE}")
+@lru_cache(maxsize=256)
+def label_string(text: str) -> str:
+    """A literal that `sed s/float/double/g` leaves as it is."""
+    return '"' + re.sub(f"{_SPECIAL}|{_WIDENED}", _octal, text) + '"'
+
+
+_OPAQUE = re.compile(f"{_SPECIAL}|{_REWRITABLE}|{_WIDENED}")
 
 
 @lru_cache(maxsize=256)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import count, repeat
 
 from diaggen.lang.fortran.program import FortranProgram
-from diaggen.lang.fortran.syntax import on_one_line
+from diaggen.lang.fortran.syntax import NAME, on_one_line
 from diaggen.lang.model import Program
 from diaggen.lang.placing import PlacedProbe
 from diaggen.probes import SELECTORS, Point
@@ -18,22 +19,30 @@ from diaggen.templating import builtin_macros, builtin_template
 # The limits are 132 and 72, and the preprocessor may yet widen a line.
 _FREE_WIDTH, _FIXED_WIDTH = 100, 60
 _FREE_INDENT, _FIXED_INDENT = 32, 8  # the deepest
+_UNSEEN_MACRO = 10  # characters by which a -D or a header may lengthen a name
 _PHRASE = re.compile(r"""(?:'[^']*'|"[^"]*"|\S)*\s*""")
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|\.\w+\.|\d[\w.]*|\w+|[=/<>]=|//|.""")
+_OPERAND = re.compile(rf"(?!diag_)\w+\((?:[^()]|\([^()]*\))*\)|{_TOKEN.pattern}")
 _FORCED_BREAK = "\0"  # in a template, where a line is always to be continued
 
 
 class Emitter:
-    def __init__(self, program: Program, file: str, fragment: bool) -> None:
+    def __init__(
+        self, program: Program, probes: Sequence[PlacedProbe], file: str, fragment: bool
+    ) -> None:
         assert isinstance(program, FortranProgram)
         self.margin = " " * 6 * program.fixed_form
         self._program = program
         self._file = file
+        self._site_count = sum(len(each.probe.expressions) for each in probes)
+        # A fragment's sites are not in its includer's table, and index 0 says so.
+        self._indices = repeat(0) if fragment else count(1)
         self._selector_changes = [
             directive.start
             for directive in program.directives
             if directive.word == "include" or directive.macro in SELECTORS
         ]
+        self._macro_sizes = {each.macro: len(each.rest) for each in program.directives}
         self._selectors_read = [] if fragment else [program.preamble_end]
 
     def runtime(self) -> str:
@@ -42,7 +51,11 @@ class Emitter:
         module = f"diag_{zlib.crc32(encode(' '.join([self._file, *units]))):08x}"
         selectors = builtin_macros("fortran.j2").selectors()
         return self._laid_out(
-            builtin_template("runtime.F90.j2").render(module=module, selectors=selectors), ""
+            builtin_template("runtime.F90.j2").render(
+                module=module, selectors=selectors, site_count=self._site_count
+            ),
+            "",
+            {},
         )
 
     def probe(self, placed: PlacedProbe, indent: str) -> str:
@@ -56,17 +69,26 @@ class Emitter:
         if probe.length:
             message, mend = "a Fortran array needs no count", 'write a section: DIAG("x(1:n)")'
             raise error(call.position(), Code.FORTRAN, message, mend)
-        text = builtin_macros("fortran.j2").probe(
-            records=[
-                (on_one_line(code), _string(probe.label_of(code))) for code in probe.expressions
-            ],
-            site=_string(call.file_and_line),
-            point=[code and on_one_line(code) for code in placed.point or Point()],
-            when=on_one_line(probe.when or ""),
-            in_main_program=function is not None and "program" in function.qualifiers,
-            reads_selectors=self._must_read_selectors(placed.site.start),
-        )
-        return self._laid_out(text, indent.expandtabs(4).removeprefix(self.margin))
+        macros, codes = builtin_macros("fortran.j2"), map(on_one_line, probe.expressions)
+        if probe.starts_step:
+            text = macros.step(*codes)
+        else:
+            labels = (_string(probe.label_of(code)) for code in probe.expressions)
+            point = placed.point or Point()
+            text = macros.probe(
+                records=list(zip(codes, labels, self._indices, strict=False)),
+                site=_string(call.file_and_line),
+                axes=point.axes,
+                point=[code and on_one_line(code) for code in point],
+                when=on_one_line(probe.when or ""),
+                in_main_program=function is not None and "program" in function.qualifiers,
+                reads_selectors=self._must_read_selectors(placed.site.start),
+            )
+        names = (name for code in placed.code() for name in NAME.findall(code))
+        growth = {
+            name: self._macro_sizes.get(name, _UNSEEN_MACRO * bool(self.margin)) for name in names
+        }
+        return self._laid_out(text, indent.expandtabs(4).removeprefix(self.margin), growth)
 
     def _must_read_selectors(self, offset: int) -> bool:
         """Whether they may have been defined anew since they were last read."""
@@ -77,8 +99,11 @@ class Emitter:
         self._selectors_read.append(offset)
         return True
 
-    def _laid_out(self, text: str, indent: str) -> str:
-        """Free-form text, in the file's own form and with no line too long."""
+    def _laid_out(self, text: str, indent: str, growth: dict[str, int]) -> str:
+        """Free-form text, in the file's own form and with no line too long.
+
+        Room is left for each name to grow as a macro, since fixed form drops what passes column 72.
+        """
         indent = self.margin + indent[: _FIXED_INDENT if self.margin else _FREE_INDENT]
         width = (_FIXED_WIDTH if self.margin else _FREE_WIDTH) - len(indent)
         continuation = f"\n     &{indent[6:]}  " if self.margin else f"&\n{indent}      &"
@@ -87,18 +112,26 @@ class Emitter:
             if line.lstrip().startswith(("#", "!")) or not line:
                 lines.append(line.lstrip() if self.margin else line)
             else:
-                lines.append(indent + continuation.join(_broken(line, width)))
+                lines.append(indent + continuation.join(_broken(line, width, growth)))
         return "\n".join(lines).replace(_FORCED_BREAK, continuation)
 
 
-def _broken(line: str, width: int) -> Iterator[str]:
-    """Parts that fit the width: cut at blanks where that will do, and never inside a string."""
-    phrases = _PHRASE.findall(line)
+def _broken(line: str, width: int, growth: dict[str, int]) -> Iterator[str]:
+    def fits(text: str) -> bool:
+        return len(text) + sum(growth.get(name, 0) for name in NAME.findall(text)) <= width
+
+    # Cut at blanks if that will do, then around operands, since a macro's call must stay whole.
+    pieces = [line]
+    for pattern in _PHRASE, _OPERAND:
+        pieces = [
+            part for each in pieces for part in ([each] if fits(each) else pattern.findall(each))
+        ]
+    pieces = [
+        part for each in pieces for part in ([each] if len(each) <= width else _TOKEN.findall(each))
+    ]
     current = ""
-    for piece in (
-        p for each in phrases for p in (_TOKEN.findall(each) if len(each) > width else [each])
-    ):
-        if current.strip() and len(current) + len(piece) > width:
+    for piece in pieces:
+        if current.strip() and not fits(current + piece):
             yield current
             current = ""
         current += piece

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from diaggen.emit import c
 from diaggen.emit.writer import Writer
@@ -19,6 +19,24 @@ class Output(NamedTuple):
     code: dict[int, str]  # of each probe, by the start of its site
 
 
+class _Emitter(Protocol):
+    margin: str  # what must start a line of code
+
+    def runtime(self) -> str: ...
+
+    def probe(self, placed: PlacedProbe, indent: str) -> str: ...
+
+
+def _emitter(
+    program: Program, sites: Sequence[Site], probes: Sequence[PlacedProbe], options: Options
+) -> _Emitter:
+    if options.lang == "c" or not sites:
+        return c.Emitter(probes, options)
+    from diaggen.emit import fortran
+
+    return fortran.Emitter(program, probes, sites[0].call.position().source.name, options.fragment)
+
+
 def generate(
     text: Traced,
     sites: Sequence[Site],
@@ -28,35 +46,26 @@ def generate(
     newline: str,
 ) -> Output:
     modern = options.style == "modern"
-    runtime, emit = c.runtime, c.modern
-    margin = ""
-    if options.lang != "c" and sites:
-        from diaggen.emit.fortran import Emitter
-
-        emitter = Emitter(program, sites[0].call.position().source.name, options.fragment)
-        margin = emitter.margin
-        runtime, emit = emitter.runtime, emitter.probe
-    writer = Writer(text, program.sealed, newline, bool(options.synclines), margin)
-
-    live = [site for site in sites if program.surroundings[site.start].place is not Place.COMMENT]
-    placed = {
-        each.site.start: each for each in probes if each.surroundings.place is not Place.COMMENT
-    }
-    runtimes = {site.start for site in live if isinstance(site.request, Runtime) and modern}
+    live = [each for each in probes if each.surroundings.place is not Place.COMMENT]
+    placed = {each.site.start: each for each in live}
+    emitter = _emitter(program, sites, live, options)
+    writer = Writer(text, program.sealed, newline, bool(options.synclines), emitter.margin)
+    asked = (site.start for site in sites if isinstance(site.request, Runtime) and modern)
+    runtimes = {at for at in asked if program.surroundings[at].place is not Place.COMMENT}
     code: dict[int, str] = {}
     copied = 0
     if modern and placed and not runtimes and not options.fragment:
         copied = min(program.preamble_end, sites[0].start)
         writer.copy(0, copied)
-        writer.runtime(runtime(), copied)
+        writer.runtime(emitter.runtime(), copied)
 
     for site in sites:
         writer.copy(copied, site.start)
         copied = site.end
         if site.start in runtimes:
-            writer.runtime(runtime(), site.start)
+            writer.runtime(emitter.runtime(), site.start)
         elif site.start in placed and modern:
-            code[site.start] = emit(placed[site.start], writer.indent)
+            code[site.start] = emitter.probe(placed[site.start], writer.indent)
             writer.block(code[site.start], site.call.position(), site.start)
         elif site.start in placed:
             code[site.start] = c.legacy(placed[site.start])

@@ -33,7 +33,9 @@ def place_probes(sites: Iterable[Site], program: Program) -> list[PlacedProbe]:
             while function and function not in points:
                 function = function.parent
             point = points.get(function)
-            if request.weather:
+            if request.starts_step:
+                point = None
+            elif request.weather:
                 point = _weather_point(request.weather, point or WEATHER_POINT)
             placed.append(PlacedProbe(request, site, surroundings, point))
     return placed

@@ -6,7 +6,8 @@ import re
 from typing import NamedTuple
 
 # Not compiled until needed, since most files have no pragma.
-_STANDS_ALONE = r"""(?x)omp\ (?:barrier|flush|task(?:wait|yield)|cancel\w*|target\ ?(?:update|enter|exit)
+_STANDS_ALONE = r"""(?x)omp\ (?:barrier|flush|task(?:wait|yield)|cancel\w*
+              |target\ ?(?:update|enter|exit)
               |threadprivate|declare\w*|begin|requires|depobj|ordered\ (?:depend|doacross)|scan
               |error|nothing|interop|allocate|assumes|section)\b
       | acc\ (?:update|wait|enter|exit|declare|routine|cache|init|shutdown|set)\b

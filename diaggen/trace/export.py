@@ -14,7 +14,7 @@ import numpy as np
 
 from diaggen.trace.model import Array, Record, Trace
 
-_RECORD_FIELDS = ("record", "label", "value", "i", "j", "k", "type", "site")
+_RECORD_FIELDS = ("record", "label", "value", "i", "j", "k", "type", "site", "step", "rank")
 _SUMMARY_FIELDS = ("label", "site", "type", "count", "min", "max", "nan", "inf")
 _BLOCK = 1 << 14
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -50,18 +50,38 @@ def record_lines(trace: Trace, form: str) -> Iterator[str]:
     blocks = (np.arange(at, min(at + _BLOCK, len(trace))) for at in range(0, len(trace), _BLOCK))
     records = (record for block in blocks for record in trace.records(block))
     if form == "text":
-        while lines := "".join(map(_zap_line, islice(records, _BLOCK))):
+        every_line = _text_lines(records)
+        while lines := "".join(islice(every_line, _BLOCK)):
             yield lines
     else:
         rows = (
-            (number, probe.label, value, *(point or (None,) * 3), probe.type, probe.site)
-            for number, probe, value, point in records
+            (
+                number,
+                probe.label,
+                value,
+                *(point or (None,) * 3),
+                probe.type,
+                probe.site,
+                step,
+                rank,
+            )
+            for number, probe, value, point, step, rank in records
         )
         yield from _table(_RECORD_FIELDS, rows, form)
 
 
+def _text_lines(records: Iterable[Record]) -> Iterator[str]:
+    """A `ZAP` line has no step or rank, so a remark says where either changes."""
+    current = 0, 0
+    for record in records:
+        if (record.step, record.rank) != current:
+            current = record.step, record.rank
+            yield "# step {}, rank {}\n".format(*current)
+        yield _zap_line(record)
+
+
 def _zap_line(record: Record) -> str:
-    _, probe, value, point = record
+    probe, value, point = record.probe, record.value, record.point
     number = f"{value:25.17e}" if probe.is_real else f"{value:20d}"
     tail = " @ i={} j={} k={} {} {}".format(*point, probe.type, probe.site) if point else ""
     return printable(f"ZAP {probe.label:>8} {number}{tail}") + "\n"
@@ -124,6 +144,8 @@ def structured_array(trace: Trace) -> Array:
         **dict(zip("ijk", trace.point, strict=True)),
         "type": trace.column(lambda probe: probe.type, object),
         "site": trace.column(lambda probe: probe.site, object),
+        "step": trace.step,
+        "rank": trace.rank,
     }
     array = np.empty(len(trace), [(name, column.dtype) for name, column in columns.items()])
     for name, column in columns.items():

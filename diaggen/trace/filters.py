@@ -10,9 +10,10 @@ import numpy as np
 from diaggen.errors import DiaggenError
 from diaggen.trace.model import Trace
 
-Selection = dict[int, tuple[int, int]]  # an inclusive range for each axis that has one
+Selection = dict[str, range]  # for each of i, j, k and step that has one
+_INTEGER = r"\s*([-+]?\d{1,10})\s*"
 _TERM = re.compile(
-    r"\s*([ijk])\s*=\s*(?:\*|([-+]?\d{1,10})(?:\s*:\s*([-+]?\d{1,10}))?)\s*", re.ASCII
+    rf"\s*([ijk]|step)\s*=(?:\s*\*\s*|{_INTEGER}(?::{_INTEGER}(?::{_INTEGER})?)?)", re.ASCII
 )
 
 
@@ -22,11 +23,14 @@ def parse_selection(text: str | None) -> Selection:
     selection, seen = {}, set()
     for term in text.split(","):
         match = _TERM.fullmatch(term)
-        if not match or match[1] in seen or (match[3] and int(match[2]) > int(match[3])):
-            raise DiaggenError(f"cannot read {term!r} in --select; write it as i=3,j=0:7,k=*")
-        seen.add(match[1])
-        if match[2]:
-            selection["ijk".index(match[1])] = int(match[2]), int(match[3] or match[2])
+        name, low, high, stride = match.groups("") if match else ("",) * 4
+        if not name or name in seen or (high and int(low) > int(high)) or int(stride or 1) < 1:
+            raise DiaggenError(
+                f"cannot read {term!r} in --select; write it as i=3,j=0:7,k=0:90:10,step=2"
+            )
+        seen.add(name)
+        if low:
+            selection[name] = range(int(low), int(high or low) + 1, int(stride or 1))
     return selection
 
 
@@ -34,9 +38,12 @@ def select(trace: Trace, selection: Selection) -> Trace:
     """Records with no point stay, as they were selected when they were printed."""
     if not selection:
         return trace
+    columns = {**dict(zip("ijk", trace.point, strict=True)), "step": trace.step}
     inside = np.ones(len(trace), bool)
-    for axis, (low, high) in selection.items():
-        inside &= (trace.point[axis] >= low) & (trace.point[axis] <= high)
+    for name, wanted in selection.items():
+        inside &= (columns[name] >= wanted.start) & (columns[name] < wanted.stop)
+        if wanted.step > 1:
+            inside &= (columns[name].astype(np.int64) - wanted.start) % wanted.step == 0
     return trace.where(inside | trace.column(lambda probe: probe.site is None))
 
 

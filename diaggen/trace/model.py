@@ -25,6 +25,8 @@ class Probe(NamedTuple):
     label: str
     site: str | None
     type: str
+    function: str = ""
+    statement: str = ""
 
     @property
     def is_real(self) -> bool:
@@ -40,12 +42,16 @@ class Record(NamedTuple):
     probe: Probe
     value: float | int
     point: tuple[int, int, int] | None
+    step: int = 0
+    rank: int = 0
 
 
 class Batch(NamedTuple):
     probe: Array  # int32 indices into the trace's probes
     point: Array  # int32, shaped (3, n)
     bits: Array  # uint64: a real as a float64, an integer in two's complement
+    step: Array | int = 0  # int32
+    rank: Array | int = 0
 
 
 @dataclass(frozen=True)
@@ -56,13 +62,19 @@ class Trace:
     point: Array
     bits: Array
     number: Array  # of each record in its file, from 1
+    step: Array
+    rank: Array
     losses: list[str] = field(default_factory=list)  # each says how the trace is not whole
 
     @classmethod
     def of(cls, name: str, probes: list[Probe], batches: list[Batch], losses: list[str]) -> Trace:
         empty = Batch(np.empty(0, np.int32), np.empty((3, 0), np.int32), np.empty(0, np.uint64))
-        probe, point, bits = (np.concatenate(c, axis=-1) for c in zip(empty, *batches, strict=True))
-        return cls(name, probes, probe, point, bits, np.arange(1, len(probe) + 1), losses)
+        columns = list(zip(empty, *batches, strict=True))
+        probe, point, bits = (np.concatenate(parts, axis=-1) for parts in columns[:3])
+        step, rank = (_spread(parts, list(map(len, columns[0]))) for parts in columns[3:])
+        return cls(
+            name, probes, probe, point, bits, np.arange(1, len(probe) + 1), step, rank, losses
+        )
 
     @classmethod
     def joined(cls, name: str, traces: Sequence[Trace]) -> Trace:
@@ -70,9 +82,8 @@ class Trace:
         batches = []
         for trace in traces:
             renumbered = [index.setdefault(probe, len(index)) for probe in trace.probes]
-            batches.append(
-                Batch(np.array(renumbered, np.int32)[trace.probe], trace.point, trace.bits)
-            )
+            probe = np.array(renumbered, np.int32)[trace.probe]
+            batches.append(Batch(probe, trace.point, trace.bits, trace.step, trace.rank))
         whole = cls.of(name, list(index), batches, [loss for t in traces for loss in t.losses])
         return replace(
             whole, number=np.concatenate([whole.number[:0], *(t.number for t in traces)])
@@ -86,14 +97,20 @@ class Trace:
 
     def records(self, indices: Array) -> Iterable[Record]:
         bits = self.bits[indices]
-        columns = (self.number[indices], self.probe[indices], *self.point[:, indices])
+        columns = (
+            self.number[indices],
+            self.probe[indices],
+            *self.point[:, indices],
+            self.step[indices],
+            self.rank[indices],
+        )
         views = (bits.view(np.float64), bits.view(np.int64), bits)
-        for number, index, i, j, k, real, signed, unsigned in zip(
+        for number, index, i, j, k, step, rank, real, signed, unsigned in zip(
             *(column.tolist() for column in (*columns, *views)), strict=True
         ):
             probe = self.probes[index]
             value = real if probe.is_real else signed if probe.is_signed else unsigned
-            yield Record(number, probe, value, (i, j, k) if probe.site else None)
+            yield Record(number, probe, value, (i, j, k) if probe.site else None, step, rank)
 
     def table(self, of: Callable[[Probe], object], dtype: DTypeLike = bool) -> Array:
         """Something about each probe."""
@@ -132,8 +149,32 @@ class Trace:
     def where(self, kept: Array) -> Trace:
         if kept.all():
             return self
-        columns = {name: getattr(self, name)[..., kept] for name in ("probe", "point", "bits")}
-        return replace(self, number=self.number[kept], **columns)
+        return self.take(kept)
+
+    def take(self, chosen: Array) -> Trace:
+        names = ("probe", "point", "bits", "number", "step", "rank")
+        columns: dict[str, Any] = {name: _take(getattr(self, name), chosen) for name in names}
+        return replace(self, **columns)
+
+
+def _spread(parts: Sequence[Array | int], lengths: list[int]) -> Array:
+    """One column from its parts. If it holds a single number throughout, it takes no memory."""
+    arrays = [
+        np.broadcast_to(np.asarray(p, np.int32), n)
+        for p, n in zip(parts, lengths, strict=True)
+        if n
+    ]
+    if all(each.strides == (0,) and each[0] == arrays[0][0] for each in arrays):
+        return np.broadcast_to(arrays[0][0] if arrays else np.int32(0), sum(lengths))
+    return np.concatenate(arrays)
+
+
+def _take(column: Array, chosen: Array) -> Array:
+    if column.strides == (0,) and len(column):
+        count = int(np.count_nonzero(chosen)) if chosen.dtype == bool else len(chosen)
+        return np.broadcast_to(column[0], count)
+    taken: Array = column[..., chosen]
+    return taken
 
 
 def text_of(data: bytes) -> str:

@@ -1,48 +1,75 @@
-/* With -DDEBUGOUTPUT -DDIAG_RECORD, the probes that run between DIAG_BEGIN() and DIAG_END() go to
- * a binary trace. DIAG_FLUSH() empties the buffer. In other builds the three are nothing. */
+/* With `diaggen flags record`, the probes that run between DIAG_BEGIN() and DIAG_END() go to a
+ * binary trace. With `flags trace`, all do. In other builds these macros are nothing. */
 #ifndef DIAG_RECORD_H
 #define DIAG_RECORD_H
+
+#ifdef __has_include
+#define DIAG_HAS_INCLUDE __has_include
+#else
+#define DIAG_HAS_INCLUDE(header) 0
+#endif
 
 #if !defined(DEBUGOUTPUT) || !defined(DIAG_RECORD)
 #define DIAG_BEGIN() ((void)0)
 #define DIAG_FLUSH() ((void)0)
 #define DIAG_END() ((void)0)
+#define DIAG_STEP(step) ((void)sizeof(step))
 
 #elif defined(__CUDACC_RTC__)
 #error "recording needs host code, which NVRTC lacks: drop -DDIAG_RECORD, and probes will print"
 
-#elif !defined(__cplusplus)
+#elif defined(__CUDA_ARCH__) && DIAG_HAS_INCLUDE(<cupy/carray.cuh>)
+#error "recording needs host code, which CuPy leaves out: drop -DDIAG_RECORD, and probes will print"
+
+#elif !defined(__cplusplus) && !defined(DIAG_RECORD_RUN)
 /* The recorder is in the program's C++ files. If it has none, every probe prints. */
 __attribute__((weak)) void diag_record_begin(void), diag_record_flush(void), diag_record_end(void);
+__attribute__((weak)) void diag_record_step(int diag_step);
 #define DIAG_BEGIN() (diag_record_begin ? diag_record_begin() : (void)0)
 #define DIAG_FLUSH() (diag_record_flush ? diag_record_flush() : (void)0)
 #define DIAG_END() (diag_record_end ? diag_record_end() : (void)0)
+#define DIAG_STEP(step) (diag_record_step ? diag_record_step((int)(step)) : (void)0)
+
+#elif !defined(__linux__) || !defined(__LP64__) || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "recording needs 64-bit little-endian Linux: drop -DDIAG_RECORD, and probes will print"
 
 #else
-extern "C++" {
-#include "detail/record_host.h"
+#define DIAG_RECORDER
+#include <stdarg.h>
+#include <stdio.h>
 #ifdef __CUDACC__
+#include <cuda_runtime.h>
+#endif
+#ifdef __cplusplus
+extern "C++" {
+#endif
+#include "detail/record_system.h"
+#include "detail/record_state.h"
+#include "detail/record_settings.h"
+#include "detail/record_file.h"
+#include "detail/record_sites.h"
+#include "detail/record_ring.h"
+#include "detail/record_host.h"
+#include "detail/record_run.h"
+#ifdef __CUDACC__
+#include "detail/wait.h"
 #include "detail/record_device.h"
+#include "detail/record_cuda.h"
 #endif
+#include "detail/record_probes.h"
+#ifdef __cplusplus
 }
-
 #define DIAG_RECORD_ENTRY extern "C" inline __attribute__((used, visibility("default"))) void
-DIAG_RECORD_ENTRY diag_record_begin(void) { diag_record::recorder::get().begin(); }
-DIAG_RECORD_ENTRY diag_record_flush(void) { diag_record::recorder::get().flush(); }
-DIAG_RECORD_ENTRY diag_record_end(void) { diag_record::recorder::get().end(); }
+DIAG_RECORD_ENTRY diag_record_begin(void) { diag_begin(); }
+DIAG_RECORD_ENTRY diag_record_flush(void) { diag_flush(); }
+DIAG_RECORD_ENTRY diag_record_end(void) { diag_end(); }
+DIAG_RECORD_ENTRY diag_record_step(int diag_number) { diag_step(diag_number); }
 #undef DIAG_RECORD_ENTRY
-#define DIAG_BEGIN() diag_record_begin()
-#define DIAG_FLUSH() diag_record_flush()
-#define DIAG_END() diag_record_end()
 #endif
-
-/* What the probes' runtime calls, on whichever side is being compiled. */
-#if defined(__CUDA_ARCH__)
-#define DIAG_RECORD_SELECTION diag_record::view.select
-#define DIAG_RECORD_APPEND diag_record::append_on_device
-#else
-#define DIAG_RECORD_SELECTION diag_record::host_selection()
-#define DIAG_RECORD_APPEND diag_record::recorder::get().append
+#define DIAG_BEGIN() diag_begin()
+#define DIAG_FLUSH() diag_flush()
+#define DIAG_END() diag_end()
+#define DIAG_STEP(step) diag_step((int)(step))
 #endif
 
 #endif

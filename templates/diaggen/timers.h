@@ -24,11 +24,19 @@ template <class... Values> void diag_ignore(const Values &...) {}
 #define PRINT_KERNEL_TIME(label, timer, counter) diag_ignore(label, timer, counter)
 
 #else
+#ifdef DIAG_EMULATED
+struct __attribute__((unused)) diag_outside_capture {};
+inline cudaError_t diag_wait_for_device() { return cudaSuccess; }
+#else
+#include "detail/wait.h"
+#endif
+
 class diag_timer {
 public:
     float milliseconds = 0;
 
     diag_timer(bool whole_device, cudaStream_t stream) : whole_device_(whole_device), stream_(stream) {
+        if (is_captured()) return;
         ok(cudaEventCreate(&start_)) && ok(cudaEventCreate(&stop_)) && wait() && ok(cudaEventRecord(start_, stream_));
     }
     diag_timer(const diag_timer &) = delete;
@@ -39,6 +47,11 @@ public:
 
     /* An error is only peeked at, and stays for the program. So one from before cannot be told from this launch's. */
     bool stop(const char *launch, const char *file, int line) {
+        if (!start_ && status_ == cudaSuccess) {
+            fprintf(stderr, "%s:%d: %s was not timed, since its stream is being captured\n", file, line, launch);
+            return false;
+        }
+        const diag_outside_capture allowed{};
         if (ok(cudaPeekAtLastError()) && wait() && ok(cudaEventRecord(stop_, stream_))
             && ok(cudaEventSynchronize(stop_)) && ok(cudaEventElapsedTime(&milliseconds, start_, stop_)))
             return true;
@@ -51,7 +64,21 @@ private:
         if (status_ == cudaSuccess) status_ = status;
         return status_ == cudaSuccess;
     }
-    bool wait() { return !whole_device_ || ok(cudaDeviceSynchronize()); }
+    bool wait() { return !whole_device_ || ok(diag_wait_for_device()); }
+
+    bool is_captured() const {
+#ifdef DIAG_EMULATED
+        return false;
+#else
+        /* The default stream answers with an error while a stream that it waits for is captured. */
+        const bool had_error = cudaPeekAtLastError() != cudaSuccess;
+        cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+        if (cudaStreamIsCapturing(stream_, &capture) != cudaErrorStreamCaptureImplicit)
+            return capture != cudaStreamCaptureStatusNone;
+        if (!had_error) cudaGetLastError();
+        return true;
+#endif
+    }
 
     const bool whole_device_;
     const cudaStream_t stream_;

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left
 from typing import NamedTuple, Protocol
 
@@ -44,12 +45,14 @@ class Scan:
         self._locals = Locals(program, function)
         self._tokens = program.tokens_between(function.body, function.end)
         self._code = [*(token.text for token in self._tokens), ""]
+        heading = " ".join(program.words_between(function.start, function.body))
+        self._calls_by_default = re.search(r"\(.* = [^,]*\w \(", heading) is not None
         functions = dict.fromkeys(each.function for each in function.statements)
         self._lambdas = [each for each in functions if each and each.is_lambda]
 
     def effect(self) -> Effect | None:
         """A certain one if there is any, or else the first."""
-        found, index = [], 0
+        found, index = [Effect("default argument", False)] * self._calls_by_default, 0
         while index < len(self._tokens):
             if self._code[index] in _UNEVALUATED and self._code[index + 1] == "(":
                 index = closing(self._code, index + 1) or index
@@ -146,7 +149,10 @@ class Scan:
             return None
         if ATOMIC.fullmatch(name):
             return Effect(name, True)
-        return self._effects.of_call(name)
+        if self._locals.at(name, self._tokens[end].start):
+            return Effect(name, False)  # a parameter, which may be any function
+        is_tuple_element = name == "get" and end < index - 1
+        return None if is_tuple_element else self._effects.of_call(name)
 
     def _before_template_arguments(self, index: int) -> int:
         depth = 0

@@ -17,14 +17,19 @@ from diaggen.checker.c.expressions import is_malformed
 from diaggen.checker.c.file_scope import FileScope
 from diaggen.checker.c.library import COLLECTIVE, HARMLESS_FUNCTION
 from diaggen.checker.subject import Subject
+from diaggen.lang.c.declarations import Declaration, Locals
 from diaggen.lang.c.lexer import RECORD_WORDS, closing, words
 from diaggen.lang.c.program import CProgram
 from diaggen.lang.model import UNCLOSED, Function, Kind
+from diaggen.lang.placing import PlacedProbe
 from diaggen.source.diagnostics import Code, Diagnostic, abridge
 
 _NAMES_A_TYPE = RECORD_WORDS.union(("typename", "using"))
 _NO_PLAIN_READ = WRITES | ACTS | {"(", "{"}
 _PURE = re.compile(r"(?:__attribute__ \( \(|gnu ::) _*(?:pure|const)")
+_MAP = r"^(?!.*const).*\b(?:unordered_)?map$"  # whose [] inserts
+_STREAM = r"stream$|^c(?:in|out|err)$"
+_MEMBER = (["."], ["->"])
 _DEEPEST = 30  # calls
 
 
@@ -32,8 +37,8 @@ def check_effects(subject: Subject, scope: FileScope) -> Iterator[Diagnostic]:
     effects = _Effects(scope)
     for placed in subject.probes:
         for code in placed.code():
-            effect = None if is_malformed(code) else effects.of_expression(code)
-            if not effect or _is_accessor(effect.culprit, placed.surroundings.function, scope):
+            effect = None if is_malformed(code) else effects.of_probe(code, placed)
+            if not effect:
                 continue
             position = placed.site.call.position(code)
             if effect.is_certain:
@@ -53,22 +58,57 @@ def check_effects(subject: Subject, scope: FileScope) -> Iterator[Diagnostic]:
                 yield position.diagnose(Code.UNCERTAIN_EFFECT, message, mend)
 
 
-def _is_accessor(name: str, function: Function | None, scope: FileScope) -> bool:
-    """Whether the function assigns to `name(...)`, as it would to an element of a matrix."""
-    for start in scope.locals_of(function).uses.get(name, ()) if function else ():
-        code = scope.program.words_between(start, start + 500)
-        end = closing(code, 1) if code[1:2] == ["("] else None
-        if end and not WRITES.isdisjoint(code[end + 1 : end + 2]):
-            return True
-    return False
-
-
 class _Effects:
     def __init__(self, scope: FileScope) -> None:
         self.scope = scope
         self._expressions: dict[str, Effect | None] = {}
         self._callees: dict[str, Effect | None] = {}
         self._depth = 0
+
+    def of_probe(self, code: str, placed: PlacedProbe) -> Effect | None:
+        """Judges what the code does to the variables around it, and then the rest."""
+        parts, function = list(words(code)), placed.surroundings.function
+        for index, (name, following) in enumerate(pairwise(parts)):
+            if (
+                not function
+                or following not in ("(", "[", "<<", ">>")
+                or parts[index - 1 : index] in _MEMBER
+            ):
+                continue
+            local = self.scope.locals_of(function)
+            declaration = local.at(name, placed.site.start)
+            kind = " ".join(declaration.declarator.specifiers) if declaration else name
+            if following == "(" and self._is_assigned_through(name, local):
+                parts[index] = "float"  # an element of a matrix, so as harmless as a cast
+            elif following == "(" and declaration:
+                if self._may_act(declaration, function):
+                    return Effect(name, False)
+                parts[index] = "float"
+            elif re.search(_MAP if following == "[" else _STREAM, kind):
+                return Effect(name + following, False)
+        return self.of_expression(" ".join(parts))
+
+    def _is_assigned_through(self, name: str, local: Locals) -> bool:
+        for start in local.uses.get(name, ()):
+            code = self.scope.program.words_between(start, start + 500)
+            end = closing(code, 1) if code[1:2] == ["("] else None
+            if end and not WRITES.isdisjoint(code[end + 1 : end + 2]):
+                return True
+        return False
+
+    def _may_act(self, callee: Declaration, function: Function) -> bool:
+        """Whether calling a variable may: it is no harmless lambda, nor of a harmless class."""
+        program, statements = self.scope.program, function.outermost.statements
+        ends = [
+            each.end
+            for each in statements
+            if each.start == callee.start and each.kind is Kind.SIMPLE
+        ]
+        code = program.words_between(callee.start, ends[0] - 1) if ends else []
+        if code[:1] in (["auto"], ["const"]) and "=" in code and code[-1] == "}":
+            return self.of_expression(" ".join(code[code.index("=") + 1 :])) is not None
+        is_own_class = not self._types.isdisjoint(callee.declarator.specifiers)
+        return not is_own_class or self.of_call("operator()") is not None
 
     def of_expression(self, code: str) -> Effect | None:
         if code not in self._expressions:

@@ -26,7 +26,7 @@ HARMLESS_FUNCTION = re.compile(
       | __ld(?:g|c[agsv])|__activemask|clock(?:64)?|cuC\w+|make_\w+|omp_get_\w+|str(?:len|n?cmp)
       | \w+_cast|{_TYPE}|__half2?|__nv_(?:bfloat|fp)\w+|(?:__builtin_)?offsetof|_Generic
       | and|or|not|xor|compl|bitand|bitor|not_eq
-      | clamp|real|imag|norm|arg|complex|get|s?size|length|empty|data|at|front|back|value|load
+      | clamp|real|imag|norm|arg|complex|s?size|length|empty|data|at|front|back|value|load
       | extent|rows|cols|epsilon|lowest|infinity|quiet_NaN|thread_rank""",
     re.VERBOSE,
 )

@@ -25,6 +25,8 @@ def check_variables(subject: Subject, scope: FileScope) -> Iterator[Diagnostic]:
         if function and function.outermost.end == UNCLOSED:
             continue
         yield from _arrays(placed, scope)
+        if function:
+            yield from _conditional_variables(placed, function, scope)
         if function and function.is_lambda:
             yield from _captures(placed, function, scope)
         if closed_regions(placed.surroundings):
@@ -56,6 +58,15 @@ def _arrays(placed: PlacedProbe, scope: FileScope) -> Iterator[Diagnostic]:
         name, subscripts = _last_name_and_subscripts(code)
         subscripts += bool(probe.weather and probe.weather.subscript)
         declarators = _declarators(name, placed, scope) if name else []
+        if (
+            probe.length
+            and declarators
+            and all(_is_number(each, subscripts) for each in declarators)
+        ):
+            message = f"`{abridge(code)}` is one number, so it takes no count"
+            yield placed.site.call.position(code).diagnose(
+                Code.ARRAY, message, "give it a probe of its own"
+            )
         if not declarators or any(len(each.extents) <= subscripts for each in declarators):
             continue
         left, position = declarators[0].extents[subscripts:], placed.site.call.position(code)
@@ -68,6 +79,39 @@ def _arrays(placed: PlacedProbe, scope: FileScope) -> Iterator[Diagnostic]:
         elif left[0].isdecimal() and probe.length.isdecimal() and int(probe.length) > int(left[0]):
             message = f"`{abridge(code)}` has only {left[0]} elements"
             yield position.diagnose(Code.ARRAY, message, "lower the count")
+
+
+def _is_number(declarator: Declarator, subscripts: int) -> bool:
+    depth = len(declarator.extents) + declarator.indirection.count("*")
+    return depth == subscripts and TYPE_WORDS.difference(["auto"]).issuperset(
+        declarator.specifiers[-1:]
+    )
+
+
+def _conditional_variables(
+    placed: PlacedProbe, function: Function, scope: FileScope
+) -> Iterator[Diagnostic]:
+    """Those that only some of the builds which have the probe declare."""
+    conditionals, local = scope.program.conditionals, scope.locals_of(function)
+    if not conditionals.between(function.outermost.start, placed.site.start):
+        return
+    assumed = {branch.directive.test for branch in conditionals.around(placed.site.start)}
+    for name in _names(placed):
+        declarations = local.anywhere(name)
+        if len(declarations) != 1 or name in scope.names:
+            continue
+        # If the function uses it wherever the probe is, the conditions must agree.
+        if any(
+            conditionals.is_compiled_with(use, placed.site.start)
+            for use in local.uses.get(name, ())
+        ):
+            continue
+        for branch in conditionals.around(declarations[0].start):
+            if branch.directive.test not in assumed and "DEBUGOUTPUT" not in branch.directive.rest:
+                condition = abridge(f"#{branch.directive.word}{branch.directive.rest}")
+                message = f"`{name}` is declared only under `{condition}`"
+                mend = "put the probe under the same condition"
+                yield placed.site.call.position(name).diagnose(Code.OUT_OF_SCOPE, message, mend)
 
 
 @lru_cache(maxsize=1024)

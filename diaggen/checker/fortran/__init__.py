@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Iterator
 
 from tree_sitter import Node
@@ -16,8 +18,11 @@ from diaggen.lang.model import UNCLOSED, Place, Program, Statement
 from diaggen.lang.placing import PlacedProbe
 from diaggen.probes import SELECTORS
 from diaggen.source.diagnostics import Code, Diagnostic, abridge, nearest
+from diaggen.source.text import read_source
 
 _Finding = tuple[Code, str, str]
+_TEXTS = "string_literal concatenation_expression trim adjustl adjustr char achar repeat".split()
+_INCLUDE = re.compile(r"""\s*(?:include)?\s*["'<]([^"'>]+)""", re.IGNORECASE)
 _UNPRINTABLE = {
     "character": "probe a comparison, or its ichar",
     "type": "probe each component by itself",
@@ -28,7 +33,7 @@ def check_fortran(
     subject: Subject, program: Program, coverage: Coverage
 ) -> tuple[list[Diagnostic], Coverage]:
     assert isinstance(program, FortranProgram)
-    checker = _Checker(program)
+    checker = _Checker(program, _included_arrays(subject, program))
     diagnostics, parsed = [], 0
     for placed in subject.probes:
         nodes = {code: parse_expression(on_one_line(code)) for code in placed.code()}
@@ -45,10 +50,29 @@ def check_fortran(
     return diagnostics, coverage._replace(parsed=parsed, caveat=caveat)
 
 
+def _included_arrays(subject: Subject, program: FortranProgram) -> set[str]:
+    """The arrays that the file's includes declare, such as those of its common blocks."""
+    starts = [each.end - len(each.rest) for each in program.directives if each.word == "include"]
+    starts += [each.start for each in program.in_order if each.text.lower().startswith("include")]
+    arrays: set[str] = set()
+    for start in starts:
+        name = _INCLUDE.match(subject.text, start)
+        folders = (
+            os.path.dirname(subject.text.position(start).source.name),
+            *subject.options.include_dirs,
+        )
+        paths = (os.path.join(folder, name[1]) for folder in folders if name)
+        if path := next(filter(os.path.isfile, paths), None):
+            included = FortranProgram(read_source(path).text, [], True, program.fixed_form)
+            entities = next(included.scopes(included.children[None][0])).entities
+            arrays.update(name for name, entity in entities.items() if entity.is_array)
+    return arrays
+
+
 class _Checker:
-    def __init__(self, program: FortranProgram) -> None:
+    def __init__(self, program: FortranProgram, included_arrays: set[str]) -> None:
         self._program = program
-        self._effects = Effects(program)
+        self._effects = Effects(program, included_arrays)
         self._used: dict[Statement, set[str]] = {}
         self._macros = {each.macro.lower() for each in program.directives}
         self._macros.update(selector.lower() for selector in SELECTORS)
@@ -65,7 +89,8 @@ class _Checker:
     def findings(self, code: str, node: Node | None, placed: PlacedProbe) -> Iterator[_Finding]:
         if node is None:
             message = f"`{abridge(code)}` is not an expression"
-            yield Code.EXPRESSION, message, "write one whole Fortran expression"
+            mend = "write one whole Fortran expression" + ", with /= for !=" * ("!=" in code)
+            yield Code.EXPRESSION, message, mend
             return
         if placed.surroundings.place is not Place.STATEMENT:
             return
@@ -82,11 +107,15 @@ class _Checker:
     def _wrong_type(self, code: str, node: Node, placed: PlacedProbe) -> Iterator[_Finding]:
         variable = node.named_children[0] if node.type == "call_expression" else node
         entity = self._program.entity(text_of(variable), placed.surroundings.construct)
-        kind = "character" if node.type == "string_literal" else entity.type if entity else ""
+        if variable.type == "derived_type_member_expression":
+            entity = self._program.component(text_of(variable.named_children[-1]))
+        is_text = node.type in _TEXTS or (not entity and text_of(variable) in _TEXTS)
+        kind = "character" if is_text else entity.type if entity else ""
+        is_whole = variable is node or text_of(node).rstrip(" )").endswith(":")
         if kind in _UNPRINTABLE:
             message = f"`{abridge(code)}` is not a number or a logical"
             yield Code.VALUE_TYPE, message, _UNPRINTABLE[kind]
-        elif entity and entity.is_assumed_size and variable is node:
+        elif entity and entity.is_assumed_size and is_whole:
             message = f"`{abridge(code)}` is of assumed size, so its end is not known"
             yield Code.VALUE_TYPE, message, "write a section with an upper bound"
 

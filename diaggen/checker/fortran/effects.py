@@ -3,20 +3,29 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from functools import cached_property
 
 from tree_sitter import Node
 
 from diaggen.lang.fortran.program import FortranProgram
 from diaggen.lang.fortran.statements import FortranStatement
-from diaggen.lang.fortran.syntax import NAME, is_assignment, outline, parse, text_of, walk
+from diaggen.lang.fortran.syntax import (
+    NAME,
+    is_assignment,
+    outline,
+    parse,
+    parse_expression,
+    text_of,
+    walk,
+)
 from diaggen.lang.model import Statement
 
 _INTRINSIC = re.compile(
     r"""[acdiqz]?(?:abs|sqrt|exp|log(?:10)?|a?(?:sin|cos|tan)[hd]?|atan2d?|sign|dim|mod|n?int|conjg
                  |imag|cmplx|m(?:ax|in)[01]?|erfc?|gamma|float|prod)
       | (?:max|min)(?:val|loc|exponent)|i(?:and|or|eor|bits|bset|bclr|shftc?|fix|a?char|snan|ndex)
-      | (?:[cd]|eo)?shift[alr]?|[lu]bound|l(?:g|l)[et]|len(?:_trim)?|selected_\w+_kind|bessel_\w+
+      | (?:[cdlr]|eo)?shift[alr]?|[lu]bound|l(?:g|l)[et]|len(?:_trim)?|selected_\w+_kind|bessel_\w+
       | ieee_(?:is_\w+|value|class|copy_sign|logb|unordered)|omp_get_\w+|c_(?:associated|sizeof)
       | real|dble|sngl|idnint|logical|ceiling|floor|modulo|merge|hypot|log_gamma|erfc_scaled|not
       | sum|product|count|any|all|dot_product|matmul|norm2|findloc|btest|parity|popcnt|leadz|trailz
@@ -33,13 +42,19 @@ _ASSIGNED_OR_SECTIONED = re.compile(
 
 
 class Effects:
-    def __init__(self, program: FortranProgram) -> None:
+    def __init__(self, program: FortranProgram, included_arrays: set[str]) -> None:
+        self._included_arrays = included_arrays
+        self._following: set[str] = set()
         self._program = program
         self._harmless: dict[Statement, bool] = {}
 
     def first_unsafe_call(self, node: Node, construct: Statement | None) -> str:
         """The name of the first reference that is not known to be harmless, if there is one."""
-        for call in (each for each in walk(node) if each.type == "call_expression"):
+        for call in walk(node):
+            if call.type == "user_defined_operator":
+                return text_of(call)
+            if call.type != "call_expression":
+                continue
             callee, arguments = call.named_children[0], call.named_children[-1].named_children
             if any(each.type == "extent_specifier" for each in arguments):
                 continue
@@ -55,11 +70,48 @@ class Effects:
         entity = self._program.entity(name, construct)
         if entity and entity.is_array:
             return True
+        if name in self._formulas and name not in self._following:
+            self._following.add(name)
+            nodes = [parse_expression(code) for code in self._formulas[name]]
+            is_harmless = all(
+                node and not self.first_unsafe_call(node, construct) for node in nodes
+            )
+            self._following.remove(name)
+            return is_harmless
+        if self._is_dummy(name, construct):
+            return False
         if name in self._program.procedures:
             return all(map(self._keeps_to_itself, self._program.procedures[name]))
         if entity and (entity.type == "procedure" or "external" in entity.attributes):
             return False
         return name in self._arrays or _INTRINSIC.fullmatch(name) is not None
+
+    def _is_dummy(self, name: str, construct: Statement | None) -> bool:
+        """Whether it is an argument, and so any procedure at all."""
+        function = construct.function if construct else None
+        headings = self._program.procedures.get(function.name, []) if function else []
+        is_pure = any(
+            "pure" in h.function.qualifiers
+            for h in self._program.procedures.get(name, [])
+            if h.function
+        )
+        arguments = (each.text.lower().partition("(")[2] for each in headings)
+        return not is_pure and any(name in NAME.findall(each) for each in arguments)
+
+    @cached_property
+    def _formulas(self) -> dict[str, list[str]]:
+        """What each statement function and macro stands for."""
+        found = defaultdict(list)
+        for statement in self._program.in_order:
+            if statement.keyword == "statement function":
+                found[NAME.findall(statement.text.lower())[0]].append(
+                    statement.text.partition("=")[2]
+                )
+        for directive in self._program.directives:
+            if directive.word == "define":
+                body = re.sub(r"^\s*\w+(?:\([^)]*\))?", "", directive.rest)
+                found[directive.macro.lower()].append(body)
+        return dict(found)
 
     def _keeps_to_itself(self, heading: FortranStatement) -> bool:
         """Whether a procedure is pure, or could have been declared so."""
@@ -103,7 +155,7 @@ class Effects:
     @cached_property
     def _arrays(self) -> set[str]:
         """Names that the file uses as only an array can be used, wherever they were declared."""
-        names: set[str] = set()
+        names = set(self._included_arrays)
         for statement in self._program.in_order:
             text = " ".join(statement.text.lower().split())
             names.update(a or b for a, b in _ASSIGNED_OR_SECTIONED.findall(text))

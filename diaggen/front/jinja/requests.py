@@ -28,7 +28,12 @@ class Requests:
         self._requests: list[tuple[Request, Call | None]] = []
 
     def macros(self) -> dict[str, Any]:
-        hooks = {"probe": self._probe, "point": self._point, "runtime": self._runtime}
+        hooks = {
+            "probe": self._probe,
+            "point": self._point,
+            "step": self._step,
+            "runtime": self._runtime,
+        }
         module = builtin_template("macros.j2").make_module(hooks)
         return {name: getattr(module, name) for name in MACRO_NAMES}
 
@@ -89,6 +94,10 @@ class Requests:
 
     def _point(self, *coordinates: object) -> str:
         return self._add(Point(*(_number(each, "a coordinate") for each in coordinates)))
+
+    def _step(self, number: object) -> str:
+        code = _text(str(number) if type(number) is int else number, "a step's number")
+        return self._add(Probe((code,), starts_step=True))
 
     def _runtime(self) -> str:
         return self._add(Runtime())

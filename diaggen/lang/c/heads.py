@@ -52,7 +52,7 @@ def _initialises_member(head: list[str]) -> bool:
 
 def function_name(head: list[str]) -> str:
     if "operator" in head:
-        return "operator"
+        return "".join(head[head.index("operator") :][:2])
     head = _without_template_arguments(head, only_parameters=False)
     called = (word for word, following in pairwise(head) if following == ROUND)
     names = [word for word in called if is_name(word) and word not in ATTRIBUTES]

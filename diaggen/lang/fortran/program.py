@@ -37,6 +37,7 @@ class FortranProgram(Program):
         self._scopes: dict[Statement, tuple[Scope, int]] = {}  # with how many children it has seen
         self._find_preamble(text, lines)
         self._read(lines, fragment)
+        self._spell_out_qualifiers()
 
     def add(self, statement: Statement) -> None:
         assert isinstance(statement, FortranStatement)
@@ -83,6 +84,22 @@ class FortranProgram(Program):
             if scope.is_open:
                 break  # what a module brings in hides the host's names
         return None
+
+    def component(self, name: str) -> Entity | None:
+        """What a component is, if every type of this file that has it agrees."""
+        types = (each for each in self.in_order if each.keyword == "type")
+        found = [e for each in types if (e := next(self.scopes(each)).entities.get(name))]
+        return found[0] if found and all(each == found[0] for each in found) else None
+
+    def _spell_out_qualifiers(self) -> None:
+        """Some codes have a macro for `pure`."""
+        meanings = [
+            (d.macro.lower(), NAME.findall(d.rest.lower())) for d in self.directives if d.macro
+        ]
+        for function in {each.function for each in self.in_order} if meanings else ():
+            for macro, words in meanings:
+                if function and macro in function.qualifiers:
+                    function.qualifiers |= frozenset(words)
 
     def _new_scope(self, construct: Statement) -> Scope:
         assert isinstance(construct, FortranStatement)

@@ -33,7 +33,7 @@ _LOOP_DIRECTIVE = (
     r"\w{3} (?:(?:end|target|teams|parallel|kernels?|serial|masked|master) ?)*"
     r"(?:do|loop|simd|taskloop|distribute|tile|unroll)"
 )
-_TAKES_DECLARATIONS = ("block", *(form.keyword for form in PROCEDURES))
+_TAKES_DECLARATIONS = ("block", "fragment", *(form.keyword for form in PROCEDURES))
 
 
 @dataclass(eq=False, slots=True)

@@ -21,7 +21,6 @@ from diaggen.source.text import decode, encode
 NAME = re.compile(r"(?<![\w$])[A-Za-z_][\w$]*")
 _INNERMOST_BRACKETS = re.compile(r"\([^()]*\)|\[[^][]*\]")
 _ASSIGNMENT = re.compile(r"[\w$]+(?:\s*@|\s*%\s*[\w$]+)*\s*=[^,]*")
-_COMMENT = re.compile(r"""('[^']*'|"[^"]*")|!.*""")
 END = re.compile(
     r"""end\ ?(?:(subroutine|function|program|procedure|(?:sub)?module|block\ ?data|interface|type
                 |enum|if|select|where|forall|do|associate|block|critical|team)\ ?[\w$]*\ ?@?)?""",
@@ -157,8 +156,8 @@ def parse_expression(code: str) -> Node | None:
 
 
 def on_one_line(code: str) -> str:
-    """An expression without its comments and continuation marks."""
-    return re.sub(r"\s*&?\s*[\r\n]\s*&?", " ", _COMMENT.sub(r"\1", code)).strip()
+    """An expression without its line ends and continuation marks."""
+    return re.sub(r"\s*&?\s*[\r\n]\s*&?", " ", code).strip()
 
 
 def free_names(expression: Node, called: bool = True) -> list[str]:

@@ -1,168 +1,35 @@
-"""Reads the files that diaggen/record.h writes. docs/trace-format.md describes them."""
+"""Opens the files that diaggen/record.h writes. docs/trace-format.md describes them."""
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Iterable
 
-import numpy as np
-
 from diaggen.errors import DiaggenError
-from diaggen.trace.model import TYPES, Array, Batch, Probe, Trace, text_of
+from diaggen.trace.formats import version1, version2
+from diaggen.trace.formats.stream import Stream
+from diaggen.trace.model import Trace
 
 MAGIC = b"\x89DIAG\r\n\x1a"
-VERSION = 1
-
-_VERSION = struct.Struct("<Q")
-_CHUNK = struct.Struct("<4sIQQ")
-_SITE = struct.Struct("<II")
-_LOST = struct.Struct("<QQ")
-_RECORD = np.dtype([("bits", "<u8"), ("point", "<i4", 3), ("tag", "<u4")])
-_LARGEST_PAYLOAD = 16 << 20
-_MOST_SITES = 1 << 20
-_TYPE_BITS = 4
+_NEWEST = 2
 
 
-class _Stream:
-    def __init__(self, blocks: Iterable[bytes]) -> None:
-        self._blocks = iter(blocks)
-        self._buffer = memoryview(b"")
-        self.offset = 0
-
-    def read(self, size: int) -> memoryview:
-        while len(self._buffer) < size and (block := next(self._blocks, None)) is not None:
-            self._buffer = memoryview(b"".join((self._buffer, block)))
-        data, self._buffer = self._buffer[:size], self._buffer[size:]
-        self.offset += len(data)
-        return data
-
-
-class _Reader:
-    def __init__(self, name: str, blocks: Iterable[bytes]) -> None:
-        self._name = name
-        self._stream = _Stream(blocks)
-        self._chunk_start = 0
-        self._sites: dict[int, tuple[str, str]] = {}
-        self._probes: dict[Probe, int] = {}
-        self._probe_of_tag: Array = np.full(1, -1, np.int32)
-        self._batches: list[Batch] = []
-        self._count = self._dropped = self._megabytes_needed = 0
-        self._losses: list[str] = []
-
-    def trace(self) -> Trace:
-        if not (self._read_header() and self._read_chunks()):
-            self._losses.append(
-                f"{self._name} is cut short: it holds {self._count:,} whole records, "
-                "and the program may have made more"
-            )
-        if self._dropped:
-            self._losses.append(
-                f"{self._name}: {self._dropped:,} records were dropped because the buffer was "
-                f"full; set DIAG_BUFFER_MB={self._megabytes_needed}, "
-                "or call DIAG_FLUSH() more often"
-            )
-        return Trace.of(self._name, list(self._probes), self._batches, self._losses)
-
-    def _corrupt(self, reason: str) -> DiaggenError:
-        return DiaggenError(f"{self._name} is corrupt at byte {self._chunk_start:,}: {reason}")
-
-    def _read_header(self) -> bool:
-        header = self._stream.read(len(MAGIC) + _VERSION.size)[len(MAGIC) :]
-        if len(header) < _VERSION.size:
-            return False
-        (version,) = _VERSION.unpack(header)
-        if version > VERSION:
-            raise DiaggenError(
-                f"{self._name} is in format version {version}, which is newer than "
-                f"this diaggen's version {VERSION}; upgrade diaggen"
-            )
-        if version < 1:
-            raise self._corrupt("there is no format version 0")
-        return True
-
-    def _read_chunks(self) -> bool:
-        """Whether the end chunk was reached."""
-        while True:
-            self._chunk_start = self._stream.offset
-            header = self._stream.read(_CHUNK.size)
-            if len(header) < _CHUNK.size:
-                return False
-            kind, size, checksum, _ = _CHUNK.unpack(header)
-            if _sum(header) != 2**64 - 1 or size % 8 or size > _LARGEST_PAYLOAD:
-                raise self._corrupt("a chunk's header is damaged")
-            payload = self._stream.read(size)
-            if len(payload) < size:
-                if kind == b"RECS":
-                    self._records(payload[: len(payload) - len(payload) % _RECORD.itemsize])
-                return False
-            if _sum(payload) != checksum:
-                raise self._corrupt("a chunk's checksum is wrong")
-            if kind == b"END ":
-                if payload != struct.pack("<Q", self._count) or self._stream.read(1):
-                    raise self._corrupt("the end does not match the records before it")
-                return True
-            self._chunk(kind, payload)
-
-    def _chunk(self, kind: bytes, payload: memoryview) -> None:
-        if kind == b"RECS" and len(payload) % _RECORD.itemsize == 0:
-            self._records(payload)
-        elif kind == b"SITE" and len(payload) >= _SITE.size:
-            number, length = _SITE.unpack_from(payload)
-            label, _, site = text_of(bytes(payload[_SITE.size :][:length])).partition(" ")
-            if not 0 < number < _MOST_SITES or number in self._sites or not site:
-                raise self._corrupt("a site is damaged")
-            self._sites[number] = label, site
-        elif kind == b"LOST" and len(payload) == _LOST.size:
-            dropped, megabytes = _LOST.unpack(payload)
-            self._dropped += dropped
-            self._megabytes_needed = max(self._megabytes_needed, megabytes)
-        elif kind == b"FALT":
-            reason = text_of(bytes(payload).rstrip(b"\0"))
-            self._losses.append(f"{self._name}: the run faulted, so records are missing: {reason}")
-        else:
-            raise self._corrupt(f"a {text_of(kind)!r} chunk of {len(payload)} bytes is unknown")
-
-    def _records(self, payload: memoryview) -> None:
-        records = np.frombuffer(payload, _RECORD)
-        tags = records["tag"]
-        probe = self._probe_of_tag.take(tags, mode="clip")
-        if (probe < 0).any():
-            self._learn(np.unique(tags[probe < 0]).tolist())
-            probe = self._probe_of_tag.take(tags)
-        bits = _widened(records["bits"].copy(), tags & (2**_TYPE_BITS - 1))
-        self._batches.append(Batch(probe, np.ascontiguousarray(records["point"].T), bits))
-        self._count += len(records)
-
-    def _learn(self, tags: list[int]) -> None:
-        for tag in tags:
-            site, code = divmod(tag, 2**_TYPE_BITS)
-            if site not in self._sites or code >= len(TYPES):
-                raise self._corrupt("a record has an unknown site or type")
-        # One entry to spare, to which every larger tag is clipped.
-        growth = max(tags[-1] + 2 - len(self._probe_of_tag), 0)
-        self._probe_of_tag = np.pad(self._probe_of_tag, (0, growth), constant_values=-1)
-        for tag in tags:
-            site, code = divmod(tag, 2**_TYPE_BITS)
-            probe = Probe(*self._sites[site], TYPES[code])
-            self._probe_of_tag[tag] = self._probes.setdefault(probe, len(self._probes))
-
-
-def _sum(data: memoryview) -> int:
-    return int(np.frombuffer(data, "<u8").sum(dtype=np.uint64))
-
-
-def _widened(bits: Array, codes: Array) -> Array:
-    """With each narrow real as a float64, which holds it exactly."""
-    layouts = {"f16": (np.uint16, 0, np.float16), "bf16": (np.uint32, 16, np.float32)}
-    layouts["f32"] = (np.uint32, 0, np.float32)
-    for name, (word, shift, real) in layouts.items():
-        chosen = codes == TYPES.index(name)
-        if chosen.any():
-            with np.errstate(invalid="ignore"):  # a signalling NaN
-                narrow = (bits[chosen].astype(word) << shift).view(real)
-                bits[chosen] = narrow.astype(np.float64).view(np.uint64)
-    return bits
+def reader_of(name: str, blocks: Iterable[bytes]) -> version1.Reader | version2.Reader | None:
+    """None if the file ends before its version."""
+    stream = Stream(name, blocks)
+    start = stream.read(len(MAGIC) + 8)
+    if len(start) < len(MAGIC) + 8:
+        return None
+    version = int.from_bytes(start[len(MAGIC) :], "little")
+    if version > _NEWEST:
+        raise DiaggenError(
+            f"{name} is in format version {version}, which is newer than "
+            f"this diaggen's version {_NEWEST}; upgrade diaggen"
+        )
+    if version == 0:
+        raise stream.corrupt("there is no format version 0")
+    return version1.Reader(stream) if version == 1 else version2.Reader(stream, bytes(start))
 
 
 def read_binary(name: str, blocks: Iterable[bytes]) -> Trace:
-    return _Reader(name, blocks).trace()
+    reader = reader_of(name, blocks)
+    return reader.trace() if reader else Trace.of(name, [], [], [Stream(name, []).cut_short(0)])

@@ -1,257 +1,198 @@
-/* Part of diaggen/record.h: appends on the GPU, straight into host memory, since that is all that
- * outlives a fault. The memory is the recorder's own, so it outlives cudaDeviceReset too. */
-#ifndef DIAG_RECORD_DEVICE_H
-#define DIAG_RECORD_DEVICE_H
-#include <cuda_runtime.h>
-#include <sys/mman.h>
+/* Part of diaggen/record.h: device code. A warp sends one packet into a ring in host memory, since
+ * that is all that outlives a fault. */
 
-#include "record_host.h"
-
-namespace diag_record {
-
-/* A site is known by the address of its text. The first thread to reach it names it to the host. */
-enum : unsigned { site_pending = 0, site_unwanted = UINT_MAX, site_lost = UINT_MAX - 1 };
-const unsigned slot_count = 2 * device_site_limit;
-
-struct on_device {
-    word count, lost_to_sites;
-    unsigned sites, text_used;
-    char globs[longest_globs + 1];
-    word addresses[slot_count];
-    volatile unsigned numbers[slot_count];
+/* In device memory, where atomics are cheap. */
+struct diag_counters {
+    unsigned head;  /* the next slot to give out */
+    unsigned limit; /* a copy of the mailbox's */
+    unsigned has_given_up;
 };
 
-struct on_host {
-    unsigned ran_while_stopped;
-    unsigned text_start[device_site_limit]; /* by site number, from 1; 0 until the text is there */
-    char text[1 << 20];
-};
-
-struct device_view {
-    selection select;
-    word capacity; /* 0 while stopped */
-    record *records;
-    on_device *state;
-    on_host *shared;
+struct diag_view {
+    diag_selection selection;
+    int is_on;
+    unsigned last_slot, quota_count;
+    diag_counters *counters;
+    int *quotas; /* by a site's place, if DIAG_LABELS or DIAG_FIRST is set. The host checks again */
+    diag_mailbox *mailbox;
+    unsigned *packets, *rows;
 };
 
 /* One for each translation unit, which is what works both with and without -rdc. */
-static __constant__ device_view view;
+static __constant__ diag_view diag_device_view;
+static __device__ unsigned diag_came_early;
 
-/* Every register used from here on is added to those of each kernel that holds a probe, whether or
- * not it fires. So it all is one call, with no loop unrolled. */
-static __device__ __forceinline__ unsigned name_site(const char *site, const char *part) {
-    unsigned length = 4; /* a part and the closing zero */
-#pragma unroll 1
-    while (site[length - 4]) length++;
-    const unsigned start = atomicAdd(&view.state->text_used, length);
-    if (start + length > sizeof view.shared->text) return site_lost;
-    char *text = view.shared->text + start;
-#pragma unroll 1
-    while (*site) *text++ = *site == ' ' && *part ? *part++ : *site++;
-    *text = 0;
-    if (!is_wanted(view.shared->text + start, view.state->globs)) return site_unwanted;
-    __threadfence_system();
-    const unsigned number = atomicAdd(&view.state->sites, 1) + 1;
-    if (number >= device_site_limit) return site_lost;
-    view.shared->text_start[number] = start + 1;
-    __threadfence_system();
-    return number;
-}
-
-static __device__ __forceinline__ unsigned site_number(const char *site, const char *part) {
-    if (!view.capacity) {
-        if (view.shared && !view.state->count) view.shared->ran_while_stopped = 1, view.state->count = 1;
-        return site_unwanted;
-    }
-    const word address = site_key(site, part);
-    unsigned index = unsigned(address) * 0x9e3779b9u >> 18; /* in the table's first half: no need to wrap */
-#pragma unroll 1
-    while (index < slot_count) {
-        word owner = view.state->addresses[index];
-        if (!owner && !(owner = atomicCAS(&view.state->addresses[index], 0, address))) {
-            const unsigned number = name_site(site, part);
-            view.state->numbers[index] = number;
-            return number;
-        }
-        if (owner != address) index++;
-        else if (const unsigned number = view.state->numbers[index]) return number;
-    }
-    return site_lost;
-}
-
-static __device__ __forceinline__ void store(unsigned tag, int at_i, int at_j, int at_k, word bits) {
-    const word index = atomicAdd(&view.state->count, 1);
-    if (index >= view.capacity) return;
-    /* The tag goes last: a record that has one is whole, whenever a fault strikes. */
-    volatile word *target = &view.records[index].bits;
-    target[0] = bits;
-    target[1] = unsigned(at_i) | word(unsigned(at_j)) << 32;
-    target[2] = unsigned(at_k) | word(tag) << 32;
-}
-
-__attribute__((unused)) static __device__ __noinline__ void append_on_device(const char *site, int at_i, int at_j, int at_k, int type, word bits, const char *part = "") {
-    const unsigned number = site_number(site, part);
-    if (number < site_lost) store(number << 4 | unsigned(type), at_i, at_j, at_k, bits);
-    else if (number == site_lost) atomicAdd(&view.state->lost_to_sites, 1);
-}
-
-class cuda_buffer : public gpu_buffer {
-public:
-    void start(const selection &select, const std::string &globs, size_t capacity) override {
-        int devices = 0;
-        if (cudaGetDeviceCount(&devices) != cudaSuccess || !devices) return; /* host probes still record */
-        fault_reported_ = false;
-        if (cudaDeviceSynchronize() != cudaSuccess) return; /* collect() will say why */
-        check_device();
-        if (device_ < 0) {
-            check(cudaGetDevice(&device_));
-            if (devices > 1) say("recording on GPU %d only; probes on the other %d are not recorded", device_, devices - 1);
-        }
-        const bool fresh = !is_mapped();
-        if (fresh) view_.state = nullptr;
-        if (fresh || capacity != capacity_) map(capacity, fresh);
-        if (fresh || globs != globs_) forget_sites(globs);
-        view_.select = select;
-        view_.capacity = capacity;
-        check(cudaMemset(view_.state, 0, 2 * sizeof(word)));
-        publish();
-    }
-
-    size_t records_arrived() override {
-        while (arrived_ < view_.capacity && static_cast<volatile unsigned &>(records_[arrived_].tag)) arrived_++;
-        return arrived_;
-    }
-
-    harvest collect(trace_file &file, const char *crash) override {
-        harvest found = {records_, 0, 0, crash ? crash : ""};
-        if (device_ < 0 || fault_reported_) return found;
-        word counts[2] = {0, 0};
-        if (!crash) found.fault = wait_and_count(counts);
-        if (found.fault.empty()) {
-            found.kept = size_t(counts[0] < view_.capacity ? counts[0] : view_.capacity);
-            found.dropped = counts[0] - found.kept;
-            if (counts[1]) found.fault = std::to_string(counts[1]) + " records came from sites past the limit of 16,383";
-        } else {
-            /* The count is lost, and threads that were stopped halfway have left holes. */
-            for (size_t index = 0; index < view_.capacity; index++)
-                if (records_[index].tag) records_[found.kept++] = records_[index];
-            if (capacity_ && records_[capacity_ - 1].tag) found.fault += "; the buffer was full too, so raise DIAG_BUFFER_MB";
-            fault_reported_ = true;
-            view_.capacity = 0;
-        }
-        for (unsigned number = 1; number < device_site_limit; number++)
-            if (const unsigned start = shared_->text_start[number]) file.declare(number, shared_->text + start - 1);
-        used_ = found.kept;
-        return found;
-    }
-
-    void empty(bool and_stop) override {
-        arrived_ = 0;
-        if (view_.capacity) {
-            check(cudaMemset(view_.records, 0, used_ * sizeof(record)));
-            check(cudaMemset(view_.state, 0, 2 * sizeof(word)));
-            if (and_stop) view_.capacity = 0, publish();
-            check(cudaDeviceSynchronize());
-        }
-    }
-
-    bool ran_while_stopped() override { return shared_ && shared_->ran_while_stopped; }
-
-private:
-    static void check(cudaError_t status) {
-        if (status == cudaSuccess) return;
-        say("cannot record on the GPU: %s%s", cudaGetErrorString(status),
-            status == cudaErrorMemoryAllocation ? "; lower DIAG_BUFFER_MB" : "");
-        stop();
-    }
-
-    void check_device() const {
-        int current = device_;
-        if (device_ < 0 || cudaGetDevice(&current) != cudaSuccess || current == device_) return;
-        say("cannot record on GPU %d after GPU %d: use one process for each GPU", current, device_);
-        stop();
-    }
-
-    bool is_mapped() const {
-        cudaPointerAttributes attributes;
-        return shared_ && cudaPointerGetAttributes(&attributes, shared_) == cudaSuccess && attributes.type == cudaMemoryTypeHost;
-    }
-
-    /* Reads no error with cudaGetLastError, which would take it from the program. */
-    std::string wait_and_count(word *counts) const {
-        int current = device_;
-        if (cudaGetDevice(&current) == cudaSuccess && current != device_)
-            return "the program changed to GPU " + std::to_string(current) + "; use one process for each GPU";
-        cudaError_t status = cudaDeviceSynchronize();
-        if (status == cudaSuccess && !is_mapped()) return "the GPU was reset";
-        if (status == cudaSuccess) status = cudaMemcpy(counts, view_.state, 2 * sizeof(word), cudaMemcpyDeviceToHost);
-        return status == cudaSuccess ? "" : cudaGetErrorString(status);
-    }
-
-    static void *zeroed_pages(size_t bytes) {
-        void *pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (pages == MAP_FAILED) refuse("DIAG_BUFFER_MB", "there is not that much memory");
-#ifdef MADV_HUGEPAGE
-        madvise(pages, bytes, MADV_HUGEPAGE);
-#endif
-        return pages;
-    }
-
-    template <class Pointee> static Pointee *lend(Pointee *pages, size_t bytes) {
-        void *on_gpu = nullptr;
-        check(cudaHostRegister(pages, bytes, cudaHostRegisterMapped));
-        check(cudaHostGetDevicePointer(&on_gpu, pages, 0));
-        return static_cast<Pointee *>(on_gpu);
-    }
-
-    void map(size_t capacity, bool fresh) {
-        if (records_ && !fresh) check(cudaHostUnregister(records_));
-        if (records_) munmap(records_, capacity_ * sizeof(record));
-        records_ = static_cast<record *>(zeroed_pages((capacity_ = capacity) * sizeof(record)));
-        view_.records = lend(records_, capacity * sizeof(record));
-        if (!fresh) return;
-        if (!shared_) shared_ = static_cast<on_host *>(zeroed_pages(sizeof(on_host)));
-        view_.shared = lend(shared_, sizeof(on_host));
-        check(cudaMalloc(&view_.state, sizeof(on_device)));
-    }
-
-    /* Numbers and texts already given out stay so, since the file has them. */
-    void forget_sites(const std::string &globs) {
-        std::vector<on_device> state(1);
-        for (unsigned number = 1; number < device_site_limit; number++)
-            if (const unsigned start = shared_->text_start[number]) {
-                const unsigned end = start + unsigned(strlen(shared_->text + start - 1));
-                state[0].sites = number;
-                if (end > state[0].text_used) state[0].text_used = end;
-            }
-        strcpy(state[0].globs, (globs_ = globs).c_str());
-        check(cudaMemcpy(view_.state, state.data(), sizeof(on_device), cudaMemcpyHostToDevice));
-    }
-
-    void publish() const {
-        for (auto set_view : modules)
-            if (!set_view(&view_)) check(cudaPeekAtLastError());
-        check(cudaDeviceSynchronize());
-    }
-
-    device_view view_ = {};
-    record *records_ = nullptr;
-    on_host *shared_ = nullptr;
-    size_t capacity_ = 0, used_ = 0, arrived_ = 0;
-    std::string globs_;
-    int device_ = -1;
-    bool fault_reported_ = false;
+/* Every register that the code below needs is added to those of each kernel that has a probe, whether
+ * or not it fires. So a packet is put together in local memory, which costs an idle kernel nothing,
+ * and even the loops count there. benchmarks/record.py shows the result. */
+struct diag_draft {
+    enum { tag, key, lanes, shape, base, header_words = sizeof(diag_packet) / sizeof(unsigned) };
+    unsigned header[header_words];
+    unsigned rows[2 + DIAG_AXES]; /* this lane's word of each */
+    unsigned point[DIAG_AXES];
+    unsigned slot, index, heartbeat, silences;
 };
+#define DIAG_LANES_OF(draft) (draft).header[diag_draft::lanes]
+#define DIAG_ROWS_OF(draft) ((draft).header[diag_draft::shape] >> 8)
 
-static bool set_this_view(const void *value) { return cudaMemcpyToSymbol(view, value, sizeof view) == cudaSuccess; }
+static __device__ __forceinline__ unsigned diag_lane() {
+    unsigned lane;
+    asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
+    return lane;
+}
 
-__attribute__((unused)) static const bool this_module_is_known = [] {
-    recorder &all = recorder::get();
-    if (!all.gpu) all.gpu = new cuda_buffer;
-    all.gpu->modules.push_back(set_this_view);
-    return true;
-}();
+/* Slots are counted modulo 2^32. */
+static __device__ __forceinline__ bool diag_is_free(unsigned end) {
+    return int(static_cast<volatile diag_counters *>(diag_device_view.counters)->limit - end) >= 0;
+}
 
-} // namespace diag_record
+/* Only the warp that is next in line watches the host, and the others watch it. If the host shows
+ * no sign of life for ten seconds, all give up, and send nothing more until the next flush. */
+static __device__ __forceinline__ bool diag_wait_for_slots(volatile diag_draft &draft) {
+    volatile diag_counters *counters = diag_device_view.counters;
+    volatile diag_mailbox *mailbox = diag_device_view.mailbox;
+    const unsigned patience = 1 << 21;
+    draft.heartbeat = draft.silences = 0;
+#pragma unroll 1
+    while (!diag_is_free(draft.slot + DIAG_ROWS_OF(draft))) {
+        if (counters->has_given_up) return false;
+        if (counters->limit - draft.slot < DIAG_ROWS_OF(draft)) {
+            counters->limit = mailbox->limit;
+            const unsigned heartbeat = mailbox->heartbeat;
+            draft.silences = heartbeat == draft.heartbeat ? draft.silences + 1 : 0;
+            draft.heartbeat = heartbeat;
+            if (draft.silences > patience) {
+                mailbox->gave_up = 1;
+                counters->has_given_up = 1;
+            }
+        }
+#if __CUDA_ARCH__ >= 700
+        __nanosleep(4000);
 #endif
+    }
+    __threadfence_system();
+    return true;
+}
+
+/* Gets slots for a packet, unless it is not to be sent. One lane of a warp calls this. */
+static __device__ __forceinline__ bool diag_claim(volatile diag_draft &draft) {
+    const diag_view &view = diag_device_view;
+    if (!view.is_on) {
+        if (!view.mailbox) diag_came_early = 1;
+        else if (!atomicAdd(&view.counters->has_given_up, 1))
+            view.mailbox->ran_while_stopped = 1;
+        return false;
+    }
+    const unsigned place = draft.header[diag_draft::key] >> 8;
+    if (place - 1 < view.quota_count) {
+        const int quota = static_cast<volatile int *>(view.quotas)[place];
+        if (quota <= 0) return false;
+        if (quota < 2147483647) atomicSub(view.quotas + place, __popc(DIAG_LANES_OF(draft)));
+    }
+    draft.slot = atomicAdd(&view.counters->head, DIAG_ROWS_OF(draft));
+    return diag_is_free(draft.slot + DIAG_ROWS_OF(draft)) || diag_wait_for_slots(draft);
+}
+
+static __device__ __forceinline__ int diag_leader(volatile diag_draft &draft) {
+    return __ffs(int(DIAG_LANES_OF(draft))) - 1;
+}
+
+/* Notes how the lanes' values of one coordinate differ, and adds a row if they follow no rule. */
+static __device__ __forceinline__ void diag_describe_axis(volatile diag_draft &draft, int axis) {
+    volatile unsigned &base = draft.header[diag_draft::base + axis];
+    volatile unsigned &shape = draft.header[diag_draft::shape];
+    base = __shfl_sync(DIAG_LANES_OF(draft), draft.point[axis], diag_leader(draft));
+    if (__all_sync(DIAG_LANES_OF(draft), draft.point[axis] == base)) return;
+    base = base - unsigned(diag_leader(draft));
+    if (__all_sync(DIAG_LANES_OF(draft), draft.point[axis] == base + diag_lane())) {
+        shape = shape + (DIAG_BY_LANE << 2 * axis);
+    } else {
+        draft.rows[DIAG_ROWS_OF(draft)] = draft.point[axis];
+        shape = shape + (DIAG_IN_ROW << 2 * axis) + (1 << 8);
+    }
+}
+
+static __device__ __forceinline__ volatile unsigned &diag_row_word(unsigned slot, unsigned lane) {
+    return diag_device_view.rows[(slot & diag_device_view.last_slot) * DIAG_LANES + lane];
+}
+
+static __device__ __forceinline__ volatile unsigned &diag_header_word(unsigned slot, unsigned word) {
+    return diag_device_view.packets[(slot & diag_device_view.last_slot) * diag_draft::header_words + word];
+}
+
+static __device__ __forceinline__ unsigned diag_rank_in(unsigned lanes) {
+    return __popc(lanes & ((1u << diag_lane()) - 1));
+}
+
+static __device__ __forceinline__ void diag_send_text(const char *text, unsigned length,
+                                                      unsigned lanes, unsigned slot) {
+#pragma unroll 1
+    for (unsigned index = diag_rank_in(lanes); index <= length / 4; index += __popc(lanes)) {
+        unsigned word = 0;
+#pragma unroll 1
+        for (unsigned at = 4 * index; at < 4 * index + 4 && at < length; at++)
+            word |= unsigned(static_cast<unsigned char>(text[at])) << at % 4 * 8;
+        diag_row_word(slot + index / DIAG_LANES, index % DIAG_LANES) = word;
+    }
+}
+
+/* `text` is null for a site that has a place. */
+static __device__ __forceinline__ void diag_send_packet(unsigned key, const char *text, int at_i,
+                                                        int at_j, int at_k, diag_u64 bits) {
+    const unsigned row_bytes = DIAG_LANES * sizeof(unsigned);
+    volatile diag_draft draft;
+    draft.point[0] = unsigned(at_i);
+    draft.point[1] = unsigned(at_j);
+    draft.point[2] = unsigned(at_k);
+    draft.rows[0] = unsigned(bits);
+    draft.rows[1] = unsigned(bits >> 32);
+    unsigned lanes = __activemask();
+#if __CUDA_ARCH__ >= 700
+    /* Lanes may have come together here from different probes. */
+    lanes = __match_any_sync(lanes, key);
+    if (text) lanes = __match_any_sync(lanes, reinterpret_cast<diag_u64>(text));
+#endif
+    draft.header[diag_draft::tag] = 0;
+    draft.header[diag_draft::key] = key;
+    draft.header[diag_draft::lanes] = lanes;
+    draft.header[diag_draft::shape] = (1 + (DIAG_WIDE_TYPES >> (key & 15) & 1)) << 8;
+    draft.header[diag_draft::header_words - 1] = 0;
+    diag_describe_axis(draft, 0);
+    diag_describe_axis(draft, 1);
+    diag_describe_axis(draft, 2);
+    unsigned length = 0, text_rows = 0;
+    if (text) {
+        while (text[length] && length + 1 < DIAG_MOST_TEXT_ROWS * row_bytes) length++;
+        text_rows = length / row_bytes + 1;
+        draft.header[diag_draft::shape] = draft.header[diag_draft::shape] + (text_rows << 8);
+    }
+
+    draft.slot = 0;
+    const bool is_sent = diag_rank_in(DIAG_LANES_OF(draft)) || diag_claim(draft);
+    if (!__all_sync(DIAG_LANES_OF(draft), is_sent)) return;
+    draft.slot = __shfl_sync(DIAG_LANES_OF(draft), draft.slot, diag_leader(draft));
+#pragma unroll 1
+    for (draft.index = 0; draft.index < DIAG_ROWS_OF(draft) - text_rows; draft.index = draft.index + 1)
+        diag_row_word(draft.slot + draft.index, diag_lane()) = draft.rows[draft.index];
+    if (text) diag_send_text(text, length, lanes, draft.slot + DIAG_ROWS_OF(draft) - text_rows);
+    draft.index = diag_rank_in(DIAG_LANES_OF(draft));
+#pragma unroll 1
+    for (; draft.index < diag_draft::header_words; draft.index = draft.index + __popc(DIAG_LANES_OF(draft)))
+        diag_header_word(draft.slot, draft.index) = draft.header[draft.index];
+    /* The barrier and the fence put all the lanes' writes before the tag. */
+    __syncwarp(DIAG_LANES_OF(draft));
+    if (diag_rank_in(DIAG_LANES_OF(draft))) return;
+    __threadfence_system();
+    diag_header_word(draft.slot, diag_draft::tag) = 1;
+}
+
+template <class Bits>
+static __device__ __noinline__ void diag_send(unsigned key, int at_i, int at_j, int at_k, Bits bits) {
+    diag_send_packet(key, nullptr, at_i, at_j, at_k, bits);
+}
+
+template <class Bits>
+static __device__ __noinline__ void diag_send_with_text(const char *text, unsigned kind, int at_i,
+                                                        int at_j, int at_k, Bits bits) {
+    diag_send_packet(kind, text, at_i, at_j, at_k, bits);
+}

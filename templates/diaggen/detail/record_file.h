@@ -1,123 +1,237 @@
-/* Part of diaggen/record.h: writes version 1 of the trace format. */
-#ifndef DIAG_RECORD_FILE_H
-#define DIAG_RECORD_FILE_H
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <vector>
+/* Part of diaggen/record.h: the trace file, in format 2. Every caller here holds the lock.
+ *
+ * The header is mapped, and its `extent` takes in a chunk only once that has been written. So the
+ * file is whole at every moment, and nothing has to be saved when the process dies. */
+#define DIAG_MAGIC "\211DIAG\r\n\032"
+enum { DIAG_RUNNING, DIAG_ENDED, DIAG_SIGNALLED }; /* an ending, with a signal's number above it */
+enum { DIAG_PAGE = 1 << 16, DIAG_LARGEST_WINDOW = 64 << 20 };
+#define DIAG_BOUND_REACHED (1ULL << 32) /* an obstacle, plus the bound in MB. Others are errnos */
 
-#include "record_settings.h"
+DIAG_RARE __attribute__((noreturn)) void diag_cannot_write(const char *name, const char *reason) {
+    diag_say("cannot write the trace %s (DIAG_OUT): %s", name, reason);
+    diag_stop();
+}
 
-#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
-#error "recording needs a little-endian machine: drop -DDIAG_RECORD, and probes will print"
-#endif
+DIAG_LOCAL void diag_set_ending(diag_file *file, unsigned ending) {
+    DIAG_STORE(file->header->ending, ending | (diag_u64)~ending << 32);
+}
 
-namespace diag_record {
-
-typedef unsigned long long word;
-
-struct record {
-    word bits;
-    int point[3];
-    unsigned tag; /* the site's number << 4 | the type; never 0 in a record that was written */
-};
-
-class trace_file {
-public:
-    word records_written = 0;
-
-    /* Starts the file, or goes on with it if this process has written to it before. */
-    void open(const std::string &name) {
-        path_ = name;
-        descriptor_ = ::open(name.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-        struct stat status;
-        if (descriptor_ < 0 || fstat(descriptor_, &status)) fail(strerror(errno));
-        if (status.st_size != size_) size_ = 0, records_written = 0, declared_.clear(); /* not as it was left */
-        if (size_) size_ -= 4 * sizeof(word);                                           /* take back the end chunk */
-        if (S_ISREG(status.st_mode)) {
-            if (flock(descriptor_, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
-                fail("another process is recording to it; put %p or %q{RANK_VARIABLE} in its name");
-            if (ftruncate(descriptor_, size_) || lseek(descriptor_, size_, SEEK_SET) < 0) fail(strerror(errno));
+DIAG_LOCAL int diag_write_all(int descriptor, diag_span *spans, int count, diag_u64 offset) {
+    while (count) {
+        const long written = diag_c_pwritev(descriptor, spans, count, (long)offset);
+        if (written < 0 && DIAG_ERRNO == DIAG_EINTR) continue;
+        if (written < 0) return 0;
+        offset += (diag_u64)written;
+        size_t left = (size_t)written;
+        for (; count && left >= spans->bytes; count--) left -= spans++->bytes;
+        if (count) {
+            spans->start = (const char *)spans->start + left;
+            spans->bytes -= left;
         }
-        if (!size_) put("\211DIAG\r\n\032\1\0\0\0\0\0\0", 16);
     }
+    return 1;
+}
 
-    void close() {
-        chunk("END ", &records_written, sizeof records_written);
-        if (::close(descriptor_)) fail(strerror(errno));
-        descriptor_ = -1;
+/* Where a stretch of the file is in memory. */
+DIAG_LOCAL char *diag_mapped(diag_file *file, diag_u64 start, size_t bytes) {
+    diag_window *window = file->windows;
+    if (!window || start + bytes > window->end) {
+        const diag_u64 first = start / DIAG_PAGE * DIAG_PAGE;
+        const diag_u64 ahead = first < DIAG_LARGEST_WINDOW ? first : (diag_u64)DIAG_LARGEST_WINDOW;
+        const diag_u64 end = (start + bytes + ahead) / DIAG_PAGE * DIAG_PAGE + DIAG_PAGE;
+        void *pages = diag_map(NULL, end - first, DIAG_MAP_SHARED, file->descriptor, first);
+        if (!pages) return NULL;
+        const diag_window added = {window, (char *)pages, first, end};
+        window = file->windows = (diag_window *)diag_allocate(sizeof added);
+        *window = added;
     }
+    return window->pages + (start - window->start);
+}
 
-    const char *path() const { return path_.c_str(); }
+DIAG_LOCAL diag_header diag_new_header(const diag_file *file) {
+    diag_header header = {{0}, 2, file->run, diag_launch(), diag_rank(), DIAG_AXES, 0, 0, 0, 0, 0};
+    __builtin_memcpy(header.magic, DIAG_MAGIC, sizeof header.magic);
+    header.seal = (unsigned)~diag_sum(&header, sizeof header);
+    header.extent = sizeof header;
+    header.ending = 0xffffffffULL << 32;
+    return header;
+}
 
-    void declare(unsigned site, const char *text) {
-        if (site >= declared_.size()) declared_.resize(2 * site);
-        if (declared_[site]) return;
-        declared_[site] = true;
-        const unsigned head[2] = {site, unsigned(strlen(text))};
-        text_chunk("SITE", std::string(reinterpret_cast<const char *>(head), sizeof head) + text);
+/* Whether the file holds this run's own records, which are to be added to. Stops the program if it
+ * holds those of another process that they should not replace. */
+DIAG_LOCAL int diag_is_ours(const diag_file *file, const diag_header *ours, int was_open) {
+    diag_header old;
+    if (diag_c_pread(file->descriptor, &old, sizeof old, 0) != (long)sizeof old) return 0;
+    if (old.run == ours->run) return 1;
+    const int is_trace = !__builtin_memcmp(old.magic, DIAG_MAGIC, sizeof old.magic);
+    const int is_sibling = old.launch == ours->launch && old.rank != ours->rank && old.rank >= 0;
+    if (is_trace && (was_open || is_sibling))
+        diag_cannot_write(file->name, "another process has recorded to it; name a folder: traces/");
+    return 0;
+}
+
+/* A pipe or a device cannot be mapped, so it gets its records at the end. */
+DIAG_LOCAL void diag_spool(diag_file *file) {
+    FILE *spool = tmpfile();
+    file->pipe = diag_c_open(file->path, DIAG_O_WRONLY | DIAG_O_CLOEXEC);
+    diag_c_close(file->descriptor);
+    if (!spool || diag_c_write(file->pipe, DIAG_MAGIC, 8) != 8)
+        diag_cannot_write(file->name, diag_c_strerror(DIAG_ERRNO));
+    char name[32];
+    snprintf(name, sizeof name, "/proc/self/fd/%d", diag_c_fileno(spool));
+    file->descriptor = diag_c_open(name, DIAG_O_RDWR | DIAG_O_CLOEXEC);
+    fclose(spool);
+}
+
+/* Safe in a signal handler. */
+DIAG_LOCAL void diag_send_spool(diag_file *file) {
+    char block[4096];
+    long offset = 8;
+    while (file->pipe >= 0) {
+        const long count = diag_c_pread(file->descriptor, block, sizeof block, offset);
+        const long written = count > 0 ? diag_c_write(file->pipe, block, (size_t)count) : 0;
+        if (written == 0 || (written < 0 && DIAG_ERRNO != DIAG_EINTR)) return;
+        if (written > 0) offset += written;
     }
+}
 
-    void write(const record *records, size_t count) {
-        const size_t batch = 16384; /* still in the cache after its checksum */
-        for (size_t done = 0; done < count; done += batch)
-            chunk("RECS", records + done, (count - done < batch ? count - done : batch) * sizeof(record));
-        records_written += count;
+DIAG_LOCAL void diag_open_file(diag_file *file, int was_open) {
+    const int seek_to_end = 2;
+    file->pipe = -1;
+    file->descriptor = diag_c_open(file->path, DIAG_O_RDWR | DIAG_O_CREAT | DIAG_O_CLOEXEC, 0666);
+    if (file->descriptor < 0) diag_cannot_write(file->name, diag_c_strerror(DIAG_ERRNO));
+    if (diag_c_ftruncate(file->descriptor, diag_c_lseek(file->descriptor, 0, seek_to_end))) {
+        diag_spool(file);
+    } else if (diag_c_flock(file->descriptor, DIAG_LOCK_NOW) && DIAG_ERRNO == DIAG_EWOULDBLOCK) {
+        diag_cannot_write(file->name, "another process is recording to it; name a folder, as in "
+                                      "traces/, or put %p or %q{RANK_VARIABLE} in the name");
     }
-
-    void note_dropped(word count, word megabytes_needed) {
-        const word payload[2] = {count, megabytes_needed};
-        chunk("LOST", payload, sizeof payload);
+    const diag_header header = diag_new_header(file);
+    if (!diag_is_ours(file, &header, was_open)) {
+        diag_span span = {&header, sizeof header};
+        if (diag_c_ftruncate(file->descriptor, 0) || !diag_write_all(file->descriptor, &span, 1, 0))
+            diag_cannot_write(file->name, diag_c_strerror(DIAG_ERRNO));
+        file->serial = ++diag_core()->files_opened;
+        file->reported = 0;
     }
+    file->header = (diag_header *)(void *)diag_mapped(file, 0, sizeof header);
+    if (!file->header) diag_cannot_write(file->name, "it cannot be mapped; use another file system");
+}
 
-    void note_fault(const char *reason) { text_chunk("FALT", reason); }
+/* A thread may be in the middle of a record, so it is given other memory to finish it in. */
+DIAG_LOCAL void diag_let_go(diag_file *file) {
+    const int flags = DIAG_MAP_PRIVATE | DIAG_MAP_ANONYMOUS | DIAG_MAP_FIXED;
+    for (; file->windows; file->windows = file->windows->next)
+        diag_map(file->windows->pages, file->windows->end - file->windows->start, flags, -1, 0);
+    if (file->pipe >= 0) diag_c_close(file->pipe);
+    diag_c_close(file->descriptor);
+    DIAG_STORE(diag_core()->file, (diag_file *)NULL);
+    DIAG_ADD(diag_core()->epoch, 1);
+    DIAG_ADD(diag_core()->session, 1);
+}
 
-private:
-    typedef word __attribute__((may_alias)) any_word;
+DIAG_LOCAL void diag_close_file(diag_file *file) {
+    diag_send_spool(file);
+    diag_c_flock(file->descriptor, DIAG_UNLOCK);
+    diag_let_go(file);
+}
 
-    /* Debug builds are the usual ones here, and this loop sees every record. */
-#if defined(__GNUC__) && !defined(__clang__)
-    __attribute__((optimize("O3")))
-#endif
-    static word sum(const any_word *words, size_t count) {
-        word total = 0;
-        for (size_t index = 0; index < count; index++) total += words[index];
-        return total;
+/* Whether its name still leads to it: the program may have deleted or moved it. */
+DIAG_LOCAL int diag_is_in_place(const diag_file *file) {
+    diag_header header = {{0}, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
+    if (file->pipe >= 0) return 1;
+    const int descriptor = diag_c_open(file->path, DIAG_O_CLOEXEC);
+    diag_c_pread(descriptor, &header, sizeof header, 0);
+    diag_c_close(descriptor);
+    return header.run == file->run;
+}
+
+/* Goes on with the file that DIAG_OUT names. A name keeps its meaning after a change of folder. */
+DIAG_RARE void diag_choose_file(void) {
+    diag_recorder *core = diag_core();
+    char name[DIAG_LONGEST_NAME], path[DIAG_LONGEST_NAME] = "";
+    diag_read_name(name, core->is_forked);
+    diag_file *file = core->files;
+    while (file && __builtin_strcmp(file->name, name)) file = file->next;
+    const int was_open = file != NULL;
+    if (!file) {
+        if (*name != '/' && diag_c_getcwd(path, sizeof path)) diag_append_text(path, "/");
+        diag_append_text(path, name);
+        file = (diag_file *)diag_allocate(sizeof *file);
+        file->next = core->files;
+        file->name = diag_keep(name);
+        file->path = diag_keep(path);
+        file->run = diag_hash(path) ^ diag_nanoseconds() ^ (diag_u64)diag_c_getpid() << 42;
+        core->files = file;
+        if (core->is_forked && !__builtin_strstr(diag_variable("DIAG_OUT", ""), "%p"))
+            diag_say("a forked process records to a file of its own, %s", name);
     }
-
-    void text_chunk(const char *kind, const std::string &text) {
-        std::vector<word> padded(text.size() / sizeof(word) + 1);
-        memcpy(padded.data(), text.data(), text.size());
-        chunk(kind, padded.data(), padded.size() * sizeof(word));
+    if (file != core->file || !diag_is_in_place(file)) {
+        if (core->file) diag_close_file(core->file);
+        diag_open_file(file, was_open);
+        DIAG_STORE(core->file, file);
     }
+    diag_set_ending(file, DIAG_RUNNING);
+}
 
-    void chunk(const char *kind, const void *payload, size_t bytes) {
-        word header[3] = {word(bytes) << 32, sum(static_cast<const any_word *>(payload), bytes / sizeof(word)), 0};
-        memcpy(header, kind, 4);
-        header[2] = ~(header[0] + header[1]);
-        put(header, sizeof header);
-        put(payload, bytes);
+DIAG_LOCAL void diag_count_dropped(diag_u64 records) {
+    diag_file *file = DIAG_LOAD(diag_core()->file);
+    if (file) DIAG_ADD(file->header->dropped, records);
+}
+
+DIAG_RARE void diag_meet_obstacle(diag_file *file, diag_u64 obstacle) {
+    diag_c_ftruncate(file->descriptor, (long)file->header->extent);
+    DIAG_STORE(file->header->obstacle, obstacle);
+    diag_say("%s: no more records are written: %s", file->name,
+             obstacle >= DIAG_BOUND_REACHED ? "it has reached DIAG_MAX_MB" : diag_c_strerror((int)obstacle));
+}
+
+/* Adds a chunk. `spans[0]` is left free for its header. The payload is in use if `is_filled`, and
+ * otherwise is zeros that claim the disk's space. Gives its offset, or 0 if there is no room. */
+DIAG_LOCAL diag_u64 diag_add_chunk(const char *kind, diag_span *spans, int count, int is_filled) {
+    diag_recorder *core = diag_core();
+    if (!core->file && core->is_recording) diag_choose_file();
+    diag_file *file = core->file;
+    if (!file || file->header->obstacle) return 0;
+
+    diag_chunk chunk = {{0}, 0, core->step, 0, diag_nanoseconds(), 0};
+    unsigned checksum = 0;
+    __builtin_memcpy(chunk.kind, kind, sizeof chunk.kind);
+    for (int index = 1; index < count; index++) {
+        chunk.size += (unsigned)spans[index].bytes;
+        if (is_filled) checksum += diag_sum(spans[index].start, spans[index].bytes);
     }
+    chunk.seal = ~diag_sum(&chunk, sizeof chunk);
+    if (is_filled) chunk.state = chunk.size | (diag_u64)(checksum + chunk.size) << 32;
+    spans[0].start = &chunk;
+    spans[0].bytes = sizeof chunk;
 
-    void put(const void *data, size_t bytes) {
-        for (size_t done = 0; done < bytes;) {
-            const ssize_t step = ::write(descriptor_, static_cast<const char *>(data) + done, bytes - done);
-            if (step < 0 && errno != EINTR) fail(strerror(errno));
-            done += step < 0 ? 0 : size_t(step);
-        }
-        size_ += off_t(bytes);
+    const diag_u64 start = file->header->extent, end = start + sizeof chunk + chunk.size;
+    const diag_u64 most = (diag_u64)core->settings->most_bytes;
+    if (most && end > most) {
+        diag_meet_obstacle(file, DIAG_BOUND_REACHED + (most >> 20));
+    } else if (!diag_write_all(file->descriptor, spans, count, start)) {
+        diag_meet_obstacle(file, (diag_u64)DIAG_ERRNO);
+    } else {
+        DIAG_STORE(file->header->extent, end);
+        return start;
     }
+    return 0;
+}
 
-    __attribute__((noreturn)) void fail(const char *reason) const {
-        say("cannot write the trace %s (DIAG_OUT): %s", path(), reason);
-        stop();
-    }
+/* A chunk of two words, a number and a length, and then that much text. */
+DIAG_LOCAL void diag_add_text(const char *kind, unsigned number, const char *text) {
+    const unsigned head[2] = {number, (unsigned)__builtin_strlen(text)};
+    const size_t whole = head[1] / 8 * 8;
+    char last[8] = {0};
+    __builtin_memcpy(last, text + whole, head[1] - whole);
+    diag_span spans[] = {{NULL, 0}, {head, sizeof head}, {text, whole}, {last, sizeof last}};
+    diag_add_chunk(kind, spans, 4, 1);
+}
 
-    std::string path_;
-    int descriptor_ = -1;
-    off_t size_ = 0;
-    std::vector<bool> declared_;
-};
-
-} // namespace diag_record
-#endif
+/* Says in the trace, and to the user, why records are missing. */
+DIAG_RARE void diag_note_fault(const char *reason) {
+    const diag_file *file = diag_core()->file;
+    diag_add_text("FALT", 0, diag_keep(reason));
+    diag_say("%s: the run faulted, so records are missing: %s", file ? file->name : "", reason);
+}

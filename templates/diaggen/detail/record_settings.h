@@ -1,166 +1,264 @@
 /* Part of diaggen/record.h: the environment variables, and what they select. */
-#ifndef DIAG_RECORD_SETTINGS_H
-#define DIAG_RECORD_SETTINGS_H
-#include <errno.h>
-#include <limits.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <string>
-#include <unistd.h>
-
 #ifdef __CUDACC__
-#define DIAG_RECORD_ANYWHERE __host__ __device__
+#define DIAG_BOTH_SIDES static __host__ __device__ __forceinline__ __attribute__((unused))
 #else
-#define DIAG_RECORD_ANYWHERE
+#define DIAG_BOTH_SIDES DIAG_LOCAL __attribute__((always_inline))
 #endif
 
-namespace diag_record {
-
-__attribute__((format(printf, 1, 2))) inline void say(const char *format, ...) {
-    char message[4096];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    fprintf(stderr, "diaggen: %s\n", message);
+/* Multiplying by the inverse and rotating divides a multiple of the stride exactly, and sends every
+ * other number past the count. So a range with a stride takes one comparison. */
+DIAG_BOTH_SIDES int diag_in_range(const diag_range *range, int value) {
+    const unsigned product = ((unsigned)value - range->low) * range->inverse;
+    return (product >> range->shift | product << (-range->shift & 31)) <= range->count;
 }
 
-/* Skips the exit handlers, since the recorder's own would wait for its lock. */
-__attribute__((noreturn)) inline void stop() {
-    fflush(nullptr);
-    _Exit(2);
+DIAG_BOTH_SIDES int diag_holds(const diag_selection *selection, int axis, int value, int compiled) {
+    const int is_compiled = compiled == DIAG_ANY || value == compiled;
+    return diag_in_range(&selection->ranges[axis], value) & (selection->is_given | is_compiled);
 }
 
-__attribute__((noreturn)) inline void refuse(const char *variable, const char *mend) {
-    say("cannot use %s=%s: %s", variable, getenv(variable) ? getenv(variable) : "", mend);
-    stop();
+/* `axes` says which coordinates count: 1 for i, 2 for j and 4 for k, added up. This has no branches
+ * and is the same for every probe, so that nvcc hoists and shares it. */
+DIAG_BOTH_SIDES int diag_selects(const diag_selection *selection, int axes, int at_i, int at_j,
+                                 int at_k, int wanted_i, int wanted_j, int wanted_k) {
+    return (int)(!(axes & 1) || diag_holds(selection, 0, at_i, wanted_i))
+           & (int)(!(axes & 2) || diag_holds(selection, 1, at_j, wanted_j))
+           & (int)(!(axes & 4) || diag_holds(selection, 2, at_k, wanted_k));
 }
 
-struct selection {
-    int given; /* if not, each probe's compiled selectors count */
-    unsigned low[3], span[3];
-
-    /* Free of branches and the same for every probe, so that a compiler hoists and shares it. */
-    DIAG_RECORD_ANYWHERE bool holds(int axis, int coordinate, int compiled) const {
-        const unsigned compiled_span = compiled == INT_MIN ? UINT_MAX : 0;
-        return unsigned(coordinate) - (given ? low[axis] : unsigned(compiled)) <= (given ? span[axis] : compiled_span);
-    }
-    DIAG_RECORD_ANYWHERE bool holds(int axes, int at_i, int at_j, int at_k, int want_i, int want_j, int want_k) const {
-        return int(!(axes & 1) || holds(0, at_i, want_i)) & int(!(axes & 2) || holds(1, at_j, want_j))
-               & int(!(axes & 4) || holds(2, at_k, want_k));
-    }
-    /* The one selected level, or INT_MIN. */
-    DIAG_RECORD_ANYWHERE int level(int compiled) const { return !given ? compiled : span[2] ? INT_MIN : int(low[2]); }
-};
-
-/* `site` is "label file:line". Each glob ends in a comma, and none at all means every label. */
-DIAG_RECORD_ANYWHERE inline bool is_wanted(const char *site, const char *globs) {
-    if (!*globs) return true;
-    for (int glob = 0; globs[glob]; glob++) {
-        int label = 0, star = -1, retry = 0;
-        while (site[label] != ' ') {
-            if (globs[glob] == '*') {
-                star = ++glob, retry = label;
-            } else if (globs[glob] == '?' || (globs[glob] == site[label] && globs[glob] != ',')) {
-                do label++;
-                while (globs[glob] == '?' && (site[label] & 0xc0) == 0x80); /* one UTF-8 character */
-                glob++;
-            } else if (star >= 0) {
-                label = ++retry, glob = star;
-            } else {
-                break;
-            }
-        }
-        while (globs[glob] == '*') glob++;
-        if (site[label] == ' ' && globs[glob] == ',') return true;
-        while (globs[glob] != ',') glob++;
-    }
-    return false;
+/* The one level that is selected, or DIAG_ANY. */
+DIAG_BOTH_SIDES int diag_only_level(const diag_selection *selection, int compiled) {
+    if (!selection->is_given) return compiled;
+    return selection->ranges[2].count ? (int)DIAG_ANY : (int)selection->ranges[2].low;
 }
 
-inline std::string variable(const char *name, const char *otherwise) {
-    const char *value = getenv(name);
+DIAG_BOTH_SIDES int diag_keeps(const diag_selection *selection, int type, diag_u64 bits) {
+    if (type > DIAG_CODE_F64) return !selection->drops_integers;
+    if (type == DIAG_CODE_F64) return bits << 1 >= selection->least[type];
+    return (unsigned)bits << (type == DIAG_CODE_F32 ? 1 : 17) >= (unsigned)selection->least[type];
+}
+
+DIAG_RARE __attribute__((noreturn)) void diag_refuse(const char *variable, const char *mend) {
+    const char *value = diag_c_getenv(variable);
+    diag_say("cannot use %s=%s: %s", variable, value ? value : "", mend);
+    diag_stop();
+}
+
+DIAG_LOCAL const char *diag_variable(const char *name, const char *otherwise) {
+    const char *value = diag_c_getenv(name);
     return value && *value ? value : otherwise;
 }
 
-inline const char *after_spaces(const char *text) { return text + strspn(text, " \t"); }
+/* Each of these moves the text past what it finds, and past the spaces around that. */
+DIAG_LOCAL int diag_take(const char **text, const char *word) {
+    const size_t length = __builtin_strlen(word);
+    *text += __builtin_strspn(*text, " \t");
+    if (__builtin_strncmp(*text, word, length)) return 0;
+    *text += length + __builtin_strspn(*text + length, " \t");
+    return 1;
+}
 
-inline bool read_integer(const char *&text, long long &value) {
+DIAG_LOCAL int diag_take_integer(const char **text, long long *value) {
     char *end;
-    value = strtoll(text, &end, 10);
-    const bool found = end != text && value >= INT_MIN && value <= INT_MAX;
-    text = after_spaces(end);
-    return found;
+    *value = diag_c_strtoll(*text, &end, 10);
+    if (end == *text) return 0;
+    *text = end;
+    return diag_take(text, "") && *value == (int)*value;
 }
 
-inline selection read_selection() {
-    const std::string whole = variable("DIAG_SELECT", "");
-    selection chosen = {!whole.empty(), {0, 0, 0}, {UINT_MAX, UINT_MAX, UINT_MAX}};
-    const char *text = after_spaces(whole.c_str());
-    if (whole.empty() || (*text == '*' && !*after_spaces(text + 1))) return chosen;
-    for (int seen = 0;; text = after_spaces(text + 1)) {
-        const int axis = *text - 'i';
-        if (axis < 0 || axis > 2 || seen >> axis & 1 || *(text = after_spaces(text + 1)) != '=') break;
-        seen |= 1 << axis;
-        long long low = INT_MIN, high = INT_MAX;
-        if (*(text = after_spaces(text + 1)) == '*') text = after_spaces(text + 1);
-        else if (!read_integer(text, low)) break;
-        else if (high = low, *text == ':' && (!read_integer(++text, high) || high < low)) break;
-        chosen.low[axis] = unsigned(low), chosen.span[axis] = unsigned(high - low);
-        if (!*text) return chosen;
-        if (*text != ',') break;
+DIAG_LOCAL diag_range diag_range_of(long long low, long long high, long long stride) {
+    diag_range range = {(unsigned)low, 1, 0, (unsigned)((high - low) / stride)};
+    range.shift = (unsigned)__builtin_ctzll((diag_u64)stride);
+    const unsigned odd = (unsigned)(stride >> range.shift);
+    /* Newton's method doubles the number of right bits each time. */
+    for (int round = 0; round < 5; round++) range.inverse *= 2 - odd * range.inverse;
+    return range;
+}
+
+DIAG_LOCAL int diag_take_range(const char **text, diag_range *range) {
+    long long low, high, stride = 1;
+    if (diag_take(text, "*")) return 1;
+    if (!diag_take_integer(text, &low)) return 0;
+    high = low;
+    if (diag_take(text, ":")) {
+        if (!diag_take_integer(text, &high) || high < low) return 0;
+        if (diag_take(text, ":") && (!diag_take_integer(text, &stride) || stride < 1)) return 0;
     }
-    refuse("DIAG_SELECT", "write it as i=3,j=0:7,k=* or as *");
+    *range = diag_range_of(low, high, stride);
+    return 1;
 }
 
-const size_t longest_globs = 4095;
-
-inline std::string read_globs() {
-    const std::string whole = variable("DIAG_LABELS", "");
-    std::string globs;
-    for (const char *text = whole.c_str(); !whole.empty(); text++) {
-        const char *glob = after_spaces(text);
-        const size_t length = strcspn(glob, ", \t");
-        text = after_spaces(glob + length);
-        if (!length || (*text && *text != ',') || whole.size() >= longest_globs)
-            refuse("DIAG_LABELS", "write up to 4,000 characters of globs with commas between, as qr,t*");
-        globs.append(glob, length) += ',';
-        if (!*text) break;
+DIAG_LOCAL int diag_parse_ranges(const char *text, diag_selection *selection) {
+    const char *const names[] = {"i", "j", "k", "step"};
+    unsigned seen = 0;
+    if (!*text) return 1;
+    if (diag_take(&text, "*")) {
+        selection->is_given = 1;
+        return !*text;
     }
-    return globs;
+    do {
+        int axis = 0;
+        while (axis <= DIAG_STEP_AXIS && !diag_take(&text, names[axis])) axis++;
+        if (axis > DIAG_STEP_AXIS || seen >> axis & 1 || !diag_take(&text, "=")) return 0;
+        if (!diag_take_range(&text, &selection->ranges[axis])) return 0;
+        seen |= 1u << axis;
+    } while (diag_take(&text, ","));
+    selection->is_given = 1;
+    return !*text;
 }
 
-inline size_t read_buffer_bytes() {
-    const std::string whole = variable("DIAG_BUFFER_MB", "64");
-    const char *text = whole.c_str();
-    long long megabytes;
-    if (!read_integer(text, megabytes) || *text || megabytes < 1)
-        refuse("DIAG_BUFFER_MB", "write a whole number of megabytes, 1 or more");
-    return size_t(megabytes) << 20;
+DIAG_LOCAL void diag_select_everything(diag_selection *selection) {
+    for (int axis = 0; axis <= DIAG_STEP_AXIS; axis++)
+        selection->ranges[axis] = diag_range_of(DIAG_ANY, 2147483647, 1);
 }
 
-inline std::string read_path() {
-    const std::string pattern = variable("DIAG_OUT", "trace.diag");
-    std::string path;
-    for (const char *text = pattern.c_str(); *text; text++) {
-        const char *close = strchr(text, '}');
-        if (*text != '%' || *++text == '%') {
-            path += *text;
-        } else if (*text == 'p') {
-            path += std::to_string(getpid());
-        } else if (!strncmp(text, "q{", 2) && close) {
-            const std::string name(text + 2, close);
-            if (!getenv(name.c_str())) refuse("DIAG_OUT", (name + " is not set").c_str());
-            path += getenv(name.c_str());
-            text = close;
+DIAG_LOCAL void diag_read_only(diag_selection *selection) {
+    /* Each type's infinity, shifted as diag_keeps shifts a value. A NaN is anything greater. */
+    const diag_u64 infinities[] = {0xf8000000, 0xff000000, 0xff000000, 0xffe0000000000000};
+    const char *only = diag_variable("DIAG_ONLY", "");
+    const int only_nan = !__builtin_strcmp(only, "nan");
+    if (!*only) return;
+    if (!only_nan && __builtin_strcmp(only, "nonfinite"))
+        diag_refuse("DIAG_ONLY", "write nan or nonfinite");
+    selection->drops_integers = 1;
+    for (int type = 0; type <= DIAG_CODE_F64; type++)
+        selection->least[type] = infinities[type] + (diag_u64)only_nan;
+}
+
+DIAG_LOCAL void diag_read_globs(char *globs, size_t size) {
+    const char *text = diag_variable("DIAG_LABELS", "");
+    const char *mend = "write up to 4,000 characters of globs with commas between, as qr,t*";
+    if (!*text) return;
+    if (__builtin_strlen(text) + 2 > size) diag_refuse("DIAG_LABELS", mend);
+    do {
+        diag_take(&text, "");
+        const size_t length = __builtin_strcspn(text, ", \t");
+        if (!length) diag_refuse("DIAG_LABELS", mend);
+        __builtin_memcpy(globs, text, length);
+        globs[length] = ',';
+        globs += length + 1;
+        text += length;
+    } while (diag_take(&text, ","));
+    if (*text) diag_refuse("DIAG_LABELS", mend);
+}
+
+/* Gives 0 if the variable is not set and has no default. */
+DIAG_LOCAL long long diag_read_count(const char *name, const char *otherwise) {
+    const char *text = diag_variable(name, otherwise);
+    long long count = 0;
+    if (*text && (!diag_take_integer(&text, &count) || *text || count < 1))
+        diag_refuse(name, "write a whole number, 1 or more");
+    return count;
+}
+
+DIAG_LOCAL void diag_read_settings(diag_settings *settings, int is_whole_run) {
+    __builtin_memset(settings, 0, sizeof *settings);
+    diag_select_everything(&settings->selection);
+    if (!diag_parse_ranges(diag_variable("DIAG_SELECT", ""), &settings->selection))
+        diag_refuse("DIAG_SELECT", "write it as i=3,j=0:7,k=0:90:10,step=2 or as *");
+    diag_read_only(&settings->selection);
+    diag_read_globs(settings->globs, sizeof settings->globs);
+    settings->first = diag_read_count("DIAG_FIRST", "");
+    settings->most_bytes = diag_read_count("DIAG_MAX_MB", is_whole_run ? "4096" : "") << 20;
+    settings->buffer_bytes = diag_read_count("DIAG_BUFFER_MB", "64") << 20;
+    if (settings->buffer_bytes > 1LL << 34) diag_refuse("DIAG_BUFFER_MB", "a few hundred is plenty");
+}
+
+/* Whether a glob, which ends at a comma, matches all of a label. */
+DIAG_LOCAL int diag_glob_matches(const char *glob, const char *label) {
+    const char *after_star = NULL, *retry = NULL;
+    while (*label) {
+        if (*glob == '*') {
+            after_star = ++glob;
+            retry = label;
+        } else if (*glob == '?') {
+            glob++;
+            do label++;
+            while ((*label & 0xc0) == 0x80); /* the rest of one UTF-8 character */
+        } else if (*glob == *label && *glob != ',') {
+            glob++;
+            label++;
+        } else if (after_star) {
+            glob = after_star;
+            label = ++retry;
         } else {
-            refuse("DIAG_OUT", "a % must start %p, %q{VARIABLE} or %%");
+            return 0;
         }
     }
-    return path;
+    return glob[__builtin_strspn(glob, "*")] == ',';
 }
 
-} // namespace diag_record
-#endif
+/* Gives -1 if no launcher has set one. */
+DIAG_LOCAL int diag_rank(void) {
+    const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
+    for (size_t index = 0; index < sizeof names / sizeof *names; index++) {
+        const char *text = diag_variable(names[index], "");
+        long long rank;
+        if (diag_take_integer(&text, &rank) && rank >= 0) return (int)rank;
+    }
+    return -1;
+}
+
+/* A number that the ranks of one launch share. */
+DIAG_LOCAL diag_u64 diag_launch(void) {
+    char text[600];
+    const char *job = diag_variable("PMIX_NAMESPACE", diag_variable("SLURM_STEP_ID", ""));
+    const int parent = *job ? 0 : diag_c_getppid();
+    snprintf(text, sizeof text, "%.256s %.256s %d", job, diag_variable("SLURM_JOB_ID", ""), parent);
+    return diag_hash(text);
+}
+
+enum { DIAG_LONGEST_NAME = 4096 };
+
+DIAG_LOCAL void diag_append(char *name, const char *text, size_t length) {
+    const size_t used = __builtin_strlen(name);
+    if (used + length >= DIAG_LONGEST_NAME) diag_refuse("DIAG_OUT", "the name is too long");
+    __builtin_memcpy(name + used, text, length);
+    name[used + length] = 0;
+}
+
+DIAG_LOCAL void diag_append_text(char *name, const char *text) {
+    diag_append(name, text, __builtin_strlen(text));
+}
+
+/* The file of this process within a folder. */
+DIAG_LOCAL void diag_append_own_name(char *name, int is_forked) {
+    char own[64];
+    const int rank = diag_rank();
+    if (rank < 0) snprintf(own, sizeof own, "process%d.diag", diag_c_getpid());
+    else if (is_forked) snprintf(own, sizeof own, "rank%d.process%d.diag", rank, diag_c_getpid());
+    else snprintf(own, sizeof own, "rank%d.diag", rank);
+    diag_c_mkdir(name, 0777);
+    diag_append_text(name, own);
+}
+
+DIAG_LOCAL void diag_read_name(char *name, int is_forked) {
+    const char *pattern = diag_variable("DIAG_OUT", "trace.diag");
+    char process[16], variable[DIAG_LONGEST_NAME];
+    snprintf(process, sizeof process, "%d", diag_c_getpid());
+    *name = 0;
+    for (const char *text = pattern; *text; text++) {
+        const char *closer = __builtin_strchr(text, '}');
+        if (*text != '%') {
+            diag_append(name, text, 1);
+        } else if (text[1] == '%' || text[1] == 'p') {
+            diag_append_text(name, *++text == 'p' ? process : "%");
+        } else if (!__builtin_strncmp(text, "%q{", 3) && closer) {
+            *variable = 0;
+            diag_append(variable, text + 3, (size_t)(closer - text - 3));
+            const char *value = diag_c_getenv(variable);
+            diag_append_text(variable, " is not set");
+            if (!value) diag_refuse("DIAG_OUT", variable);
+            diag_append_text(name, value);
+            text = closer;
+        } else {
+            diag_refuse("DIAG_OUT", "a % must start %p, %q{VARIABLE} or %%");
+        }
+    }
+    if (pattern[__builtin_strlen(pattern) - 1] == '/') {
+        diag_append_own_name(name, is_forked);
+    } else if (is_forked && !__builtin_strstr(pattern, "%p")) {
+        diag_append_text(name, ".");
+        diag_append_text(name, process);
+    }
+}

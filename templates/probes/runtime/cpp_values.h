@@ -70,12 +70,11 @@ DIAG_INLINE diag_scalar diag_read(const diag_T &diag_x) {
     return diag_two_bytes(diag_format, &diag_x);
 }
 
-#define DIAG_LANE_NAMES ".x\0 .y\0 .z\0 .w" //
 template <class diag_T, int diag_format = diag_narrow<diag_T>::diag_format,
           DIAG_ONLY_IF(diag_format >= (int)DIAG_FP8_E4M3)>
 DIAG_INLINE diag_parts diag_read(const diag_T &diag_x) {
     const unsigned diag_bits = diag_x.__x;
-    return {sizeof diag_x == 1 ? "" : DIAG_LANE_NAMES, (int)sizeof diag_x,
+    return {sizeof diag_x == 1 ? DIAG_WHOLE : DIAG_PART_X, (int)sizeof diag_x,
             diag_widen_fp8(diag_format, diag_bits), diag_widen_fp8(diag_format, diag_bits >> 8),
             diag_widen_fp8(diag_format, diag_bits >> 16), diag_widen_fp8(diag_format, diag_bits >> 24)};
 }
@@ -93,7 +92,7 @@ struct diag_is_number<diag_T, decltype(static_cast<double>(diag_some<diag_T>()))
               DIAG_ONLY_IF(sizeof(diag_T) == count * sizeof diag_some<diag_T>().last), \
               DIAG_ONLY_IF(!diag_is_number<diag_T>::diag_holds), int (*)[count] = nullptr> \
     DIAG_INLINE diag_parts diag_read(const diag_T &diag_v) { \
-        return {DIAG_LANE_NAMES, count, diag_read(diag_v.first), diag_read(diag_v.second), \
+        return {DIAG_PART_X, count, diag_read(diag_v.first), diag_read(diag_v.second), \
                 diag_read(diag_v.third), diag_read(diag_v.last)}; \
     }
 DIAG_VECTOR_READER(1, x, x, x, x) //
@@ -108,7 +107,7 @@ template <class diag_T, class diag_Part = typename diag_T::value_type,
 DIAG_INLINE diag_parts diag_read(const diag_T &diag_z) {
     struct { diag_Part diag_re, diag_im; } diag_copy;
     DIAG_COPY((void *)&diag_copy, (const void *)&diag_z, sizeof diag_copy);
-    return diag_pair(".re\0.im", diag_read(diag_copy.diag_re), diag_read(diag_copy.diag_im));
+    return diag_pair(DIAG_PART_RE, diag_read(diag_copy.diag_re), diag_read(diag_copy.diag_im));
 }
 
 template <int diag_is_supported = 0> DIAG_INLINE diag_scalar diag_read(...) {

@@ -15,11 +15,16 @@
 #define DIAG_ALL (-2147483647 - 1)
 #endif
 /* Defaults as enumerators, so that a later #define hides them without a clash. */
+#ifdef DIAG_RECORD_RUN
+#define DIAG_DEFAULT_COLUMN DIAG_ALL
+#else
+#define DIAG_DEFAULT_COLUMN 0
+#endif
 #ifndef IDEBUG
-enum { IDEBUG = 0 };
+enum { IDEBUG = DIAG_DEFAULT_COLUMN };
 #endif
 #ifndef JDEBUG
-enum { JDEBUG = 0 };
+enum { JDEBUG = DIAG_DEFAULT_COLUMN };
 #endif
 #ifndef KDEBUG
 enum { KDEBUG = DIAG_ALL };
@@ -35,8 +40,12 @@ enum { KDEBUG = DIAG_ALL };
 #endif
 #endif
 
-#if defined(DIAG_RECORD) && defined(__cplusplus)
+#if defined(DIAG_RECORD) && (defined(__cplusplus) || defined(DIAG_RECORD_RUN))
 #include <diaggen/record.h> /* `diaggen flags record` gives its path */
+#elif defined(DIAG_RECORD) && defined(__has_include)
+#if __has_include(<diaggen/record.h>)
+#include <diaggen/record.h> /* these probes print, but DIAG_STEP reaches the program's C++ */
+#endif
 #endif
 
 #ifdef __CUDACC__

@@ -1,45 +1,46 @@
 
+/* A probe's origin is whatever the printer or the recorder knows its site by. */
 #undef DIAG_LEVEL
-#if defined(DIAG_RECORD) && defined(__cplusplus)
-#define DIAG_LEVEL DIAG_RECORD_SELECTION.level((int)(KDEBUG))
-#define DIAG_SITE(label, site) label " " site
-#define DIAG_SINK(part, diag_x) DIAG_RECORD_APPEND(diag_site, diag_i, diag_j, diag_k, \
-    (diag_x).diag_type, (diag_x).diag_bits, part)
+#ifdef DIAG_RECORDER
+#define DIAG_LEVEL diag_only_level(DIAG_RECORDED_SELECTION, (int)(KDEBUG))
+#define DIAG_AT(table, index, label, site) DIAG_RECORDED_SITE(table, index)
+#define DIAG_AT_TEXT(label, site) DIAG_RECORDED_TEXT(label " " site)
+#define DIAG_SINK diag_record_value
+#define DIAG_C_ORIGIN diag_site *
 #else
 #define DIAG_LEVEL (KDEBUG)
-#define DIAG_SITE(label, site) site
-#define DIAG_SINK(part, diag_x) diag_print_line(diag_label, part, diag_site, diag_i, diag_j, \
-    diag_k, (diag_x).diag_type, (diag_x).diag_bits)
+#define DIAG_AT(table, index, label, site) DIAG_AT_TEXT(label, site)
+#define DIAG_AT_TEXT(label, site) label "\0" site
+#define DIAG_SINK diag_print_line
+#define DIAG_C_ORIGIN const char *
 #endif
 
-#define DIAG_ORIGIN(label, site) label, DIAG_SITE(label, site), diag_i, diag_j, diag_k
 #ifdef __cplusplus
-#define DIAG_PUTTER(name) diag_put
+#define DIAG_PUTTER(name) template <class diag_origin> DIAG_INLINE void diag_put
 #define DIAG_DEDUCED auto &&
-#define DIAG_PUT(label, site, value) diag_put(DIAG_ORIGIN(label, site), diag_read(value))
+#define DIAG_PUT(origin, value) diag_put(origin, diag_i, diag_j, diag_k, diag_read(value))
 #else
-#define DIAG_PUTTER(name) diag_put_##name
+typedef DIAG_C_ORIGIN diag_origin;
+#define DIAG_PUTTER(name) DIAG_INLINE void diag_put_##name
 #define DIAG_DEDUCED __extension__ __auto_type
-#define DIAG_PUT(label, site, value) do { \
+#define DIAG_PUT(origin, value) do { \
     typedef __typeof__(1 ? value : 0) diag_promoted; \
     DIAG_DEDUCED diag_x = DIAG_READER_OF(value, diag_promoted)(value); \
     _Generic(diag_x, diag_parts: diag_put_parts, default: diag_put_scalar)( \
-        DIAG_ORIGIN(label, site), diag_x); \
+        origin, diag_i, diag_j, diag_k, diag_x); \
 } while (0)
 #endif
 
-DIAG_INLINE void DIAG_PUTTER(scalar)(const char *diag_label, const char *diag_site, int diag_i,
-                                     int diag_j, int diag_k, diag_scalar diag_x) {
-    (void)diag_label;
-    DIAG_SINK("", diag_x);
+#define DIAG_PUT_PART(part, scalar) DIAG_SINK(diag_from, diag_i, diag_j, diag_k, \
+    (unsigned)(16 * (part) + (scalar).diag_type), (scalar).diag_bits)
+DIAG_PUTTER(scalar)(diag_origin diag_from, int diag_i, int diag_j, int diag_k, diag_scalar diag_x) {
+    DIAG_PUT_PART(DIAG_WHOLE, diag_x);
 }
-DIAG_INLINE void DIAG_PUTTER(parts)(const char *diag_label, const char *diag_site, int diag_i,
-                                    int diag_j, int diag_k, diag_parts diag_x) {
-    (void)diag_label;
-    DIAG_SINK(diag_x.diag_names, diag_x.diag_first);
-    if (diag_x.diag_count > 1) DIAG_SINK(diag_x.diag_names + 4, diag_x.diag_second);
-    if (diag_x.diag_count > 2) DIAG_SINK(diag_x.diag_names + 8, diag_x.diag_third);
-    if (diag_x.diag_count > 3) DIAG_SINK(diag_x.diag_names + 12, diag_x.diag_fourth);
+DIAG_PUTTER(parts)(diag_origin diag_from, int diag_i, int diag_j, int diag_k, diag_parts diag_x) {
+    DIAG_PUT_PART(diag_x.diag_first_part, diag_x.diag_first);
+    if (diag_x.diag_count > 1) DIAG_PUT_PART(diag_x.diag_first_part + 1, diag_x.diag_second);
+    if (diag_x.diag_count > 2) DIAG_PUT_PART(diag_x.diag_first_part + 2, diag_x.diag_third);
+    if (diag_x.diag_count > 3) DIAG_PUT_PART(diag_x.diag_first_part + 3, diag_x.diag_fourth);
 }
 
 /* `diag_axes` says which coordinates are compared: 1 for i, 2 for j and 4 for k, added up.
@@ -55,9 +56,9 @@ diag_bool diag_fires(int diag_axes, int diag_i, int diag_j, int diag_k, int diag
 #ifndef __CUDA_ARCH__
     __asm__ __volatile__("");
 #endif
-#if defined(DIAG_RECORD) && defined(__cplusplus)
-    return DIAG_RECORD_SELECTION.holds(diag_axes, diag_i, diag_j, diag_k, diag_wanted_i,
-                                       diag_wanted_j, diag_wanted_k);
+#ifdef DIAG_RECORDER
+    return DIAG_RECORD_SELECTS(diag_axes, diag_i, diag_j, diag_k, diag_wanted_i,
+                               diag_wanted_j, diag_wanted_k);
 #else
     return (!(diag_axes & 1) || diag_wanted_i == DIAG_ALL || diag_wanted_i == diag_i)
            && (!(diag_axes & 2) || diag_wanted_j == DIAG_ALL || diag_wanted_j == diag_j)
@@ -86,13 +87,17 @@ DIAG_INLINE constexpr bool diag_is_running() { return !__builtin_is_constant_eva
     } \
 } while (0)
 
-#undef DIAG_PROBE
-#define DIAG_PROBE(axes, at_i, at_j, at_k, when, label, site, value) \
-    DIAG_WHERE(axes, (at_i), (at_j), (at_k), (when), DIAG_PUT(label, site, value))
-#define DIAG_PROBE_EACH(axes, at_i, at_j, at_k, when, label, site, array, count) \
+#define DIAG_VALUE(axes, at_i, at_j, at_k, when, origin, value) \
+    DIAG_WHERE(axes, (at_i), (at_j), (at_k), (when), DIAG_PUT(origin, value))
+#define DIAG_ELEMENTS(axes, at_i, at_j, at_k, when, origin, array, count) \
     DIAG_WHERE(axes, (at_i), (at_j), (at_k), (when), \
         DIAG_DEDUCED diag_array = array; \
         const long long diag_end = (long long)count; \
         for (long long diag_n = 0; diag_n < diag_end; diag_n++) \
-            DIAG_PUT(label, site, (diag_array[diag_n])))
+            DIAG_PUT(origin, (diag_array[diag_n])))
+
+/* The probes of runtime 1. */
+#undef DIAG_PROBE
+#define DIAG_PROBE(axes, at_i, at_j, at_k, when, label, site, value) \
+    DIAG_VALUE(axes, (at_i), (at_j), (at_k), (when), DIAG_AT_TEXT(label, site), value)
 #endif

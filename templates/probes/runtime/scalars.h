@@ -7,10 +7,10 @@ enum {
 typedef unsigned long long diag_word;
 typedef struct diag_scalar { int diag_type; diag_word diag_bits; } diag_scalar;
 
-/* A value that takes several records. Each name, such as ".x", has four bytes of the string. */
+/* A value that takes several records. The parts are numbered as in the trace format too. */
+enum { DIAG_WHOLE, DIAG_PART_X, DIAG_PART_RE = DIAG_PART_X + 4, DIAG_PART_HI = DIAG_PART_RE + 2 };
 typedef struct diag_parts {
-    const char *diag_names;
-    int diag_count;
+    int diag_first_part, diag_count;
     diag_scalar diag_first, diag_second, diag_third, diag_fourth;
 } diag_parts;
 
@@ -29,8 +29,8 @@ DIAG_INLINE diag_scalar diag_typed(int diag_type, diag_word diag_bits) {
     const diag_scalar diag_result = {diag_type, diag_bits};
     return diag_result;
 }
-DIAG_INLINE diag_parts diag_pair(const char *diag_names, diag_scalar diag_a, diag_scalar diag_b) {
-    const diag_parts diag_result = {diag_names, 2, diag_a, diag_b, diag_b, diag_b};
+DIAG_INLINE diag_parts diag_pair(int diag_first_part, diag_scalar diag_a, diag_scalar diag_b) {
+    const diag_parts diag_result = {diag_first_part, 2, diag_a, diag_b, diag_b, diag_b};
     return diag_result;
 }
 /* A copy, since reading the bytes as volatile makes nvcc miscompile the kernel around the probe. */
@@ -79,8 +79,8 @@ DIAG_INLINE diag_parts diag_wide(int diag_type, diag_u128 diag_x, diag_bool diag
     const diag_scalar diag_whole = diag_typed(diag_type, (diag_word)diag_x);
     const diag_scalar diag_high = diag_typed(diag_type, (diag_word)(diag_x >> 64));
     const diag_scalar diag_low = diag_typed(DIAG_TYPE_U8 + 3, (diag_word)diag_x);
-    const diag_parts diag_one = {"", 1, diag_whole, diag_whole, diag_whole, diag_whole};
-    return diag_fits ? diag_one : diag_pair(".hi\0.lo", diag_high, diag_low);
+    const diag_parts diag_one = {DIAG_WHOLE, 1, diag_whole, diag_whole, diag_whole, diag_whole};
+    return diag_fits ? diag_one : diag_pair(DIAG_PART_HI, diag_high, diag_low);
 }
 DIAG_INLINE diag_parts DIAG_READER(i128)(diag_i128 diag_x) {
     return diag_wide(DIAG_TYPE_I8 + 3, (diag_u128)diag_x, (long long)diag_x == diag_x);
@@ -95,7 +95,7 @@ DIAG_INLINE diag_parts DIAG_READER(u128)(diag_u128 diag_x) {
     __extension__ DIAG_INLINE diag_parts DIAG_READER(name)(type diag_z) { \
         const diag_scalar diag_real_part = DIAG_READER(part)((diag_##part)__real__ diag_z); \
         const diag_scalar diag_imaginary = DIAG_READER(part)((diag_##part)__imag__ diag_z); \
-        return diag_pair(".re\0.im", diag_real_part, diag_imaginary); \
+        return diag_pair(DIAG_PART_RE, diag_real_part, diag_imaginary); \
     }
 typedef double diag_f64;
 DIAG_COMPLEX_READER(c32, __typeof__(__builtin_conjf(0)), f32)

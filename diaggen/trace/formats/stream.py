@@ -1,0 +1,54 @@
+"""What the readers of binary traces share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from diaggen.errors import DiaggenError
+from diaggen.trace.model import TYPES, Array
+
+# For each narrow real: the word that holds it, its shift there, and the real that this gives.
+_NARROW = {
+    "f16": (np.uint16, 0, np.float16),
+    "bf16": (np.uint32, 16, np.float32),
+    "f32": (np.uint32, 0, np.float32),
+}
+
+
+class Stream:
+    def __init__(self, name: str, blocks: Iterable[bytes]) -> None:
+        self.name = name
+        self.offset = 0
+        self.chunk_start = 0
+        self._blocks = iter(blocks)
+        self._buffer = memoryview(b"")
+
+    def read(self, size: int) -> memoryview:
+        while len(self._buffer) < size and (block := next(self._blocks, None)) is not None:
+            self._buffer = memoryview(b"".join((self._buffer, block)))
+        data, self._buffer = self._buffer[:size], self._buffer[size:]
+        self.offset += len(data)
+        return data
+
+    def corrupt(self, reason: str) -> DiaggenError:
+        return DiaggenError(f"{self.name} is corrupt at byte {self.chunk_start:,}: {reason}")
+
+    def cut_short(self, records: int) -> str:
+        return (
+            f"{self.name} is cut short: it holds {records:,} whole records, "
+            "and the program may have made more"
+        )
+
+
+def widened(bits: Array, codes: Array) -> Array:
+    """With each narrow real as a float64, which holds it exactly."""
+    for name, (word, shift, real) in _NARROW.items():
+        chosen = codes == TYPES.index(name)
+        if chosen.any():
+            part = slice(None) if chosen.all() else chosen
+            with np.errstate(invalid="ignore"):  # a signalling NaN
+                narrow = (bits[part].astype(word) << shift).view(real)
+                bits[part] = narrow.astype(np.float64).view(np.uint64)
+    return bits

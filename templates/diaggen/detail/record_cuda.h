@@ -1,0 +1,301 @@
+/* Part of diaggen/record.h: the host's side of the GPU. Its callers hold `control`, and not the lock.
+ * No error is read with cudaGetLastError, which would take it from the program. */
+DIAG_LIBC(int, pthread_create, (unsigned long *, const void *, void *(*)(void *), void *))
+DIAG_LIBC(int, pthread_detach, (unsigned long))
+DIAG_LIBC(int, pthread_sigmask, (int, const void *, void *))
+DIAG_LIBC(int, dladdr, (const void *, const char **))
+DIAG_LIBC(void *, dlopen, (const char *, int))
+
+struct diag_gpu {
+    int device, has_faulted, has_warned_of_another;
+    unsigned quota_session;
+    long long ring_bytes;
+    cudaStream_t stream;
+    diag_view view;
+};
+
+DIAG_LOCAL void diag_require(cudaError_t status) {
+    if (status == cudaSuccess) return;
+    const char *mend = status == cudaErrorMemoryAllocation ? "; lower DIAG_BUFFER_MB" : "";
+    diag_say("cannot record on the GPU: %s%s", cudaGetErrorString(status), mend);
+    diag_stop();
+}
+
+DIAG_LOCAL void diag_note_gpu_fault(const char *when, const char *reason) {
+    char text[300];
+    snprintf(text, sizeof text, "%s%s", when, reason);
+    diag_lock();
+    if (diag_core()->ring) diag_sweep(diag_core()->ring);
+    diag_note_fault(text);
+    diag_unlock();
+}
+
+/* On a stream of the recorder's own, which neither joins a capture nor waits for a kernel. */
+DIAG_LOCAL cudaError_t diag_copy(void *to, const void *from, size_t bytes) {
+    const cudaStream_t stream = diag_core()->gpu->stream;
+    const cudaError_t status = cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream);
+    return status == cudaSuccess ? cudaStreamSynchronize(stream) : status;
+}
+
+/* It is not after cudaDeviceReset. */
+DIAG_LOCAL bool diag_ring_is_mapped() {
+    const diag_ring *ring = diag_core()->ring;
+    cudaPointerAttributes attributes;
+    return ring && cudaPointerGetAttributes(&attributes, ring->rows) == cudaSuccess
+           && attributes.type == cudaMemoryTypeHost;
+}
+
+DIAG_LOCAL int diag_current_device() {
+    int device = -1;
+    cudaGetDevice(&device);
+    return device;
+}
+
+DIAG_LOCAL void diag_reset_counters() {
+    const diag_recorder *core = diag_core();
+    diag_lock();
+    const diag_counters fresh = {unsigned(core->ring->tail), core->ring->mailbox->limit, 0};
+    diag_unlock();
+    diag_require(diag_copy(core->gpu->view.counters, &fresh, sizeof fresh));
+}
+
+/* Whatever the warps that gave up had claimed is passed over. */
+DIAG_LOCAL void diag_recover_from_silence() {
+    diag_recorder *core = diag_core();
+    diag_counters counters;
+    diag_require(diag_copy(&counters, core->gpu->view.counters, sizeof counters));
+    diag_note_gpu_fault("the GPU gave up waiting for the host, ", "which was stopped for ten seconds");
+    diag_lock();
+    core->ring->mailbox->gave_up = 0;
+    diag_release_slots(core->ring, core->ring->tail + (counters.head - unsigned(core->ring->tail)));
+    diag_unlock();
+    diag_reset_counters();
+}
+
+DIAG_RARE void diag_wait_for_gpu() {
+    diag_recorder *core = diag_core();
+    diag_gpu *gpu = core->gpu;
+    if (!gpu || gpu->has_faulted || !core->ring) return;
+    const diag_outside_capture allowed;
+    const int current = diag_current_device();
+    if (current != gpu->device) cudaSetDevice(gpu->device);
+    const bool was_reset = cudaPeekAtLastError() == cudaSuccess && !diag_ring_is_mapped();
+    const cudaError_t status = was_reset ? cudaSuccess : diag_wait_for_device();
+    if (current != gpu->device) cudaSetDevice(current);
+    if (!core->is_recording) return;
+    diag_lock();
+    if (was_reset) diag_sweep(core->ring);
+    else diag_drain(core->ring);
+    diag_unlock();
+    gpu->has_faulted = status != cudaSuccess;
+    if (gpu->has_faulted) diag_note_gpu_fault("", cudaGetErrorString(status));
+    else if (!was_reset && core->ring->mailbox->gave_up) diag_recover_from_silence();
+}
+
+DIAG_LOCAL void diag_map_ring(bool was_mapped) {
+    diag_recorder *core = diag_core();
+    diag_gpu *gpu = core->gpu;
+    diag_ring *old = core->ring;
+    if (was_mapped) {
+        diag_require(cudaHostUnregister(old->rows));
+    } else {
+        gpu->view.quotas = nullptr;
+        diag_require(cudaStreamCreateWithFlags(&gpu->stream, cudaStreamNonBlocking));
+        diag_require(cudaMalloc(&gpu->view.counters, sizeof(diag_counters)));
+    }
+    const int release_pages = 4;
+    diag_lock();
+    if (old && core->is_recording) diag_sweep(old);
+    if (old) diag_c_madvise(old->rows, size_t((char *)old->mailbox - (char *)old->rows), release_pages);
+    gpu->ring_bytes = core->settings->buffer_bytes;
+    diag_ring *ring = diag_new_ring(gpu->ring_bytes);
+    DIAG_STORE(core->ring, ring);
+    diag_unlock();
+
+    char *const start = (char *)ring->rows, *on_gpu = nullptr;
+    const size_t bytes = size_t((char *)(ring->mailbox + 1) - start);
+    diag_require(cudaHostRegister(start, bytes, cudaHostRegisterMapped));
+    diag_require(cudaHostGetDevicePointer(&on_gpu, start, 0));
+    gpu->view.last_slot = (1u << ring->shift) - 1;
+    gpu->view.rows = (unsigned *)on_gpu;
+    gpu->view.packets = (unsigned *)(on_gpu + ((char *)ring->packets - start));
+    gpu->view.mailbox = (diag_mailbox *)(on_gpu + ((char *)ring->mailbox - start));
+    gpu->quota_session = gpu->view.quota_count = 0;
+    gpu->view.is_on = 0;
+}
+
+/* Spares the ring the records that the host would only throw away. */
+DIAG_LOCAL void diag_update_quotas() {
+    diag_recorder *core = diag_core();
+    diag_view &view = core->gpu->view;
+    const diag_settings *settings = core->settings;
+    const unsigned count = core->device_site_count, room = 1 << 20;
+    if (core->gpu->quota_session != core->session) view.quota_count = 0;
+    core->gpu->quota_session = core->session;
+    const unsigned first = view.quota_count + 1;
+    if ((!settings->first && !*settings->globs) || count > room || first >= count) return;
+    if (!view.quotas) diag_require(cudaMalloc(&view.quotas, room * sizeof(int)));
+    int *quotas = (int *)diag_pages(count * sizeof(int));
+    for (unsigned place = first; place < count; place++) {
+        const unsigned parts = diag_wanted_parts(core->device_sites[place], settings->globs);
+        const bool is_counted = settings->first && parts == ~0u;
+        quotas[place] = !parts ? 0 : is_counted ? int(settings->first) : 2147483647;
+    }
+    diag_require(diag_copy(view.quotas + first, quotas + first, (count - first) * sizeof(int)));
+    diag_c_munmap(quotas, count * sizeof(int));
+    view.quota_count = count - 1;
+}
+
+/* Gives every translation unit the current settings. */
+DIAG_RARE void diag_update_gpu() {
+    diag_recorder *core = diag_core();
+    diag_gpu *gpu = core->gpu;
+    if (!gpu || gpu->has_faulted || diag_current_device() != gpu->device) return;
+    const diag_outside_capture allowed;
+    const bool is_mapped = diag_ring_is_mapped();
+    if (!is_mapped && !core->is_recording) return;
+    if (!is_mapped || gpu->ring_bytes != core->settings->buffer_bytes) diag_map_ring(is_mapped);
+    diag_view &view = gpu->view;
+    if (core->is_recording && !view.is_on) diag_reset_counters();
+    view.is_on = core->is_recording;
+    view.selection = core->settings->selection;
+    if (!diag_in_range(&view.selection.ranges[DIAG_STEP_AXIS], core->step)) {
+        view.selection.drops_integers = 1; /* no range can be empty, so keep no value */
+        for (diag_u64 &least : view.selection.least) least = ~0ULL;
+    }
+    diag_update_quotas();
+    for (diag_device_table *table = core->device_tables; table; table = table->next)
+        if (table->publish) diag_require(cudaError_t(table->publish(table, &view)));
+    DIAG_STORE(core->has_new_tables, 0);
+}
+
+DIAG_RARE void diag_at_cuda_exit() {
+    if (diag_core()->is_recording) diag_flush();
+}
+
+/* The thread takes none of the program's signals, and its code must outlast dlclose. */
+DIAG_LOCAL void diag_start_draining() {
+    const int set_mask = 2, lazy_and_only_if_loaded_and_for_ever = 0x1005;
+    const char *library[4] = {};
+    if (diag_c_dladdr((const void *)&diag_keep_draining, library))
+        diag_c_dlopen(library[0], lazy_and_only_if_loaded_and_for_ever);
+    diag_u64 all[16], before[16];
+    unsigned long thread;
+    __builtin_memset(all, 0xff, sizeof all);
+    diag_c_pthread_sigmask(set_mask, all, before);
+    const int error = diag_c_pthread_create(&thread, nullptr, diag_keep_draining, nullptr);
+    diag_c_pthread_sigmask(set_mask, before, nullptr);
+    if (error) diag_cannot_write(diag_core()->file->name, diag_c_strerror(error));
+    diag_c_pthread_detach(thread);
+}
+
+DIAG_RARE void diag_start_gpu() {
+    diag_recorder *core = diag_core();
+    int devices = 0;
+    if (core->gpu) {
+        if (core->gpu->has_faulted || diag_current_device() == core->gpu->device) return;
+        diag_say("cannot record on GPU %d after GPU %d: use one process for each GPU",
+                 diag_current_device(), core->gpu->device);
+        diag_stop();
+    }
+    if (cudaGetDeviceCount(&devices) != cudaSuccess || !devices) return; /* host probes still record */
+    diag_lock();
+    core->gpu = (diag_gpu *)diag_allocate(sizeof(diag_gpu));
+    diag_unlock();
+    core->gpu->device = diag_current_device();
+    core->start_gpu = diag_start_gpu;
+    core->wait_for_gpu = diag_wait_for_gpu;
+    core->update_gpu = diag_update_gpu;
+    diag_start_draining();
+    const cudaError_t status = diag_wait_for_device();
+    core->gpu->has_faulted = status != cudaSuccess;
+    if (core->gpu->has_faulted)
+        diag_note_gpu_fault("the GPU had failed before recording began: ", cudaGetErrorString(status));
+    /* Registered after CUDA's own handler, this one runs while CUDA still works. */
+    atexit(diag_at_cuda_exit);
+    diag_update_gpu();
+}
+
+/* Under `flags trace` nothing has said when the program has chosen its GPU, and a library that is
+ * loaded during a recording has had no settings. The first launch is the moment for both. */
+DIAG_RARE void diag_before_launch() {
+    diag_recorder *core = diag_core();
+    if (!DIAG_LOAD(core->is_recording)) return;
+    diag_c_pthread_mutex_lock(&core->control);
+    diag_gpu *gpu = core->gpu;
+    if (!gpu) {
+        diag_start_gpu();
+    } else if (diag_current_device() != gpu->device) {
+        if (!gpu->has_warned_of_another++)
+            diag_note_gpu_fault("a kernel ran on a second GPU; ", "use one process for each GPU");
+    } else if (core->update_gpu && (core->has_new_tables || !diag_ring_is_mapped())) {
+        core->update_gpu();
+    }
+    diag_c_pthread_mutex_unlock(&core->control);
+}
+
+/* nvcc gives each kernel of this file a stub, which asks for its <<<>>> and then launches it. The
+ * names below send that call through diag_before_launch. */
+extern "C" cudaError_t __cudaPopCallConfiguration(dim3 *, dim3 *, size_t *, void *)
+    __asm__("diag_pop_configuration_2");
+extern "C" cudaError_t diag_cuda_pop_configuration(dim3 *, dim3 *, size_t *, void *)
+    __asm__("__cudaPopCallConfiguration");
+extern "C" __attribute__((weak, visibility("hidden"))) cudaError_t
+__cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared_bytes, void *stream) {
+    diag_before_launch();
+    return diag_cuda_pop_configuration(grid, block, shared_bytes, stream);
+}
+
+template <class Symbol> static int diag_publish_symbol(const Symbol &symbol, const void *value) {
+    const cudaStream_t stream = diag_core()->gpu->stream;
+    const cudaError_t status =
+        cudaMemcpyToSymbolAsync(symbol, value, sizeof symbol, 0, cudaMemcpyHostToDevice, stream);
+    return status == cudaSuccess ? cudaStreamSynchronize(stream) : status;
+}
+
+/* While its library is loaded, this has a symbol of that library kept up to date. */
+class diag_subscription {
+public:
+    diag_subscription(int (*publish)(const diag_device_table *, const void *),
+                      const char *const *sites, unsigned count) {
+        diag_recorder *core = diag_core();
+        diag_c_pthread_mutex_lock(&core->control);
+        diag_lock();
+        table_ = (diag_device_table *)diag_allocate(sizeof *table_);
+        *table_ = {core->device_tables, publish, diag_place_sites(sites, count)};
+        core->device_tables = table_;
+        core->has_new_tables = 1;
+        if (!core->start_gpu && !core->gpu) core->start_gpu = diag_start_gpu;
+        diag_unlock();
+        diag_c_pthread_mutex_unlock(&core->control);
+    }
+    diag_subscription(const diag_subscription &) = delete;
+    ~diag_subscription() {
+        diag_recorder *core = diag_core();
+        diag_c_pthread_mutex_lock(&core->control);
+        table_->publish = nullptr;
+        if (!core->gpu && core->start_gpu == diag_start_gpu) core->start_gpu = nullptr;
+        diag_c_pthread_mutex_unlock(&core->control);
+    }
+
+private:
+    diag_device_table *table_;
+};
+
+/* Notices, the first time, whether a probe has fired with nowhere to send its record. */
+static int diag_publish_view(const diag_device_table *, const void *view) {
+    static bool has_looked;
+    diag_recorder *core = diag_core();
+    unsigned came_early = 0;
+    if (!has_looked) {
+        cudaMemcpyFromSymbolAsync(&came_early, diag_came_early, sizeof came_early, 0,
+                                  cudaMemcpyDeviceToHost, core->gpu->stream);
+        cudaStreamSynchronize(core->gpu->stream);
+    }
+    has_looked = true;
+    if (came_early && !core->is_whole_run) DIAG_STORE(core->ran_outside, 1);
+    if (came_early && core->is_whole_run)
+        diag_note_gpu_fault("a kernel ran before the first <<<>>>; ", DIAG_START_THE_GPU);
+    return diag_publish_symbol(diag_device_view, view);
+}
+static const diag_subscription diag_view_subscription(diag_publish_view, nullptr, 0);

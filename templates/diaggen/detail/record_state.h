@@ -1,0 +1,186 @@
+/* Part of diaggen/record.h: the one recorder of a process, and how each library finds it.
+ *
+ * Every translation unit has its own copy of the recorder's code, and they share only the structures
+ * here. Those are its ABI: a change to any of them needs a new number in the names below. */
+#define DIAG_RECORDER_NAME "diaggen-recorder-2"
+#define DIAG_SHARED(name) diag_##name##_2
+
+enum { DIAG_AXES = 3, DIAG_STEP_AXIS = DIAG_AXES, DIAG_ANY = -2147483647 - 1 };
+/* The type codes that the recorder must tell apart. A `kind` is a type, plus 16 times a part. */
+enum { DIAG_CODE_F16, DIAG_CODE_BF16, DIAG_CODE_F32, DIAG_CODE_F64, DIAG_PARTS = 9 };
+enum { DIAG_WIDE_TYPES = 1 << 3 | 1 << 7 | 1 << 11 | 1 << 13 };
+
+/* The values low, low + stride and so on, `count` + 1 in all. The stride is an odd number times a
+ * power of two, and is kept as the inverse of the one and the exponent of the other. */
+typedef struct { unsigned low, inverse, shift, count; } diag_range;
+
+typedef struct {
+    diag_range ranges[DIAG_AXES + 1];
+    int is_given; /* if not, each probe's compiled selectors count */
+    int drops_integers;
+    diag_u64 least[DIAG_CODE_F64 + 1]; /* the least magnitude, in bits, that is kept of each real */
+} diag_selection;
+
+/* Never changed once it is in use, so that probes read it with no lock. */
+typedef struct {
+    diag_selection selection;
+    long long first, buffer_bytes, most_bytes;
+    char globs[4096]; /* each ends in a comma, and none at all means every label */
+} diag_settings;
+
+typedef struct diag_site {
+    struct diag_site *next;
+    const char *text; /* "label file:line", then perhaps a line for its function and its statement */
+    diag_u64 hash;
+    unsigned number;      /* in the trace */
+    unsigned session;     /* in which the rest was last set */
+    unsigned declared_in; /* the serial number of a file */
+    unsigned parts;       /* a bit for each that is wanted */
+    long long quota;
+} diag_site;
+
+/* The start of a trace. docs/trace-format.md describes it, and the chunks. */
+typedef struct {
+    char magic[8];
+    diag_u64 version, run, launch;
+    int rank;
+    unsigned axes;
+    diag_u64 seal, extent, dropped, ending, obstacle;
+} diag_header;
+
+typedef struct {
+    char kind[4];
+    unsigned size;
+    int step;
+    unsigned seal;
+    diag_u64 time;
+    diag_u64 state; /* the bytes in use, and above them their checksum: one store commits both */
+} diag_chunk;
+
+typedef struct diag_window {
+    struct diag_window *next;
+    char *pages;
+    diag_u64 start, end;
+} diag_window;
+
+typedef struct diag_file {
+    struct diag_file *next;
+    const char *name, *path; /* as DIAG_OUT gave it, and from the root */
+    diag_u64 run, reported;  /* its mark in the header; the dropped records that it has told of */
+    unsigned serial;
+    int descriptor, pipe; /* if there is a pipe, the descriptor's file is copied to it at the end */
+    diag_header *header;
+    diag_window *windows; /* the parts that are mapped, last first */
+} diag_file;
+
+/* What a warp sends. Its rows of 32 words follow in the ring's other half. */
+typedef struct {
+    unsigned tag;   /* 1 from when the rest has arrived until the host has read it */
+    unsigned key;   /* 256 times a place in `device_sites`, plus a kind */
+    unsigned lanes; /* a bit for each that has a value */
+    unsigned shape; /* 2 bits for each axis, and from bit 8 the number of rows */
+    unsigned base[DIAG_AXES];
+    unsigned is_taken;
+} diag_packet;
+enum { DIAG_SAME, DIAG_BY_LANE, DIAG_IN_ROW }; /* how the lanes' coordinates differ */
+
+/* Host memory that the GPU sees too. */
+typedef struct {
+    unsigned limit;     /* the GPU may fill the slots below this, counted modulo 2^32 */
+    unsigned heartbeat; /* goes up while the host is alive */
+    unsigned gave_up, ran_while_stopped;
+} diag_mailbox;
+
+typedef struct {
+    diag_mailbox *mailbox;
+    diag_packet *packets;
+    diag_u32 *rows;
+    unsigned shift; /* there are 1 << shift slots */
+    diag_u64 tail;  /* the next slot to read, counted from the start of the run */
+    struct diag_batch *batch;
+} diag_ring;
+
+typedef struct diag_device_table {
+    struct diag_device_table *next;
+    int (*publish)(const struct diag_device_table *table, const void *view); /* 0 if unloaded */
+    unsigned base; /* its first place in `device_sites` */
+} diag_device_table;
+
+typedef struct {
+    diag_mutex control; /* for DIAG_BEGIN and its like, which wait for the GPU */
+    diag_mutex lock;    /* for the file, the sites and the ring. A host probe seldom needs it */
+    int users, depth, step;
+    int is_recording, has_begun, is_forked, ran_outside, has_recorded;
+    int is_whole_run, has_new_tables;
+    int is_dying; /* asks the draining thread for a last sweep */
+    unsigned session; /* changes with the settings or the file */
+    unsigned epoch;   /* changes when each thread must start a new chunk */
+    unsigned turn;    /* changes when the GPU's records have come between the host's */
+    unsigned writers, files_opened, site_count, device_site_count;
+    diag_settings *settings;
+    diag_file *file, *files;
+    diag_site *sites[1 << 14];
+    diag_site **device_sites;
+    diag_device_table *device_tables;
+    diag_ring *ring;
+    /* Lent by code that nvcc compiled: */
+    struct diag_gpu *gpu;
+    void (*start_gpu)(void), (*wait_for_gpu)(void), (*update_gpu)(void);
+    const void *zeros;
+    char *arena;
+    size_t arena_left;
+} diag_recorder;
+
+/* One for each executable and shared library. */
+__attribute__((weak, visibility("hidden"))) diag_recorder *DIAG_SHARED(recorder);
+
+/* A mapping's name can be found whatever is exported and however it was loaded. It outlives
+ * dlclose, is copied by fork and is dropped by exec, just as the recorder should be. */
+DIAG_RARE diag_recorder *diag_find_recorder(void) {
+    const int saved_errno = DIAG_ERRNO, close_on_exec = 1;
+    void *found = NULL;
+    char line[512];
+    FILE *maps = fopen("/proc/self/maps", "re");
+    while (maps && !found && fgets(line, sizeof line, maps))
+        if (__builtin_strstr(line, "/memfd:" DIAG_RECORDER_NAME " "))
+            found = (void *)diag_c_strtoll(line, NULL, 16);
+    if (maps) fclose(maps);
+    if (!found) {
+        const int descriptor = diag_c_memfd_create(DIAG_RECORDER_NAME, close_on_exec);
+        if (!diag_c_ftruncate(descriptor, sizeof(diag_recorder)))
+            found = diag_map(NULL, sizeof(diag_recorder), DIAG_MAP_PRIVATE, descriptor, 0);
+        diag_c_close(descriptor);
+    }
+    if (!found) {
+        diag_say("cannot make the recorder: %s", diag_c_strerror(DIAG_ERRNO));
+        diag_stop();
+    }
+    DIAG_ERRNO = saved_errno;
+    return (diag_recorder *)found;
+}
+
+/* It is first called by a constructor, and the loader runs those one at a time. */
+DIAG_LOCAL __attribute__((always_inline)) diag_recorder *diag_core(void) {
+    if (!DIAG_SHARED(recorder)) DIAG_SHARED(recorder) = diag_find_recorder();
+    return DIAG_SHARED(recorder);
+}
+
+DIAG_LOCAL void diag_lock(void) { diag_c_pthread_mutex_lock(&diag_core()->lock); }
+DIAG_LOCAL void diag_unlock(void) { diag_c_pthread_mutex_unlock(&diag_core()->lock); }
+
+/* Zeroed memory that is never freed. The caller holds the lock. */
+DIAG_LOCAL void *diag_allocate(size_t bytes) {
+    diag_recorder *core = diag_core();
+    bytes = (bytes + 15) / 16 * 16;
+    if (bytes > core->arena_left) {
+        core->arena_left = bytes + (1 << 20);
+        core->arena = (char *)diag_pages(core->arena_left);
+    }
+    core->arena_left -= bytes;
+    core->arena += bytes;
+    return core->arena - bytes;
+}
+
+DIAG_LOCAL const char *diag_keep(const char *text) {
+    return __builtin_strcpy((char *)diag_allocate(__builtin_strlen(text) + 1), text);
+}

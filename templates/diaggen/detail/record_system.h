@@ -1,0 +1,118 @@
+/* Part of diaggen/record.h: what the recorder needs of the C library.
+ *
+ * It is declared here under other names. The system's headers would hide half of it from strict C,
+ * and would clash with a program that has a variable called `time` or `link`. */
+#define DIAG_LOCAL static inline __attribute__((unused))
+#define DIAG_RARE static __attribute__((unused, noinline, cold))
+/* Debug builds are the usual ones here, and some functions see every record. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define DIAG_HOT static __attribute__((unused, optimize("O3")))
+#else
+#define DIAG_HOT static __attribute__((unused))
+#endif
+#define DIAG_LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define DIAG_STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
+#define DIAG_ADD(place, value) __atomic_fetch_add(&(place), value, __ATOMIC_ACQ_REL)
+
+typedef unsigned long long diag_u64;
+typedef unsigned __attribute__((may_alias)) diag_u32;
+typedef void (*diag_handler)(int);
+typedef struct { long seconds, nanoseconds; } diag_timespec;
+typedef struct { const void *start; size_t bytes; } diag_span;
+typedef struct { diag_u64 opaque[8]; } diag_mutex; /* unlocked when it is all zeros */
+typedef struct { diag_handler handler; diag_u64 opaque[31]; } diag_sigaction;
+
+enum {
+    DIAG_O_WRONLY = 1, DIAG_O_RDWR = 2, DIAG_O_CREAT = 0100, DIAG_O_CLOEXEC = 02000000,
+    DIAG_READ_WRITE = 3, DIAG_MAP_SHARED = 1, DIAG_MAP_PRIVATE = 2, DIAG_MAP_FIXED = 16,
+    DIAG_MAP_ANONYMOUS = 32, DIAG_LOCK_NOW = 6, DIAG_UNLOCK = 8,
+    DIAG_EINTR = 4, DIAG_EWOULDBLOCK = 11, DIAG_ENOSPC = 28
+};
+
+#define DIAG_LIBC(result, name, parameters) extern result diag_c_##name parameters __asm__(#name);
+DIAG_LIBC(int *, __errno_location, (void))
+DIAG_LIBC(char *, strerror, (int))
+DIAG_LIBC(char *, getenv, (const char *))
+DIAG_LIBC(long long, strtoll, (const char *, char **, int))
+DIAG_LIBC(char *, getcwd, (char *, size_t))
+DIAG_LIBC(int, getpid, (void))
+DIAG_LIBC(int, getppid, (void))
+DIAG_LIBC(int, clock_gettime, (int, diag_timespec *))
+DIAG_LIBC(int, nanosleep, (const diag_timespec *, diag_timespec *))
+DIAG_LIBC(int, mkdir, (const char *, unsigned))
+DIAG_LIBC(int, open, (const char *, int, ...))
+DIAG_LIBC(int, close, (int))
+DIAG_LIBC(int, fileno, (FILE *))
+DIAG_LIBC(int, flock, (int, int))
+DIAG_LIBC(int, ftruncate, (int, long))
+DIAG_LIBC(long, lseek, (int, long, int))
+DIAG_LIBC(long, write, (int, const void *, size_t))
+DIAG_LIBC(long, pread, (int, void *, size_t, long))
+DIAG_LIBC(long, pwritev, (int, const diag_span *, int, long))
+DIAG_LIBC(int, memfd_create, (const char *, unsigned))
+DIAG_LIBC(void *, mmap, (void *, size_t, int, int, int, long))
+DIAG_LIBC(int, munmap, (void *, size_t))
+DIAG_LIBC(int, madvise, (void *, size_t, int))
+DIAG_LIBC(int, sigaction, (int, const diag_sigaction *, diag_sigaction *))
+DIAG_LIBC(__attribute__((noreturn)) void, _Exit, (int))
+DIAG_LIBC(int, raise, (int))
+DIAG_LIBC(int, pthread_mutex_lock, (diag_mutex *))
+DIAG_LIBC(int, pthread_mutex_unlock, (diag_mutex *))
+DIAG_LIBC(int, pthread_atfork, (void (*)(void), void (*)(void), void (*)(void)))
+#define DIAG_ERRNO (*diag_c___errno_location())
+
+DIAG_RARE __attribute__((format(printf, 1, 2))) void diag_say(const char *format, ...) {
+    char message[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "diaggen: %s\n", message);
+}
+
+/* Skips the exit handlers, since the recorder's own would wait for its lock. */
+DIAG_RARE __attribute__((noreturn)) void diag_stop(void) {
+    fflush(NULL);
+    diag_c__Exit(2);
+}
+
+DIAG_LOCAL diag_u64 diag_nanoseconds(void) {
+    const int monotonic = 1;
+    diag_timespec now;
+    diag_c_clock_gettime(monotonic, &now);
+    return (diag_u64)now.seconds * 1000000000 + (diag_u64)now.nanoseconds;
+}
+
+DIAG_LOCAL void diag_sleep(long microseconds) {
+    const diag_timespec pause = {0, 1000 * microseconds};
+    diag_c_nanosleep(&pause, NULL);
+}
+
+DIAG_LOCAL void *diag_map(void *at, size_t bytes, int flags, int descriptor, diag_u64 offset) {
+    void *pages = diag_c_mmap(at, bytes, DIAG_READ_WRITE, flags, descriptor, (long)offset);
+    return pages == (void *)-1L ? NULL : pages;
+}
+
+/* Zeroed, and not from the heap, which a buggy program may have spoilt. */
+DIAG_LOCAL void *diag_pages(size_t bytes) {
+    void *pages = diag_map(NULL, bytes, DIAG_MAP_PRIVATE | DIAG_MAP_ANONYMOUS, -1, 0);
+    if (!pages) {
+        diag_say("there is no memory for the recorder; lower DIAG_BUFFER_MB");
+        diag_stop();
+    }
+    return pages;
+}
+
+/* FNV-1a. */
+DIAG_HOT diag_u64 diag_hash(const char *text) {
+    diag_u64 hash = 0xcbf29ce484222325;
+    for (; *text; text++) hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
+    return hash;
+}
+
+DIAG_HOT unsigned diag_sum(const void *start, size_t bytes) {
+    const diag_u32 *words = (const diag_u32 *)start;
+    unsigned total = 0;
+    for (size_t index = 0; index < bytes / 4; index++) total += words[index];
+    return total;
+}
