@@ -53,14 +53,15 @@ def verify(path: Path, records: int) -> None:
         reader = reader_of(str(path), iter(lambda: file.read(8 << 20), b""))
         for batch, _ in reader.batches():
             thread, _, level = batch.point
-            is_right = np.array_equal(batch.bits.view(np.float64), thread % 65536 + level / 16)
+            wrong = np.flatnonzero(batch.bits.view(np.float64) != thread % 65536 + level / 16)
+            if len(wrong):
+                sys.exit(f"{len(wrong)} values were changed, at threads {thread[wrong]}")
             for each in range(LEVELS):
                 threads = thread[level == each]
-                is_right &= bool((seen[threads] == each).all())
+                if len(early := threads[seen[threads] != each]):
+                    sys.exit(f"level {each} follows {seen[early]} others, at threads {early}")
                 seen[threads] += 1
             records -= len(thread)
-            if not is_right:
-                sys.exit("a record was changed, or is out of order")
     if records or reader.losses or (seen != LEVELS).any():
         sys.exit(f"{records:,} records were lost: {reader.losses}")
 

@@ -102,7 +102,7 @@ def test_the_original_definitions_are_the_standard_ones(work):
     text = "include(debug.m4)\n" + "".join(f"{name}(t)\n" for name in WEATHER_MACROS)
     assert legacy(text) == work.run("m4", stdin=text).stdout
     done = work.cli("expand", "--syntax", "m4", stdin=text)
-    assert (done.stdout.count("DIAG_PROBE("), done.stderr) == (7, "")
+    assert (done.stdout.count("DIAG_VALUE("), done.stderr) == (7, "")
 
 
 def test_the_command_line_is_m4s(work):

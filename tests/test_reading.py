@@ -175,10 +175,10 @@ def test_summary(work):
 def test_csv_keeps_text_as_text(work):
     text = TRACE + zap('=f("a",b)', 1.0, site="@k:1") + "ZAP old -2\n"
     rows = list(csv.reader(io.StringIO(work.cli("show", "-", "--format=csv", stdin=text).stdout)))
-    assert rows[0] == ["record", "label", "value", "i", "j", "k", "type", "site"]
+    assert rows[0] == ["record", "label", "value", "i", "j", "k", "type", "site", "step", "rank"]
     assert rows[3][:4] == ["3", "'-x[k]", "nan", "-1"]
-    assert (rows[7][1], rows[7][-1]) == ('\'=f("a",b)', "'@k:1")
-    assert rows[8] == ["8", "old", "-2", "", "", "", "int", ""]
+    assert (rows[7][1], rows[7][7]) == ('\'=f("a",b)', "'@k:1")
+    assert rows[8] == ["8", "old", "-2", "", "", "", "int", "", "0", "0"]
 
 
 def test_json_lines_are_valid(work):

@@ -169,9 +169,15 @@ DIAG_LOCAL void diag_drain(diag_ring *ring) {
 DIAG_HOT void diag_sweep(diag_ring *ring) {
     diag_drain(ring);
     const diag_u64 end = ring->tail + (1ULL << ring->shift);
+    /* Choose backwards: once a packet has been seen, so will all that its threads sent before it. */
+    const unsigned chosen = 2;
+    for (diag_u64 position = end; position-- > ring->tail;) {
+        diag_packet *packet = diag_arrived(ring, position);
+        if (packet && !packet->is_taken) packet->is_taken = chosen;
+    }
     for (diag_u64 position = ring->tail; position < end; position++) {
         diag_packet *packet = diag_arrived(ring, position);
-        if (packet && !packet->is_taken) {
+        if (packet && packet->is_taken == chosen) {
             diag_take_packet(ring, packet, position);
             packet->is_taken = 1;
         }
