@@ -335,3 +335,8 @@ def test_a_million_records_outlive_a_fault_in_their_own_launch(work, fault):
     with pytest.warns(UserWarning, match="the run faulted"):
         trace = diaggen.read_trace("trace.diag")
     assert np.bincount(trace["value"].astype(int)).tolist() == [100_000] * 10
+
+
+def test_the_header_brings_the_standard_ones_that_programs_rely_on(work):
+    source = '#include <diaggen/record.h>\nint main() { return atoi("3") + int(strlen("ab")); }\n'
+    work.run(work.build("emu", work.write("k.cpp", source), *RECORD), status=5)

@@ -37,6 +37,24 @@ __attribute__((weak)) void diag_record_step(int diag_step);
 #define DIAG_RECORDER
 #include <stdarg.h>
 #include <stdio.h>
+#if defined(__cplusplus) && !defined(DIAG_RECORD_RUN)
+/* The recorder needs none of these, but programs rely on getting them from this header. */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <map>
+#include <mutex>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <string>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <unordered_map>
+#include <vector>
+#endif
 #ifdef __CUDACC__
 #include <cuda_runtime.h>
 #endif
