@@ -16,6 +16,7 @@ import numpy as np
 import diaggen
 from diaggen.paths import TEMPLATES
 from diaggen.trace.formats.binary import reader_of
+from diaggen.trace.formats.stream import Stream
 
 KERNELS = Path(__file__).parent / "kernels"
 PRINT = "-DDEBUGOUTPUT"
@@ -50,7 +51,7 @@ def verify(path: Path, records: int) -> None:
     """Every thread's every value is there, once and in order."""
     seen = np.zeros(records // LEVELS, np.uint8)
     with path.open("rb") as file:
-        reader = reader_of(str(path), iter(lambda: file.read(8 << 20), b""))
+        reader = reader_of(Stream(str(path), iter(lambda: file.read(8 << 20), b"")))
         for batch, _ in reader.batches():
             thread, _, level = batch.point
             wrong = np.flatnonzero(batch.bits.view(np.float64) != thread % 65536 + level / 16)

@@ -65,6 +65,7 @@ class Trace:
     step: Array
     rank: Array
     losses: list[str] = field(default_factory=list)  # each says how the trace is not whole
+    launch: int | None = None  # shared by the processes of one run, if it is known
 
     @classmethod
     def of(cls, name: str, probes: list[Probe], batches: list[Batch], losses: list[str]) -> Trace:

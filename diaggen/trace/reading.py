@@ -15,7 +15,8 @@ from itertools import chain
 
 from diaggen.errors import DiaggenError, file_error
 from diaggen.source.text import STDIN_NAME, wide_encoding
-from diaggen.trace.formats.binary import MAGIC, read_binary
+from diaggen.trace.formats.binary import read_binary
+from diaggen.trace.formats.stream import MAGIC
 from diaggen.trace.formats.text import read_text
 from diaggen.trace.model import Progress, Trace
 
@@ -49,7 +50,12 @@ def load(path: str, progress: Progress = lambda _: None) -> Trace:
         except _NotATrace:
             if ".diag" in os.path.basename(file):
                 raise
-    return Trace.joined(path, traces)
+    whole = Trace.joined(path, traces)
+    launches = {trace.launch: trace.name for trace in traces if trace.launch is not None}
+    if len(launches) > 1:
+        first, second, *_ = launches.values()
+        whole.losses.append(f"{path} mixes the traces of different runs: {first} and {second}")
+    return whole
 
 
 def _load_file(path: str, progress: Progress) -> Trace:

@@ -37,6 +37,7 @@ __attribute__((weak)) void diag_record_step(int diag_step);
 #define DIAG_RECORDER
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #if defined(__cplusplus) && !defined(DIAG_RECORD_RUN)
 /* The recorder needs none of these, but programs rely on getting them from this header. */
 #include <errno.h>

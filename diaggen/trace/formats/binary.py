@@ -6,23 +6,21 @@ from collections.abc import Iterable
 
 from diaggen.errors import DiaggenError
 from diaggen.trace.formats import version1, version2
-from diaggen.trace.formats.stream import Stream
+from diaggen.trace.formats.stream import MAGIC, Stream
 from diaggen.trace.model import Trace
 
-MAGIC = b"\x89DIAG\r\n\x1a"
 _NEWEST = 2
 
 
-def reader_of(name: str, blocks: Iterable[bytes]) -> version1.Reader | version2.Reader | None:
+def reader_of(stream: Stream) -> version1.Reader | version2.Reader | None:
     """None if the file ends before its version."""
-    stream = Stream(name, blocks)
     start = stream.read(len(MAGIC) + 8)
     if len(start) < len(MAGIC) + 8:
         return None
     version = int.from_bytes(start[len(MAGIC) :], "little")
     if version > _NEWEST:
         raise DiaggenError(
-            f"{name} is in format version {version}, which is newer than "
+            f"{stream.name} is in format version {version}, which is newer than "
             f"this diaggen's version {_NEWEST}; upgrade diaggen"
         )
     if version == 0:
@@ -31,5 +29,10 @@ def reader_of(name: str, blocks: Iterable[bytes]) -> version1.Reader | version2.
 
 
 def read_binary(name: str, blocks: Iterable[bytes]) -> Trace:
-    reader = reader_of(name, blocks)
-    return reader.trace() if reader else Trace.of(name, [], [], [Stream(name, []).cut_short(0)])
+    """A pipe gets another trace each time that the recorder is loaded anew."""
+    stream = Stream(name, blocks)
+    traces: list[Trace] = []
+    while not traces or stream.peek(len(MAGIC)) == MAGIC:
+        reader = reader_of(stream)
+        traces.append(reader.trace() if reader else Trace.of(name, [], [], [stream.cut_short(0)]))
+    return traces[0] if len(traces) == 1 else Trace.joined(name, traces)

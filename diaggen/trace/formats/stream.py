@@ -9,6 +9,8 @@ import numpy as np
 from diaggen.errors import DiaggenError
 from diaggen.trace.model import TYPES, Array
 
+MAGIC = b"\x89DIAG\r\n\x1a"
+
 # For each narrow real: the word that holds it, its shift there, and the real that this gives.
 _NARROW = {
     "f16": (np.uint16, 0, np.float16),
@@ -26,11 +28,15 @@ class Stream:
         self._buffer = memoryview(b"")
 
     def read(self, size: int) -> memoryview:
-        while len(self._buffer) < size and (block := next(self._blocks, None)) is not None:
-            self._buffer = memoryview(b"".join((self._buffer, block)))
-        data, self._buffer = self._buffer[:size], self._buffer[size:]
+        data = self.peek(size)
+        self._buffer = self._buffer[size:]
         self.offset += len(data)
         return data
+
+    def peek(self, size: int) -> memoryview:
+        while len(self._buffer) < size and (block := next(self._blocks, None)) is not None:
+            self._buffer = memoryview(b"".join((self._buffer, block)))
+        return self._buffer[:size]
 
     def corrupt(self, reason: str) -> DiaggenError:
         return DiaggenError(f"{self.name} is corrupt at byte {self.chunk_start:,}: {reason}")

@@ -14,7 +14,7 @@ import numpy as np
 
 from diaggen.errors import DiaggenError
 from diaggen.trace.formats.chunks import AXES, PARTS, Malformed, Records, host_records, warp_records
-from diaggen.trace.formats.stream import Stream
+from diaggen.trace.formats.stream import MAGIC, Stream
 from diaggen.trace.model import TYPES, Array, Batch, Probe, Trace, text_of
 
 _HEADER = struct.Struct("<16xQQiIQQQIIQ")
@@ -37,6 +37,7 @@ class Reader:
         self._keys: dict[int, int] = defaultdict(count().__next__)
         self._record_count = 0
         self._is_cut_short = False
+        self._launch: int | None = None
 
     def trace(self) -> Trace:
         batches, times = [], []
@@ -53,14 +54,17 @@ class Reader:
             trace = trace.where(np.array([probe is not None for probe in probes])[trace.probe])
         if self._is_cut_short:
             self.losses.insert(0, self._stream.cut_short(len(trace)))
-        return trace
+        return replace(trace, launch=self._launch)
 
     def batches(self) -> Iterator[tuple[Batch, Array]]:
         """In the file's order, each with the times by which several writers' records interleave."""
         if len(self._header) < _HEADER.size:
             self._is_cut_short = True
             return
-        _, _, rank, axes, _, extent, dropped, ending, twin, obstacle = _HEADER.unpack(self._header)
+        fields = _HEADER.unpack(self._header)
+        _, launch, rank, axes, _, extent, dropped, ending, twin, obstacle = fields
+        self._launch = launch if launch % 2 else None
+        extent += self._stream.offset - _HEADER.size
         is_sealed = _sum(self._header[:_SEALED]) == _ALL_ONES and self._header[44:48] == bytes(4)
         if not is_sealed or ending ^ twin != _ALL_ONES:
             raise self._stream.corrupt("the header is damaged")
@@ -76,7 +80,7 @@ class Reader:
                 )
                 yield batch, np.array(time, np.uint64) if records.time is None else records.time
         # A run that was killed may have left part of a chunk past the extent.
-        has_more = ending == _ENDED and not self._is_cut_short and len(self._stream.read(1))
+        has_more = ending == _ENDED and self._stream.peek(len(MAGIC)) not in (b"", MAGIC)
         if self._stream.offset > extent or has_more:
             raise self._stream.corrupt("the file does not end where its header says")
         self._explain(ending, dropped, obstacle)

@@ -2,7 +2,6 @@
  * No error is read with cudaGetLastError, which would take it from the program. */
 DIAG_LIBC(int, pthread_create, (unsigned long *, const void *, void *(*)(void *), void *))
 DIAG_LIBC(int, pthread_detach, (unsigned long))
-DIAG_LIBC(int, pthread_sigmask, (int, const void *, void *))
 DIAG_LIBC(int, dladdr, (const void *, const char **))
 DIAG_LIBC(void *, dlopen, (const char *, int))
 
@@ -51,6 +50,21 @@ DIAG_LOCAL int diag_current_device() {
     return device;
 }
 
+/* While one of these lives, the thread's current device is the recorder's. */
+class diag_on_own_device {
+public:
+    diag_on_own_device() : before_(diag_current_device()), own_(diag_core()->gpu->device) {
+        if (before_ != own_) cudaSetDevice(own_);
+    }
+    diag_on_own_device(const diag_on_own_device &) = delete;
+    ~diag_on_own_device() {
+        if (before_ != own_) cudaSetDevice(before_);
+    }
+
+private:
+    const int before_, own_;
+};
+
 DIAG_LOCAL void diag_reset_counters() {
     const diag_recorder *core = diag_core();
     diag_lock();
@@ -64,9 +78,11 @@ DIAG_LOCAL void diag_recover_from_silence() {
     diag_recorder *core = diag_core();
     diag_counters counters;
     diag_require(diag_copy(&counters, core->gpu->view.counters, sizeof counters));
-    diag_note_gpu_fault("the GPU gave up waiting for the host, ", "which was stopped for ten seconds");
     diag_lock();
+    diag_sweep(core->ring);
+    diag_note_silence(core->ring);
     core->ring->mailbox->gave_up = 0;
+    core->ring->has_noted_silence = 0;
     diag_release_slots(core->ring, core->ring->tail + (counters.head - unsigned(core->ring->tail)));
     diag_unlock();
     diag_reset_counters();
@@ -77,11 +93,9 @@ DIAG_RARE void diag_wait_for_gpu() {
     diag_gpu *gpu = core->gpu;
     if (!gpu || gpu->has_faulted || !core->ring) return;
     const diag_outside_capture allowed;
-    const int current = diag_current_device();
-    if (current != gpu->device) cudaSetDevice(gpu->device);
+    const diag_on_own_device visiting;
     const bool was_reset = cudaPeekAtLastError() == cudaSuccess && !diag_ring_is_mapped();
     const cudaError_t status = was_reset ? cudaSuccess : diag_wait_for_device();
-    if (current != gpu->device) cudaSetDevice(current);
     if (!core->is_recording) return;
     diag_lock();
     if (was_reset) diag_sweep(core->ring);
@@ -150,8 +164,9 @@ DIAG_LOCAL void diag_update_quotas() {
 DIAG_RARE void diag_update_gpu() {
     diag_recorder *core = diag_core();
     diag_gpu *gpu = core->gpu;
-    if (!gpu || gpu->has_faulted || diag_current_device() != gpu->device) return;
+    if (!gpu || gpu->has_faulted) return;
     const diag_outside_capture allowed;
+    const diag_on_own_device visiting;
     const bool is_mapped = diag_ring_is_mapped();
     if (!is_mapped && !core->is_recording) return;
     if (!is_mapped || gpu->ring_bytes != core->settings->buffer_bytes) diag_map_ring(is_mapped);
@@ -175,16 +190,14 @@ DIAG_RARE void diag_at_cuda_exit() {
 
 /* The thread takes none of the program's signals, and its code must outlast dlclose. */
 DIAG_LOCAL void diag_start_draining() {
-    const int set_mask = 2, lazy_and_only_if_loaded_and_for_ever = 0x1005;
+    const int lazy_and_only_if_loaded_and_for_ever = 0x1005;
     const char *library[4] = {};
     if (diag_c_dladdr((const void *)&diag_keep_draining, library))
         diag_c_dlopen(library[0], lazy_and_only_if_loaded_and_for_ever);
-    diag_u64 all[16], before[16];
     unsigned long thread;
-    __builtin_memset(all, 0xff, sizeof all);
-    diag_c_pthread_sigmask(set_mask, all, before);
+    diag_lock(); /* which blocks the signals */
     const int error = diag_c_pthread_create(&thread, nullptr, diag_keep_draining, nullptr);
-    diag_c_pthread_sigmask(set_mask, before, nullptr);
+    diag_unlock();
     if (error) diag_cannot_write(diag_core()->file->name, diag_c_strerror(error));
     diag_c_pthread_detach(thread);
 }
@@ -228,6 +241,8 @@ DIAG_RARE void diag_before_launch() {
     } else if (diag_current_device() != gpu->device) {
         if (!gpu->has_warned_of_another++)
             diag_note_gpu_fault("a kernel ran on a second GPU; ", "use one process for each GPU");
+    } else if (core->ring && DIAG_LOAD(core->ring->mailbox->gave_up)) {
+        diag_wait_for_gpu();
     } else if (core->update_gpu && (core->has_new_tables || !diag_ring_is_mapped())) {
         core->update_gpu();
     }

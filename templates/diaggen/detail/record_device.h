@@ -47,7 +47,7 @@ static __device__ __forceinline__ bool diag_is_free(unsigned end) {
 }
 
 /* Only the warp that is next in line watches the host, and the others watch it. If the host shows
- * no sign of life for ten seconds, all give up, and send nothing more until the next flush. */
+ * no sign of life for ten seconds, all give up, and send nothing more until the next launch. */
 static __device__ __forceinline__ bool diag_wait_for_slots(volatile diag_draft &draft) {
     volatile diag_counters *counters = diag_device_view.counters;
     volatile diag_mailbox *mailbox = diag_device_view.mailbox;
@@ -70,7 +70,7 @@ static __device__ __forceinline__ bool diag_wait_for_slots(volatile diag_draft &
         __nanosleep(4000);
 #endif
     }
-    __threadfence_system();
+    __threadfence_system(); /* the host has read the slots before they are written again */
     return true;
 }
 
@@ -89,8 +89,9 @@ static __device__ __forceinline__ bool diag_claim(volatile diag_draft &draft) {
         if (quota <= 0) return false;
         if (quota < 2147483647) atomicSub(view.quotas + place, __popc(DIAG_LANES_OF(draft)));
     }
+    if (static_cast<volatile diag_counters *>(view.counters)->has_given_up) return false;
     draft.slot = atomicAdd(&view.counters->head, DIAG_ROWS_OF(draft));
-    return diag_is_free(draft.slot + DIAG_ROWS_OF(draft)) || diag_wait_for_slots(draft);
+    return diag_wait_for_slots(draft);
 }
 
 static __device__ __forceinline__ int diag_leader(volatile diag_draft &draft) {
@@ -181,9 +182,11 @@ static __device__ __forceinline__ void diag_send_packet(unsigned key, const char
         diag_header_word(draft.slot, draft.index) = draft.header[draft.index];
     /* The barrier and the fence put all the lanes' writes before the tag. */
     __syncwarp(DIAG_LANES_OF(draft));
-    if (diag_rank_in(DIAG_LANES_OF(draft))) return;
-    __threadfence_system();
-    diag_header_word(draft.slot, diag_draft::tag) = 1;
+    if (!diag_rank_in(DIAG_LANES_OF(draft))) {
+        __threadfence_system();
+        diag_header_word(draft.slot, diag_draft::tag) = 1;
+    }
+    __syncwarp(DIAG_LANES_OF(draft)); /* or a lane's next packet could arrive before this one */
 }
 
 template <class Bits>

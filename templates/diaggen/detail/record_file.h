@@ -19,7 +19,7 @@ DIAG_LOCAL void diag_set_ending(diag_file *file, unsigned ending) {
 DIAG_LOCAL int diag_write_all(int descriptor, diag_span *spans, int count, diag_u64 offset) {
     while (count) {
         const long written = diag_c_pwritev(descriptor, spans, count, (long)offset);
-        if (written < 0 && DIAG_ERRNO == DIAG_EINTR) continue;
+        if (written < 0) diag_discard_signal(DIAG_SIGXFSZ);
         if (written < 0) return 0;
         offset += (diag_u64)written;
         size_t left = (size_t)written;
@@ -30,6 +30,32 @@ DIAG_LOCAL int diag_write_all(int descriptor, diag_span *spans, int count, diag_
         }
     }
     return 1;
+}
+
+/* Gives 0 for what is no trace. */
+DIAG_LOCAL diag_u64 diag_run_in(int descriptor) {
+    diag_header header;
+    const int is_whole = diag_c_pread(descriptor, &header, sizeof header, 0) == (long)sizeof header;
+    return is_whole && !__builtin_memcmp(header.magic, DIAG_MAGIC, 8) ? header.run : 0;
+}
+
+DIAG_LOCAL diag_u64 diag_run_at(const char *path) {
+    const int descriptor = diag_open(path, DIAG_O_NONBLOCK);
+    const diag_u64 run = diag_run_in(descriptor);
+    diag_close(descriptor);
+    return run;
+}
+
+/* Whether its name still leads to it: the program may have deleted or moved it. */
+DIAG_LOCAL int diag_is_in_place(const diag_file *file) {
+    return file->pipe >= 0 || diag_run_at(file->path) == file->run;
+}
+
+/* A program may close every descriptor, and the number may then be that of a file of its own. */
+DIAG_LOCAL void diag_regain_descriptor(diag_file *file) {
+    if (diag_run_in(file->descriptor) == file->run) return;
+    file->pipe = -1;
+    file->descriptor = diag_is_in_place(file) ? diag_open(file->path, DIAG_O_RDWR) : -1;
 }
 
 /* Where a stretch of the file is in memory. */
@@ -73,36 +99,43 @@ DIAG_LOCAL int diag_is_ours(const diag_file *file, const diag_header *ours, int 
 /* A pipe or a device cannot be mapped, so it gets its records at the end. */
 DIAG_LOCAL void diag_spool(diag_file *file) {
     FILE *spool = tmpfile();
-    file->pipe = diag_c_open(file->path, DIAG_O_WRONLY | DIAG_O_CLOEXEC);
-    diag_c_close(file->descriptor);
-    if (!spool || diag_c_write(file->pipe, DIAG_MAGIC, 8) != 8)
+    file->pipe = diag_open(file->path, DIAG_O_WRONLY);
+    diag_close(file->descriptor);
+    if (!spool || DIAG_SYSTEM(write, file->pipe, DIAG_MAGIC, 8L) != 8)
         diag_cannot_write(file->name, diag_c_strerror(DIAG_ERRNO));
     char name[32];
     snprintf(name, sizeof name, "/proc/self/fd/%d", diag_c_fileno(spool));
-    file->descriptor = diag_c_open(name, DIAG_O_RDWR | DIAG_O_CLOEXEC);
+    file->descriptor = diag_open(name, DIAG_O_RDWR);
     fclose(spool);
 }
 
-/* Safe in a signal handler. */
-DIAG_LOCAL void diag_send_spool(diag_file *file) {
+/* Says whether it could. Safe in a signal handler. */
+DIAG_LOCAL int diag_send_spool(diag_file *file) {
     char block[4096];
     long offset = 8;
+    diag_regain_descriptor(file);
     while (file->pipe >= 0) {
         const long count = diag_c_pread(file->descriptor, block, sizeof block, offset);
-        const long written = count > 0 ? diag_c_write(file->pipe, block, (size_t)count) : 0;
-        if (written == 0 || (written < 0 && DIAG_ERRNO != DIAG_EINTR)) return;
-        if (written > 0) offset += written;
+        if (count <= 0) return !count;
+        const int written = DIAG_SYSTEM(write, file->pipe, block, count);
+        if (written < 0) {
+            diag_discard_signal(DIAG_SIGPIPE);
+            return 0;
+        }
+        offset += written;
     }
+    return 1;
 }
 
 DIAG_LOCAL void diag_open_file(diag_file *file, int was_open) {
     const int seek_to_end = 2;
     file->pipe = -1;
-    file->descriptor = diag_c_open(file->path, DIAG_O_RDWR | DIAG_O_CREAT | DIAG_O_CLOEXEC, 0666);
+    file->descriptor = diag_open(file->path, DIAG_O_RDWR | DIAG_O_CREAT);
     if (file->descriptor < 0) diag_cannot_write(file->name, diag_c_strerror(DIAG_ERRNO));
     if (diag_c_ftruncate(file->descriptor, diag_c_lseek(file->descriptor, 0, seek_to_end))) {
         diag_spool(file);
-    } else if (diag_c_flock(file->descriptor, DIAG_LOCK_NOW) && DIAG_ERRNO == DIAG_EWOULDBLOCK) {
+    } else if (DIAG_SYSTEM(flock, file->descriptor, DIAG_LOCK_NOW)
+               && DIAG_ERRNO == DIAG_EWOULDBLOCK) {
         diag_cannot_write(file->name, "another process is recording to it; name a folder, as in "
                                       "traces/, or put %p or %q{RANK_VARIABLE} in the name");
     }
@@ -123,45 +156,56 @@ DIAG_LOCAL void diag_let_go(diag_file *file) {
     const int flags = DIAG_MAP_PRIVATE | DIAG_MAP_ANONYMOUS | DIAG_MAP_FIXED;
     for (; file->windows; file->windows = file->windows->next)
         diag_map(file->windows->pages, file->windows->end - file->windows->start, flags, -1, 0);
-    if (file->pipe >= 0) diag_c_close(file->pipe);
-    diag_c_close(file->descriptor);
+    diag_regain_descriptor(file);
+    diag_close(file->pipe);
+    diag_close(file->descriptor);
     DIAG_STORE(diag_core()->file, (diag_file *)NULL);
     DIAG_ADD(diag_core()->epoch, 1);
     DIAG_ADD(diag_core()->session, 1);
 }
 
 DIAG_LOCAL void diag_close_file(diag_file *file) {
-    diag_send_spool(file);
-    diag_c_flock(file->descriptor, DIAG_UNLOCK);
+    if (!diag_send_spool(file)) diag_say("%s: the pipe did not take the whole trace", file->name);
+    diag_c_syscall(SYS_flock, file->descriptor, DIAG_UNLOCK);
     diag_let_go(file);
 }
 
-/* Whether its name still leads to it: the program may have deleted or moved it. */
-DIAG_LOCAL int diag_is_in_place(const diag_file *file) {
-    diag_header header = {{0}, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
-    if (file->pipe >= 0) return 1;
-    const int descriptor = diag_c_open(file->path, DIAG_O_CLOEXEC);
-    diag_c_pread(descriptor, &header, sizeof header, 0);
-    diag_c_close(descriptor);
-    return header.run == file->run;
+DIAG_LOCAL diag_file *diag_new_file(const char *name) {
+    diag_recorder *core = diag_core();
+    char path[DIAG_LONGEST_NAME] = "";
+    if (!core->is_forked && diag_c_getcwd(path, sizeof path)) core->folder = diag_keep(path);
+    const int is_relative = *name != '/' && core->folder;
+    snprintf(path, sizeof path, "%s%s", is_relative ? core->folder : "", is_relative ? "/" : "");
+    diag_append_text(path, name);
+    diag_file *file = (diag_file *)diag_allocate(sizeof *file);
+    file->name = diag_keep(name);
+    file->path = diag_keep(path);
+    file->run = diag_family() << 32 | (unsigned)(diag_hash(path) + diag_nanoseconds());
+    const char *pattern = diag_variable("DIAG_OUT", "trace.diag");
+    if (pattern[__builtin_strlen(pattern) - 1] == '/') {
+        *__builtin_strrchr(path, '/') = 0;
+        diag_c_mkdir(path, 0777);
+    }
+    return file;
 }
 
 /* Goes on with the file that DIAG_OUT names. A name keeps its meaning after a change of folder. */
 DIAG_RARE void diag_choose_file(void) {
     diag_recorder *core = diag_core();
-    char name[DIAG_LONGEST_NAME], path[DIAG_LONGEST_NAME] = "";
+    char name[DIAG_LONGEST_NAME];
     diag_read_name(name, core->is_forked);
     diag_file *file = core->files;
     while (file && __builtin_strcmp(file->name, name)) file = file->next;
     const int was_open = file != NULL;
     if (!file) {
-        if (*name != '/' && diag_c_getcwd(path, sizeof path)) diag_append_text(path, "/");
-        diag_append_text(path, name);
-        file = (diag_file *)diag_allocate(sizeof *file);
+        file = diag_new_file(name);
+        /* Workers that were forked before any recording began learn of each other only here. */
+        if (!core->is_forked && diag_run_at(file->path) >> 32 == diag_family()) {
+            core->is_forked = 1;
+            diag_read_name(name, core->is_forked);
+            file = diag_new_file(name);
+        }
         file->next = core->files;
-        file->name = diag_keep(name);
-        file->path = diag_keep(path);
-        file->run = diag_hash(path) ^ diag_nanoseconds() ^ (diag_u64)diag_c_getpid() << 42;
         core->files = file;
         if (core->is_forked && !__builtin_strstr(diag_variable("DIAG_OUT", ""), "%p"))
             diag_say("a forked process records to a file of its own, %s", name);
@@ -182,8 +226,10 @@ DIAG_LOCAL void diag_count_dropped(diag_u64 records) {
 DIAG_RARE void diag_meet_obstacle(diag_file *file, diag_u64 obstacle) {
     diag_c_ftruncate(file->descriptor, (long)file->header->extent);
     DIAG_STORE(file->header->obstacle, obstacle);
+    DIAG_ADD(diag_core()->epoch, 1); /* a chunk with room left could not have its sites declared */
+    const int is_bound = obstacle >= DIAG_BOUND_REACHED;
     diag_say("%s: no more records are written: %s", file->name,
-             obstacle >= DIAG_BOUND_REACHED ? "it has reached DIAG_MAX_MB" : diag_c_strerror((int)obstacle));
+             is_bound ? "it has reached DIAG_MAX_MB" : diag_c_strerror((int)obstacle));
 }
 
 /* Adds a chunk. `spans[0]` is left free for its header. The payload is in use if `is_filled`, and
@@ -193,6 +239,7 @@ DIAG_LOCAL diag_u64 diag_add_chunk(const char *kind, diag_span *spans, int count
     if (!core->file && core->is_recording) diag_choose_file();
     diag_file *file = core->file;
     if (!file || file->header->obstacle) return 0;
+    diag_regain_descriptor(file);
 
     diag_chunk chunk = {{0}, 0, core->step, 0, diag_nanoseconds(), 0};
     unsigned checksum = 0;

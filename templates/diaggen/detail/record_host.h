@@ -13,6 +13,7 @@ typedef struct {
     unsigned place[DIAG_PLACES]; /* the site's number, and the point */
     unsigned checksum, epoch, turn;
     int is_counted;
+    volatile int is_busy; /* a signal's handler may hold a probe too */
 } diag_writer;
 
 __attribute__((weak, visibility("hidden"))) __thread diag_writer DIAG_SHARED(writer);
@@ -26,6 +27,7 @@ DIAG_RARE int diag_start_chunk(diag_writer *writer) {
     diag_u64 size = DIAG_SMALLEST_CHUNK + writer->bytes_so_far / 64 * 8;
     if (size > DIAG_LARGEST_CHUNK) size = DIAG_LARGEST_CHUNK;
 
+    const int saved_errno = DIAG_ERRNO;
     diag_lock();
     if (!core->zeros) core->zeros = diag_allocate(DIAG_LARGEST_CHUNK);
     diag_span spans[] = {{NULL, 0}, {core->zeros, size}};
@@ -46,6 +48,7 @@ DIAG_RARE int diag_start_chunk(diag_writer *writer) {
         DIAG_STORE(core->has_recorded, 1);
     }
     diag_unlock();
+    DIAG_ERRNO = saved_errno;
     return bytes != NULL;
 }
 
@@ -88,6 +91,18 @@ DIAG_HOT void diag_encode(diag_writer *writer, const unsigned *place, unsigned k
     DIAG_STORE(writer->chunk->state, used | (diag_u64)(writer->checksum + used) << 32);
 }
 
+DIAG_HOT void diag_write_record(diag_writer *writer, const unsigned *place, unsigned kind,
+                                diag_u64 bits) {
+    writer->is_busy = 1;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    const int has_room = writer->epoch == DIAG_LOAD(diag_core()->epoch)
+                         && writer->end - writer->next >= DIAG_LONGEST_RECORD;
+    if (has_room || diag_start_chunk(writer)) diag_encode(writer, place, kind, bits);
+    else diag_count_dropped(1);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    writer->is_busy = 0;
+}
+
 DIAG_HOT void diag_record_on_host(diag_site *site, int at_i, int at_j, int at_k, unsigned kind,
                                   diag_u64 bits) {
     diag_recorder *core = diag_core();
@@ -101,16 +116,14 @@ DIAG_HOT void diag_record_on_host(diag_site *site, int at_i, int at_j, int at_k,
     if (DIAG_LOAD(site->session) != DIAG_LOAD(core->session) || diag_has_arrivals(DIAG_LOAD(core->ring)))
         diag_catch_up(site);
     if (!diag_admit(site, settings, kind, 1)) return;
-    if (writer->epoch != DIAG_LOAD(core->epoch) || writer->end - writer->next < DIAG_LONGEST_RECORD) {
-        const int saved_errno = DIAG_ERRNO, has_room = diag_start_chunk(writer);
-        DIAG_ERRNO = saved_errno;
-        if (!has_room) {
-            diag_count_dropped(1);
-            return;
-        }
+    const unsigned place[DIAG_PLACES] = {site->number, (unsigned)at_i, (unsigned)at_j,
+                                         (unsigned)at_k};
+    if (writer->is_busy) {
+        diag_writer spare = {NULL, NULL, NULL, 0, {0}, 0, 0, 0, 0, 0};
+        diag_write_record(&spare, place, kind, bits);
+    } else {
+        diag_write_record(writer, place, kind, bits);
     }
-    const unsigned place[DIAG_PLACES] = {site->number, (unsigned)at_i, (unsigned)at_j, (unsigned)at_k};
-    diag_encode(writer, place, kind, bits);
 }
 
 DIAG_LOCAL __attribute__((always_inline)) const diag_selection *diag_host_selection(void) {

@@ -48,7 +48,9 @@ diag_arrived(const diag_ring *ring, diag_u64 position) {
 }
 
 DIAG_LOCAL int diag_has_arrivals(const diag_ring *ring) {
-    return ring && diag_arrived(ring, DIAG_LOAD(ring->tail));
+    if (!ring) return 0;
+    const diag_u64 tail = DIAG_LOAD(ring->tail);
+    return diag_arrived(ring, tail) || DIAG_LOAD(ring->tail) != tail;
 }
 
 DIAG_LOCAL void diag_write_batch(diag_batch *batch) {
@@ -134,10 +136,10 @@ DIAG_HOT void diag_take_packet(diag_ring *ring, const diag_packet *packet, diag_
 }
 
 DIAG_HOT void diag_release_slots(diag_ring *ring, diag_u64 tail) {
-    const diag_u64 slots = 1ULL << ring->shift;
-    for (diag_u64 position = ring->tail; position < tail && position < ring->tail + slots; position++)
+    const diag_u64 slots = 1ULL << ring->shift, start = ring->tail;
+    DIAG_STORE(ring->tail, tail); /* first, or diag_has_arrivals could see an empty ring */
+    for (diag_u64 position = start; position < tail && position < start + slots; position++)
         DIAG_STORE(ring->packets[DIAG_SLOT(ring, position)].tag, 0);
-    DIAG_STORE(ring->tail, tail);
     DIAG_STORE(ring->mailbox->limit, (unsigned)(tail + slots));
 }
 
@@ -148,8 +150,10 @@ DIAG_HOT int diag_drain_batch(diag_ring *ring) {
     for (int taken = 0; taken < DIAG_BATCH && position < end; taken++) {
         const diag_packet *packet = diag_arrived(ring, position);
         if (!packet) break;
-        __builtin_prefetch(DIAG_ROW(ring, position + 16));
-        __builtin_prefetch(DIAG_ROW(ring, position + 16) + 16);
+        const diag_u64 ahead = position + 64;
+        __builtin_prefetch(ring->packets + DIAG_SLOT(ring, ahead), 0, 2);
+        __builtin_prefetch(DIAG_ROW(ring, ahead), 0, 2);
+        __builtin_prefetch(DIAG_ROW(ring, ahead) + DIAG_LANES / 2, 0, 2);
         if (!packet->is_taken) diag_take_packet(ring, packet, position);
         position += packet->shape >> 8;
     }
@@ -185,7 +189,14 @@ DIAG_HOT void diag_sweep(diag_ring *ring) {
     diag_write_batch(ring->batch);
 }
 
-/* The body of the thread that keeps the ring empty while kernels run. */
+DIAG_LOCAL void diag_note_silence(diag_ring *ring) {
+    if (ring->has_noted_silence || !DIAG_LOAD(ring->mailbox->gave_up)) return;
+    ring->has_noted_silence = 1;
+    diag_note_fault("the GPU gave up waiting for the host, which was stopped for ten seconds");
+}
+
+/* The body of the thread that keeps the ring empty. It does so between recordings too, since a kernel
+ * may not have heard of the end. */
 DIAG_RARE void *diag_keep_draining(void *unused) {
     const diag_u64 sweep_period = 250000000;
     diag_recorder *core = diag_core();
@@ -194,7 +205,8 @@ DIAG_RARE void *diag_keep_draining(void *unused) {
         const diag_u64 now = diag_nanoseconds();
         diag_lock();
         diag_ring *ring = core->ring;
-        const int is_on = ring && core->is_recording, is_busy = is_on && diag_drain_batch(ring);
+        const int is_on = ring && core->is_recording, is_busy = ring && diag_drain_batch(ring);
+        if (is_on) diag_note_silence(ring);
         if (is_busy) last_busy = last_sweep = now;
         if (is_on && (now - last_sweep > sweep_period || DIAG_LOAD(core->is_dying))) {
             diag_sweep(ring);

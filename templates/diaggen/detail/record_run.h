@@ -4,18 +4,23 @@
  * packets a second to get there. */
 DIAG_RARE void diag_at_signal(int number) {
     static const char message[] = "diaggen: the run faulted or was stopped, and the trace ends there\n";
+    const unsigned faults = 1 << 4 | 1 << 6 | 1 << 7 | 1 << 8 | 1 << 11;
     diag_recorder *core = diag_core();
     diag_file *file = DIAG_LOAD(core->file);
+    /* A handler of the program's may call the one that it replaced, and mean to go on. */
+    diag_sigaction current = {NULL, {0}};
+    diag_c_sigaction(number, NULL, &current);
+    if (current.handler != diag_at_signal && !(faults >> number & 1)) return;
     if (file && DIAG_LOAD(core->is_recording)) {
         diag_set_ending(file, DIAG_SIGNALLED | (unsigned)number << 8);
         DIAG_STORE(core->is_dying, DIAG_LOAD(core->ring) != NULL);
         for (int waits = 0; waits < 1000 && DIAG_LOAD(core->is_dying); waits++) diag_sleep(1000);
-        diag_c_write(2, message, sizeof message - 1);
+        diag_c_syscall(SYS_write, 2, message, sizeof message - 1);
     }
     if (file) diag_send_spool(file);
     const diag_sigaction by_default = {NULL, {0}};
     diag_c_sigaction(number, &by_default, NULL);
-    diag_c_raise(number);
+    diag_c_syscall(SYS_tkill, diag_c_syscall(SYS_gettid), number);
 }
 
 /* A handler of the program's own, or MPI's, is left in place. */
@@ -43,7 +48,7 @@ DIAG_LOCAL int diag_take_control(void) {
 DIAG_LOCAL void diag_give_up_control(int saved_errno, int has_changed) {
     diag_recorder *core = diag_core();
     diag_unlock();
-    if (has_changed && core->update_gpu) core->update_gpu();
+    if ((has_changed || DIAG_LOAD(core->has_new_tables)) && core->update_gpu) core->update_gpu();
     diag_c_pthread_mutex_unlock(&core->control);
     DIAG_ERRNO = saved_errno;
 }
@@ -68,6 +73,8 @@ DIAG_RARE void diag_start_recording(void) {
 DIAG_RARE void diag_stop_recording(void) {
     diag_recorder *core = diag_core();
     diag_file *file = core->file;
+    if (file && core->is_recording && !diag_is_in_place(file))
+        diag_say("%s was deleted or moved while it was being written", file->name);
     DIAG_STORE(core->is_recording, 0);
     if (!file) return;
     diag_set_ending(file, DIAG_ENDED);

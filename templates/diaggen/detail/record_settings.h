@@ -199,13 +199,22 @@ DIAG_LOCAL int diag_rank(void) {
     return -1;
 }
 
-/* A number that the ranks of one launch share. */
+/* A number that fork keeps and exec changes. */
+DIAG_LOCAL diag_u64 diag_family(void) {
+    const unsigned long random_bytes = diag_c_getauxval(25);
+    unsigned words[4];
+    __builtin_memcpy(words, (const void *)random_bytes, sizeof words);
+    return diag_sum(words, sizeof words);
+}
+
+/* A number that the processes of one launch share. It is even if only those on one machine do. */
 DIAG_LOCAL diag_u64 diag_launch(void) {
     char text[600];
     const char *job = diag_variable("PMIX_NAMESPACE", diag_variable("SLURM_STEP_ID", ""));
-    const int parent = *job ? 0 : diag_c_getppid();
-    snprintf(text, sizeof text, "%.256s %.256s %d", job, diag_variable("SLURM_JOB_ID", ""), parent);
-    return diag_hash(text);
+    if (diag_rank() < 0) return diag_family() | 1;
+    if (!*job) return 2ULL * (unsigned)diag_c_getppid();
+    snprintf(text, sizeof text, "%.256s %.256s", job, diag_variable("SLURM_JOB_ID", ""));
+    return diag_hash(text) | 1;
 }
 
 enum { DIAG_LONGEST_NAME = 4096 };
@@ -228,7 +237,6 @@ DIAG_LOCAL void diag_append_own_name(char *name, int is_forked) {
     if (rank < 0) snprintf(own, sizeof own, "process%d.diag", diag_c_getpid());
     else if (is_forked) snprintf(own, sizeof own, "rank%d.process%d.diag", rank, diag_c_getpid());
     else snprintf(own, sizeof own, "rank%d.diag", rank);
-    diag_c_mkdir(name, 0777);
     diag_append_text(name, own);
 }
 

@@ -98,6 +98,7 @@ typedef struct {
     unsigned shift; /* there are 1 << shift slots */
     diag_u64 tail;  /* the next slot to read, counted from the start of the run */
     struct diag_batch *batch;
+    int has_noted_silence;
 } diag_ring;
 
 typedef struct diag_device_table {
@@ -109,6 +110,8 @@ typedef struct diag_device_table {
 typedef struct {
     diag_mutex control; /* for DIAG_BEGIN and its like, which wait for the GPU */
     diag_mutex lock;    /* for the file, the sites and the ring. A host probe seldom needs it */
+    diag_signals holders_signals;
+    int holders_cancel_state;
     int users, depth, step;
     int is_recording, has_begun, is_forked, ran_outside, has_recorded;
     int is_whole_run, has_new_tables;
@@ -119,6 +122,7 @@ typedef struct {
     unsigned writers, files_opened, site_count, device_site_count;
     diag_settings *settings;
     diag_file *file, *files;
+    const char *folder; /* of relative names. A forked child keeps its parent's */
     diag_site *sites[1 << 14];
     diag_site **device_sites;
     diag_device_table *device_tables;
@@ -141,15 +145,16 @@ DIAG_RARE diag_recorder *diag_find_recorder(void) {
     void *found = NULL;
     char line[512];
     FILE *maps = fopen("/proc/self/maps", "re");
-    while (maps && !found && fgets(line, sizeof line, maps))
-        if (__builtin_strstr(line, "/memfd:" DIAG_RECORDER_NAME " "))
-            found = (void *)diag_c_strtoll(line, NULL, 16);
+    while (maps && !found && fgets(line, sizeof line, maps)) {
+        const long long address = diag_c_strtoll(line, NULL, 16);
+        if (__builtin_strstr(line, "/memfd:" DIAG_RECORDER_NAME " ")) found = (void *)address;
+    }
     if (maps) fclose(maps);
     if (!found) {
         const int descriptor = diag_c_memfd_create(DIAG_RECORDER_NAME, close_on_exec);
         if (!diag_c_ftruncate(descriptor, sizeof(diag_recorder)))
             found = diag_map(NULL, sizeof(diag_recorder), DIAG_MAP_PRIVATE, descriptor, 0);
-        diag_c_close(descriptor);
+        diag_close(descriptor);
     }
     if (!found) {
         diag_say("cannot make the recorder: %s", diag_c_strerror(DIAG_ERRNO));
@@ -165,8 +170,26 @@ DIAG_LOCAL __attribute__((always_inline)) diag_recorder *diag_core(void) {
     return DIAG_SHARED(recorder);
 }
 
-DIAG_LOCAL void diag_lock(void) { diag_c_pthread_mutex_lock(&diag_core()->lock); }
-DIAG_LOCAL void diag_unlock(void) { diag_c_pthread_mutex_unlock(&diag_core()->lock); }
+/* The holder cannot be cancelled and takes no signal, whose handler might probe or call exit. */
+DIAG_LOCAL void diag_lock(void) {
+    const int not_cancellable = 1;
+    diag_recorder *core = diag_core();
+    diag_signals all, before;
+    __builtin_memset(&all, 0xff, sizeof all);
+    diag_c_pthread_sigmask(DIAG_SET_MASK, &all, &before);
+    diag_c_pthread_mutex_lock(&core->lock);
+    diag_c_pthread_setcancelstate(not_cancellable, &core->holders_cancel_state);
+    core->holders_signals = before;
+}
+
+DIAG_LOCAL void diag_unlock(void) {
+    diag_recorder *core = diag_core();
+    const diag_signals before = core->holders_signals;
+    const int cancel_state = core->holders_cancel_state;
+    diag_c_pthread_mutex_unlock(&core->lock);
+    diag_c_pthread_setcancelstate(cancel_state, NULL);
+    diag_c_pthread_sigmask(DIAG_SET_MASK, &before, NULL);
+}
 
 /* Zeroed memory that is never freed. The caller holds the lock. */
 DIAG_LOCAL void *diag_allocate(size_t bytes) {

@@ -20,13 +20,15 @@ typedef void (*diag_handler)(int);
 typedef struct { long seconds, nanoseconds; } diag_timespec;
 typedef struct { const void *start; size_t bytes; } diag_span;
 typedef struct { diag_u64 opaque[8]; } diag_mutex; /* unlocked when it is all zeros */
+typedef struct { diag_u64 bits[16]; } diag_signals;
 typedef struct { diag_handler handler; diag_u64 opaque[31]; } diag_sigaction;
 
 enum {
-    DIAG_O_WRONLY = 1, DIAG_O_RDWR = 2, DIAG_O_CREAT = 0100, DIAG_O_CLOEXEC = 02000000,
+    DIAG_O_WRONLY = 1, DIAG_O_RDWR = 2, DIAG_O_CREAT = 0100, DIAG_O_NONBLOCK = 04000,
+    DIAG_O_CLOEXEC = 02000000,
     DIAG_READ_WRITE = 3, DIAG_MAP_SHARED = 1, DIAG_MAP_PRIVATE = 2, DIAG_MAP_FIXED = 16,
     DIAG_MAP_ANONYMOUS = 32, DIAG_LOCK_NOW = 6, DIAG_UNLOCK = 8,
-    DIAG_EINTR = 4, DIAG_EWOULDBLOCK = 11, DIAG_ENOSPC = 28
+    DIAG_EWOULDBLOCK = 11, DIAG_SIGPIPE = 13, DIAG_SIGXFSZ = 25, DIAG_SET_MASK = 2
 };
 
 #define DIAG_LIBC(result, name, parameters) extern result diag_c_##name parameters __asm__(#name);
@@ -40,13 +42,9 @@ DIAG_LIBC(int, getppid, (void))
 DIAG_LIBC(int, clock_gettime, (int, diag_timespec *))
 DIAG_LIBC(int, nanosleep, (const diag_timespec *, diag_timespec *))
 DIAG_LIBC(int, mkdir, (const char *, unsigned))
-DIAG_LIBC(int, open, (const char *, int, ...))
-DIAG_LIBC(int, close, (int))
 DIAG_LIBC(int, fileno, (FILE *))
-DIAG_LIBC(int, flock, (int, int))
 DIAG_LIBC(int, ftruncate, (int, long))
 DIAG_LIBC(long, lseek, (int, long, int))
-DIAG_LIBC(long, write, (int, const void *, size_t))
 DIAG_LIBC(long, pread, (int, void *, size_t, long))
 DIAG_LIBC(long, pwritev, (int, const diag_span *, int, long))
 DIAG_LIBC(int, memfd_create, (const char *, unsigned))
@@ -55,11 +53,38 @@ DIAG_LIBC(int, munmap, (void *, size_t))
 DIAG_LIBC(int, madvise, (void *, size_t, int))
 DIAG_LIBC(int, sigaction, (int, const diag_sigaction *, diag_sigaction *))
 DIAG_LIBC(__attribute__((noreturn)) void, _Exit, (int))
-DIAG_LIBC(int, raise, (int))
+DIAG_LIBC(long, syscall, (long, ...))
+DIAG_LIBC(unsigned long, getauxval, (unsigned long))
+DIAG_LIBC(int, sigtimedwait, (const diag_signals *, void *, const diag_timespec *))
+DIAG_LIBC(int, pthread_sigmask, (int, const diag_signals *, diag_signals *))
+DIAG_LIBC(int, pthread_setcancelstate, (int, int *))
 DIAG_LIBC(int, pthread_mutex_lock, (diag_mutex *))
 DIAG_LIBC(int, pthread_mutex_unlock, (diag_mutex *))
 DIAG_LIBC(int, pthread_atfork, (void (*)(void), void (*)(void), void (*)(void)))
 #define DIAG_ERRNO (*diag_c___errno_location())
+/* For those whose names are plain words: the linker would take a program's own `open` or `flock`. */
+#define DIAG_SYSTEM(name, ...) ((int)diag_c_syscall(SYS_##name, __VA_ARGS__))
+
+DIAG_LOCAL void diag_close(int descriptor) { diag_c_syscall(SYS_close, descriptor); }
+
+/* Gives a high descriptor, since a program may count on the low ones, or have closed its stdout. */
+DIAG_LOCAL int diag_open(const char *path, int flags) {
+    const int here = -100, duplicate_close_on_exec = 1030, least = 200;
+    const int low = DIAG_SYSTEM(openat, here, path, flags | DIAG_O_CLOEXEC, 0666);
+    const int high = low < 0 ? low : DIAG_SYSTEM(fcntl, low, duplicate_close_on_exec, least);
+    if (high < 0) return low;
+    diag_close(low);
+    return high;
+}
+
+/* A write that fails may raise a signal too, which is not the program's. It is blocked here. */
+DIAG_LOCAL void diag_discard_signal(int number) {
+    const diag_signals only = {{1ULL << (number - 1)}};
+    const diag_timespec at_once = {0, 0};
+    const int saved_errno = DIAG_ERRNO;
+    diag_c_sigtimedwait(&only, NULL, &at_once);
+    DIAG_ERRNO = saved_errno;
+}
 
 DIAG_RARE __attribute__((format(printf, 1, 2))) void diag_say(const char *format, ...) {
     char message[4096];
@@ -113,6 +138,11 @@ DIAG_HOT diag_u64 diag_hash(const char *text) {
 DIAG_HOT unsigned diag_sum(const void *start, size_t bytes) {
     const diag_u32 *words = (const diag_u32 *)start;
     unsigned total = 0;
-    for (size_t index = 0; index < bytes / 4; index++) total += words[index];
+    unsigned partial[16] = {0}; /* so that the additions need not wait for each other */
+    size_t index = 0;
+    for (; index + 16 <= bytes / 4; index += 16)
+        for (size_t lane = 0; lane < 16; lane++) partial[lane] += words[index + lane];
+    for (; index < bytes / 4; index++) total += words[index];
+    for (size_t lane = 0; lane < 16; lane++) total += partial[lane];
     return total;
 }

@@ -19,7 +19,9 @@ inline cudaError_t diag_wait_for_device() {
     const diag_outside_capture allowed;
     void *memory = nullptr;
     const cudaError_t status = cudaMalloc(&memory, 1);
-    return status == cudaSuccess ? cudaFree(memory) : status;
+    if (status != cudaErrorMemoryAllocation) return status == cudaSuccess ? cudaFree(memory) : status;
+    cudaGetLastError(); /* the program did not make this one */
+    return cudaDeviceSynchronize();
 }
 
 #endif

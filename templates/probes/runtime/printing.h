@@ -46,17 +46,17 @@ DIAG_INLINE const char *diag_spell(double diag_x, char *diag_text, size_t diag_s
 DIAG_OUT_OF_LINE void diag_print_line(const char *diag_label, int diag_i, int diag_j, int diag_k,
                                       unsigned diag_kind, diag_word diag_bits) {
     const int diag_type = (int)(diag_kind % 16);
-    const char *diag_site = diag_label;
+    const char *diag_place = diag_label;
     const char *diag_part = "\0   .x\0 .y\0 .z\0 .w\0 .re\0.im\0.hi\0.lo"; // 4 bytes each
     const char *diag_name = /* 5 bytes each */
         "f16\0 bf16\0f32\0 f64\0 i8\0  i16\0 i32\0 i64\0 u8\0  u16\0 u32\0 u64\0 bool\0ptr"; //
     const int diag_width = diag_kind < 16 ? 8 : diag_kind < 16 * DIAG_PART_RE ? 6 : 5;
-    while (*diag_site++) continue;
+    while (*diag_place++) continue;
     diag_part += 4 * (diag_kind / 16);
     diag_name += 5 * diag_type;
 #define DIAG_FORMAT(conversion) "ZAP %*s%s " conversion " @ i=%d j=%d k=%d %s %s\n" //
 #define DIAG_PRINT(conversion, diag_x) printf(DIAG_FORMAT(conversion), diag_width, diag_label, \
-    diag_part, diag_x, diag_i, diag_j, diag_k, diag_name, diag_site)
+    diag_part, diag_x, diag_i, diag_j, diag_k, diag_name, diag_place)
     if (diag_type >= DIAG_TYPE_U8) {
         DIAG_PRINT("%20llu", diag_bits);
     } else if (diag_type >= DIAG_TYPE_I8) {
