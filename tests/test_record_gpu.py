@@ -57,7 +57,7 @@ def test_there_is_no_limit_at_16383_sites(work):
         {% for n in range(100) %}{{ DIAG(n ~ "", label="v" ~ (100 * f + n)) }}{% endfor %} }
         {% endfor %}
         int main() { {% for f in range(170) %}k{{ f }}<<<1, 1>>>();{% endfor %} }"""
-    work.run(build(work, template, *TRACE, "-Xptxas=-O0", "-Xcicc=-O1"))
+    work.run(build(work, template, *TRACE))
     assert read()[0]["label"].tolist() == [f"v{n}" for n in range(17_000)]
 
 

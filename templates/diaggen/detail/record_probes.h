@@ -1,9 +1,10 @@
 /* Part of diaggen/record.h: what the probes' runtime calls, on whichever side is being compiled. */
 
 /* DIAG_SITE_TABLE(name, "label file:line", ...) declares a generated file's sites, and
- * DIAG_SITE_OF(name, index) gives one of them. A fragment has no table, and passes the text. */
+ * DIAG_SITE_OF(name, index) gives one of them. A fragment has no table, and passes the text.
+ * The table is not const, or nvcc would take time in the square of its length. */
 #define DIAG_HOST_SITE_TABLE(name, ...) \
-    static const char *const name##_texts[] = {__VA_ARGS__}; \
+    static const char *name##_texts[] = {__VA_ARGS__}; \
     enum { name##_count = sizeof name##_texts / sizeof *name##_texts }; \
     static diag_site *name##_sites[name##_count] __attribute__((unused));
 
