@@ -81,7 +81,7 @@ def test_deep_braces_are_c(work):
     "tag",
     [
         "{{ DIAG.__class__.__mro__ }}",
-        "{{ DIAG._func.__globals__ }}",
+        "{{ DIAG.__globals__ }}",
         "{% set x %}a{% endset %}{{ x.origins }}",
         "{% set x = cycler.__init__.__globals__.os %}",
     ],

@@ -51,16 +51,20 @@ class Writer:
             if self._line_is_full and content.strip("\r\n"):
                 self._end_line()
                 self._blank = self._margin
-            if self._line_begun or not self.marks or self._continues(match.start()):
+            if (
+                self._line_begun
+                or not (self.marks and content.strip())
+                or self._continues(match.start())
+            ):
                 self._write(line)
             else:
                 self._write(line, self._text.position(offset))
 
     def inline(self, generated: str, position: Position) -> None:
         """Write generated text just where the tag stood. All its lines belong to the tag's."""
-        for line in LINE.findall(generated):
+        for line in LINE.findall(generated.replace("\n", self._newline)):
             place = position if self.marks and not self._line_begun else None
-            self._write(line.replace("\n", self._newline), place, generated=True)
+            self._write(line, place, generated=True)
 
     def block(self, generated: str, position: Position, offset: int) -> None:
         """Write generated text on lines of its own."""

@@ -15,6 +15,7 @@ from jinja2.runtime import Context
 from diaggen.errors import DiaggenError
 from diaggen.front import Draft
 from diaggen.front.jinja.includes import Includes
+from diaggen.front.jinja.macros import request_of
 from diaggen.front.jinja.markers import MARKER
 from diaggen.front.jinja.requests import Requests
 from diaggen.front.jinja.sandbox import Refusal, Sandbox
@@ -69,7 +70,7 @@ class Renderer(BaseLoader):
         try:
             scanner = self._scan(main)
             if self._has_tags:
-                self._jinja.globals.update({**self._requests.macros(), **self._defines})
+                self._jinja.globals.update({**self._requests.macros, **self._defines})
                 output = self._compile(main, scanner).generate()
                 text = self._jinja.concat(chain([text.cut(0, 0)], output))
         except SourceError as failure:
@@ -144,6 +145,10 @@ class Renderer(BaseLoader):
 
     def _call(self, context: Context, callees: Mapping[str, Any], call: LiteralCall) -> str:
         try:
+            if callees[call.callee] is self._requests.macros.get(call.callee):
+                self._jinja.spend(1)  # nothing of the user's runs, so it needs no sandbox
+                request = request_of(call.callee, call.args, dict(call.kwargs))
+                return Traced.made_at(call.tag.position(), self._requests.add(request, call.tag))
             value = self._jinja.call(context, callees[call.callee], *call.args, **call.kwargs)
             return self._output(value, call.tag)
         except DiaggenError:

@@ -14,7 +14,7 @@ STRING = rf'"[^"\\\r\n]*(?:{_ESCAPE}[^"\\\r\n]*)*"'
 _CHARACTER = rf"'[^'\\\r\n]*(?:{_ESCAPE}[^'\\\r\n]*)*'"
 
 _TOKEN = re.compile(
-    rf"""
+    rf"""(?=\S)(?:
       (?P<literal>(?:u8|[uUL])?(?:R"(?P<fence>[^\s()\\]{{0,16}})\(.*?(?:\)(?P=fence)"|\Z)
                                  |{STRING}|{_CHARACTER}))
     | (?P<name>(?:[^\W\d]|\$)[\w$]*)
@@ -23,7 +23,7 @@ _TOKEN = re.compile(
     | (?P<directive>\#(?:[^\\\r\n/"']+|{_SPLICE}|{COMMENT}|{STRING}|{_CHARACTER}|[^\r\n])*)
     | (?P<symbol><<<|>>>|<=>|\.\.\.|->\*?|::|\+\+|--|&&|\|\|
                 |>>?(?:=(?!=))?|(?:<<|[-+*/%&|^!=<])=?|\S)
-    """,
+    )""",
     re.VERBOSE | re.DOTALL,
 )
 
