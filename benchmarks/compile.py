@@ -12,6 +12,7 @@ from pathlib import Path
 from timing import measure, print_table, tool
 
 import diaggen
+from diaggen.fortran_core import built_folder
 from diaggen.paths import TEMPLATES
 
 FIELDS = [f"q{n}" for n in range(24)]
@@ -108,6 +109,8 @@ def main() -> None:
         ("nvcc", nvcc, generated("physics.cu", cuda(120, probes=5))),
     ):
         commands = {mode: [*compiler, source, *flags] for mode, flags in modes.items()}
+        if compiler is gfortran:
+            commands["recording"] += ["-DDIAG_RECORD_RUN", f"-I{built_folder()}"]
         costs = measure({"bare": [*compiler, source], **commands}, rounds=3)
         print_table(f"{name}: 600 probes in 3,000 lines", costs, "bare")
 

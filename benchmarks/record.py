@@ -104,6 +104,7 @@ def idle(folder: Path) -> None:
     nowhere = " -DIDEBUG=5000 -DJDEBUG=7"
     variants = {
         "no probes": ("none", ""),
+        "a branch and a call": ("call", nowhere),
         "printf by hand": ("printf", nowhere),
         "printing probes": ("diaggen", PRINT + nowhere),
         "recording probes": ("diaggen", RECORD + nowhere),

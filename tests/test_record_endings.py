@@ -284,7 +284,7 @@ int main() {
     diag_ring *ring = diag_new_ring(1 << 20);
     DIAG_STORE(diag_core()->ring, ring);
     diag_unlock();
-    std::thread(diag_keep_draining, nullptr).detach();
+    for (int n = 0; n < 2; n++) std::thread(diag_keep_draining, nullptr).detach();
     std::vector<std::thread> threads;
     for (int n = 0; n < 3; n++) threads.emplace_back(relay, n);
     threads.emplace_back(send, ring, place);
@@ -438,6 +438,7 @@ int main(void) {
     diag_ring *ring = diag_core()->ring = diag_new_ring(16 << 20);
     pthread_t thread;
     pthread_create(&thread, NULL, READER, ring);
+    pthread_create(&thread, NULL, diag_keep_draining, ring);
     for (unsigned round = 0, slot = 0; round < 200; round++) {
         for (int n = 0; n < 8000; n++, slot++) send(ring, slot, place, slot + round);
         for (diag_u64 end = diag_nanoseconds() + round * 1000; diag_nanoseconds() < end;) continue;

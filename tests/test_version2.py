@@ -84,3 +84,11 @@ def test_nonsense_with_a_right_checksum_is_read_or_refused(kind):
         except diaggen.DiaggenError:
             refusals += 1
     assert refusals
+
+
+def test_a_stored_trace_from_a_gpu_opens_whole():
+    trace = diaggen.read_trace(PATH.with_stem("version2_warps"))
+    quarters = [("quarter", n / 4, "f32", n % 8, n // 8, 0, 2) for n in range(40)]
+    wide = [("wide", -0.5 * n, "f64", n * n, 0, n, 2) for n in range(0, 40, 3)]
+    fields = ["label", "value", "type", "i", "j", "k", "step"]
+    assert sorted(trace[fields].tolist()) == sorted(quarters + wide)

@@ -1,4 +1,4 @@
-/* Part of diaggen/record.h: the host's side of the GPU. Its callers hold `control`, and not the lock.
+/* Part of diaggen/record.h: the host's side of the GPU. Callers hold `control`, not the lock.
  * No error is read with cudaGetLastError, which would take it from the program. */
 DIAG_LIBC(int, pthread_create, (unsigned long *, const void *, void *(*)(void *), void *))
 DIAG_LIBC(int, pthread_detach, (unsigned long))
@@ -120,7 +120,7 @@ DIAG_LOCAL void diag_map_ring(bool was_mapped) {
     const int release_pages = 4;
     diag_lock();
     if (old && core->is_recording) diag_sweep(old);
-    if (old) diag_c_madvise(old->rows, size_t((char *)old->mailbox - (char *)old->rows), release_pages);
+    if (old) diag_c_madvise(old->rows, size_t(DIAG_LANES * 4) << old->shift, release_pages);
     gpu->ring_bytes = core->settings->buffer_bytes;
     diag_ring *ring = diag_new_ring(gpu->ring_bytes);
     DIAG_STORE(core->ring, ring);
@@ -211,7 +211,7 @@ DIAG_RARE void diag_start_gpu() {
                  diag_current_device(), core->gpu->device);
         diag_stop();
     }
-    if (cudaGetDeviceCount(&devices) != cudaSuccess || !devices) return; /* host probes still record */
+    if (cudaGetDeviceCount(&devices) != cudaSuccess || !devices) return; /* the host still can */
     diag_lock();
     core->gpu = (diag_gpu *)diag_allocate(sizeof(diag_gpu));
     diag_unlock();
@@ -219,11 +219,11 @@ DIAG_RARE void diag_start_gpu() {
     core->start_gpu = diag_start_gpu;
     core->wait_for_gpu = diag_wait_for_gpu;
     core->update_gpu = diag_update_gpu;
-    diag_start_draining();
+    for (int thread = 0; thread < 2; thread++) diag_start_draining();
     const cudaError_t status = diag_wait_for_device();
     core->gpu->has_faulted = status != cudaSuccess;
     if (core->gpu->has_faulted)
-        diag_note_gpu_fault("the GPU had failed before recording began: ", cudaGetErrorString(status));
+        diag_note_gpu_fault("the GPU failed before recording began: ", cudaGetErrorString(status));
     /* Registered after CUDA's own handler, this one runs while CUDA still works. */
     atexit(diag_at_cuda_exit);
     diag_update_gpu();

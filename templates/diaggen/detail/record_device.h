@@ -22,9 +22,9 @@ struct diag_view {
 static __constant__ diag_view diag_device_view;
 static __device__ unsigned diag_came_early;
 
-/* Every register that the code below needs is added to those of each kernel that has a probe, whether
- * or not it fires. So a packet is put together in local memory, which costs an idle kernel nothing,
- * and even the loops count there. benchmarks/record.py shows the result. */
+/* Every register that the code below needs is added to those of each kernel that has a probe,
+ * fire or not. So a packet is put together in local memory, which costs an idle kernel nothing, and
+ * even the loops count there. benchmarks/record.py shows the result. */
 struct diag_draft {
     enum { tag, key, lanes, shape, base, header_words = sizeof(diag_packet) / sizeof(unsigned) };
     unsigned header[header_words];
@@ -117,8 +117,9 @@ static __device__ __forceinline__ volatile unsigned &diag_row_word(unsigned slot
     return diag_device_view.rows[(slot & diag_device_view.last_slot) * DIAG_LANES + lane];
 }
 
-static __device__ __forceinline__ volatile unsigned &diag_header_word(unsigned slot, unsigned word) {
-    return diag_device_view.packets[(slot & diag_device_view.last_slot) * diag_draft::header_words + word];
+static __device__ __forceinline__ volatile unsigned &diag_header_word(unsigned slot, unsigned at) {
+    const diag_view &view = diag_device_view;
+    return view.packets[(slot & view.last_slot) * diag_draft::header_words + at];
 }
 
 static __device__ __forceinline__ unsigned diag_rank_in(unsigned lanes) {
@@ -172,14 +173,15 @@ static __device__ __forceinline__ void diag_send_packet(unsigned key, const char
     const bool is_sent = diag_rank_in(DIAG_LANES_OF(draft)) || diag_claim(draft);
     if (!__all_sync(DIAG_LANES_OF(draft), is_sent)) return;
     draft.slot = __shfl_sync(DIAG_LANES_OF(draft), draft.slot, diag_leader(draft));
+    volatile unsigned &index = draft.index;
 #pragma unroll 1
-    for (draft.index = 0; draft.index < DIAG_ROWS_OF(draft) - text_rows; draft.index = draft.index + 1)
-        diag_row_word(draft.slot + draft.index, diag_lane()) = draft.rows[draft.index];
+    for (index = 0; index < DIAG_ROWS_OF(draft) - text_rows; index = index + 1)
+        diag_row_word(draft.slot + index, diag_lane()) = draft.rows[index];
     if (text) diag_send_text(text, length, lanes, draft.slot + DIAG_ROWS_OF(draft) - text_rows);
-    draft.index = diag_rank_in(DIAG_LANES_OF(draft));
+    index = diag_rank_in(DIAG_LANES_OF(draft));
 #pragma unroll 1
-    for (; draft.index < diag_draft::header_words; draft.index = draft.index + __popc(DIAG_LANES_OF(draft)))
-        diag_header_word(draft.slot, draft.index) = draft.header[draft.index];
+    for (; index < diag_draft::header_words; index = index + __popc(DIAG_LANES_OF(draft)))
+        diag_header_word(draft.slot, index) = draft.header[index];
     /* The barrier and the fence put all the lanes' writes before the tag. */
     __syncwarp(DIAG_LANES_OF(draft));
     if (!diag_rank_in(DIAG_LANES_OF(draft))) {
@@ -190,7 +192,8 @@ static __device__ __forceinline__ void diag_send_packet(unsigned key, const char
 }
 
 template <class Bits>
-static __device__ __noinline__ void diag_send(unsigned key, int at_i, int at_j, int at_k, Bits bits) {
+static __device__ __noinline__ void diag_send(unsigned key, int at_i, int at_j, int at_k,
+                                              Bits bits) {
     diag_send_packet(key, nullptr, at_i, at_j, at_k, bits);
 }
 

@@ -1,4 +1,4 @@
-/* Part of diaggen/record.h: the trace file, in format 2. Every caller here holds the lock.
+/* Part of diaggen/record.h: the trace file, in format 2. Callers hold the lock, unless told.
  *
  * The header is mapped, and its `extent` takes in a chunk only once that has been written. So the
  * file is whole at every moment, and nothing has to be saved when the process dies. */
@@ -132,7 +132,9 @@ DIAG_LOCAL void diag_open_file(diag_file *file, int was_open) {
     file->pipe = -1;
     file->descriptor = diag_open(file->path, DIAG_O_RDWR | DIAG_O_CREAT);
     if (file->descriptor < 0) diag_cannot_write(file->name, diag_c_strerror(DIAG_ERRNO));
-    if (diag_c_ftruncate(file->descriptor, diag_c_lseek(file->descriptor, 0, seek_to_end))) {
+    /* It is never cut to nothing, since ext4 would then make each close start to write it out. */
+    const long size = diag_c_lseek(file->descriptor, 0, seek_to_end), least = sizeof(diag_header);
+    if (diag_c_ftruncate(file->descriptor, size ? size : least)) {
         diag_spool(file);
     } else if (DIAG_SYSTEM(flock, file->descriptor, DIAG_LOCK_NOW)
                && DIAG_ERRNO == DIAG_EWOULDBLOCK) {
@@ -142,13 +144,15 @@ DIAG_LOCAL void diag_open_file(diag_file *file, int was_open) {
     const diag_header header = diag_new_header(file);
     if (!diag_is_ours(file, &header, was_open)) {
         diag_span span = {&header, sizeof header};
-        if (diag_c_ftruncate(file->descriptor, 0) || !diag_write_all(file->descriptor, &span, 1, 0))
+        if (!diag_write_all(file->descriptor, &span, 1, 0)
+            || diag_c_ftruncate(file->descriptor, least))
             diag_cannot_write(file->name, diag_c_strerror(DIAG_ERRNO));
         file->serial = ++diag_core()->files_opened;
         file->reported = 0;
     }
     file->header = (diag_header *)(void *)diag_mapped(file, 0, sizeof header);
-    if (!file->header) diag_cannot_write(file->name, "it cannot be mapped; use another file system");
+    if (!file->header) diag_cannot_write(file->name, "its file system cannot map files");
+    file->promised = file->settled = file->header->extent;
 }
 
 /* A thread may be in the middle of a record, so it is given other memory to finish it in. */
@@ -164,7 +168,17 @@ DIAG_LOCAL void diag_let_go(diag_file *file) {
     DIAG_ADD(diag_core()->session, 1);
 }
 
+DIAG_LOCAL void diag_await_writes(diag_file *file, diag_u64 end) {
+    while (DIAG_LOAD(file->settled) != end) diag_c_sched_yield();
+}
+
+DIAG_LOCAL void diag_settle(void) {
+    diag_file *file = diag_core()->file;
+    if (file) diag_await_writes(file, file->promised);
+}
+
 DIAG_LOCAL void diag_close_file(diag_file *file) {
+    diag_settle();
     if (!diag_send_spool(file)) diag_say("%s: the pipe did not take the whole trace", file->name);
     diag_c_syscall(SYS_flock, file->descriptor, DIAG_UNLOCK);
     diag_let_go(file);
@@ -224,7 +238,6 @@ DIAG_LOCAL void diag_count_dropped(diag_u64 records) {
 }
 
 DIAG_RARE void diag_meet_obstacle(diag_file *file, diag_u64 obstacle) {
-    diag_c_ftruncate(file->descriptor, (long)file->header->extent);
     DIAG_STORE(file->header->obstacle, obstacle);
     DIAG_ADD(diag_core()->epoch, 1); /* a chunk with room left could not have its sites declared */
     const int is_bound = obstacle >= DIAG_BOUND_REACHED;
@@ -232,38 +245,78 @@ DIAG_RARE void diag_meet_obstacle(diag_file *file, diag_u64 obstacle) {
              is_bound ? "it has reached DIAG_MAX_MB" : diag_c_strerror((int)obstacle));
 }
 
-/* Adds a chunk. `spans[0]` is left free for its header. The payload is in use if `is_filled`, and
- * otherwise is zeros that claim the disk's space. Gives its offset, or 0 if there is no room. */
-DIAG_LOCAL diag_u64 diag_add_chunk(const char *kind, diag_span *spans, int count, int is_filled) {
+/* A chunk that has its place in the file. `spans[0]` is left free for its header. */
+typedef struct {
+    diag_span spans[4];
+    diag_chunk head;
+    diag_file *file;
+    int descriptor;
+    diag_u64 start;
+} diag_promise;
+
+DIAG_LOCAL diag_promise diag_promise_of(const void *first, size_t bytes) {
+    diag_promise promise;
+    __builtin_memset(&promise, 0, sizeof promise);
+    promise.spans[1].start = first;
+    promise.spans[1].bytes = bytes;
+    return promise;
+}
+
+/* Says whether there is room. If so, diag_keep_promise must follow. */
+DIAG_LOCAL int diag_make_promise(diag_promise *promise, const char *kind) {
     diag_recorder *core = diag_core();
     if (!core->file && core->is_recording) diag_choose_file();
     diag_file *file = core->file;
-    if (!file || file->header->obstacle) return 0;
-    diag_regain_descriptor(file);
+    if (!file || DIAG_LOAD(file->header->obstacle)) return 0;
+    diag_chunk *head = &promise->head;
+    __builtin_memcpy(head->kind, kind, sizeof head->kind);
+    for (int index = 1; index < 4; index++) head->size += (unsigned)promise->spans[index].bytes;
+    head->step = core->step;
+    head->time = diag_nanoseconds();
+    head->seal = ~diag_sum(head, sizeof *head);
 
-    diag_chunk chunk = {{0}, 0, core->step, 0, diag_nanoseconds(), 0};
-    unsigned checksum = 0;
-    __builtin_memcpy(chunk.kind, kind, sizeof chunk.kind);
-    for (int index = 1; index < count; index++) {
-        chunk.size += (unsigned)spans[index].bytes;
-        if (is_filled) checksum += diag_sum(spans[index].start, spans[index].bytes);
-    }
-    chunk.seal = ~diag_sum(&chunk, sizeof chunk);
-    if (is_filled) chunk.state = chunk.size | (diag_u64)(checksum + chunk.size) << 32;
-    spans[0].start = &chunk;
-    spans[0].bytes = sizeof chunk;
-
-    const diag_u64 start = file->header->extent, end = start + sizeof chunk + chunk.size;
+    const diag_u64 end = file->promised + sizeof *head + head->size;
     const diag_u64 most = (diag_u64)core->settings->most_bytes;
     if (most && end > most) {
+        diag_settle();
         diag_meet_obstacle(file, DIAG_BOUND_REACHED + (most >> 20));
-    } else if (!diag_write_all(file->descriptor, spans, count, start)) {
-        diag_meet_obstacle(file, (diag_u64)DIAG_ERRNO);
-    } else {
-        DIAG_STORE(file->header->extent, end);
-        return start;
+        return 0;
     }
-    return 0;
+    diag_regain_descriptor(file);
+    promise->file = file;
+    promise->descriptor = file->descriptor;
+    promise->start = file->promised;
+    file->promised = end;
+    return 1;
+}
+
+/* Writes a chunk, with or without the lock, and says whether it could. Unless `is_filled`, the
+ * payload is zeros that claim the disk's space. */
+DIAG_LOCAL int diag_keep_promise(diag_promise *promise, int is_filled, unsigned records) {
+    diag_file *file = promise->file;
+    diag_chunk *head = &promise->head;
+    diag_span *spans = promise->spans;
+    unsigned checksum = head->size;
+    for (int index = 1; is_filled && index < 4; index++)
+        checksum += diag_sum(spans[index].start, spans[index].bytes);
+    if (is_filled) head->state = head->size | (diag_u64)checksum << 32;
+    spans[0].start = head;
+    spans[0].bytes = sizeof *head;
+    const diag_u64 end = promise->start + sizeof *head + head->size;
+    const int is_written = diag_write_all(promise->descriptor, spans, 4, promise->start);
+    const int error = DIAG_ERRNO;
+
+    diag_await_writes(file, promise->start);
+    if (!is_written && !file->header->obstacle) diag_meet_obstacle(file, (diag_u64)error);
+    const int is_kept = !DIAG_LOAD(file->header->obstacle);
+    if (is_kept) {
+        DIAG_STORE(file->header->extent, end);
+    } else {
+        diag_c_ftruncate(promise->descriptor, (long)file->header->extent);
+        diag_count_dropped(records);
+    }
+    DIAG_STORE(file->settled, end);
+    return is_kept;
 }
 
 /* A chunk of two words, a number and a length, and then that much text. */
@@ -272,8 +325,11 @@ DIAG_LOCAL void diag_add_text(const char *kind, unsigned number, const char *tex
     const size_t whole = head[1] / 8 * 8;
     char last[8] = {0};
     __builtin_memcpy(last, text + whole, head[1] - whole);
-    diag_span spans[] = {{NULL, 0}, {head, sizeof head}, {text, whole}, {last, sizeof last}};
-    diag_add_chunk(kind, spans, 4, 1);
+    diag_promise promise = diag_promise_of(head, sizeof head);
+    const diag_span body = {text, whole}, ending = {last, sizeof last};
+    promise.spans[2] = body;
+    promise.spans[3] = ending;
+    if (diag_make_promise(&promise, kind)) diag_keep_promise(&promise, 1, 0);
 }
 
 /* Says in the trace, and to the user, why records are missing. */

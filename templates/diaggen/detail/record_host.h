@@ -1,7 +1,7 @@
 /* Part of diaggen/record.h: records on the host. Each thread fills a chunk of the mapped file.
  *
- * A chunk is 64-bit words. Most records are one: the low half of the value, and small changes to the
- * thread's current site and point. The other words say what does not fit. */
+ * A chunk is 64-bit words. Most records are one: the low half of the value, and small changes to
+ * the thread's current site and point. The other words say what does not fit. */
 enum { DIAG_WORD_VALUE, DIAG_WORD_EXTRA, DIAG_WORD_MOVE, DIAG_WORD_TIME };
 enum { DIAG_PLACES = 1 + DIAG_AXES, DIAG_LONGEST_RECORD = DIAG_PLACES + 3 };
 enum { DIAG_SMALLEST_CHUNK = 256, DIAG_LARGEST_CHUNK = 256 << 10 };
@@ -30,8 +30,9 @@ DIAG_RARE int diag_start_chunk(diag_writer *writer) {
     const int saved_errno = DIAG_ERRNO;
     diag_lock();
     if (!core->zeros) core->zeros = diag_allocate(DIAG_LARGEST_CHUNK);
-    diag_span spans[] = {{NULL, 0}, {core->zeros, size}};
-    const diag_u64 start = diag_add_chunk("HOST", spans, 2, 0);
+    diag_promise promise = diag_promise_of(core->zeros, size);
+    const int has_room = diag_make_promise(&promise, "HOST") && diag_keep_promise(&promise, 0, 0);
+    const diag_u64 start = has_room ? promise.start : 0;
     char *bytes = start ? diag_mapped(core->file, start, sizeof(diag_chunk) + size) : NULL;
     if (start && !bytes) diag_meet_obstacle(core->file, (diag_u64)DIAG_ERRNO);
     if (bytes) {
@@ -63,7 +64,8 @@ DIAG_RARE void diag_catch_up(diag_site *site) {
     DIAG_ERRNO = saved_errno;
 }
 
-DIAG_HOT void diag_encode(diag_writer *writer, const unsigned *place, unsigned kind, diag_u64 bits) {
+DIAG_HOT void diag_encode(diag_writer *writer, const unsigned *place, unsigned kind,
+                          diag_u64 bits) {
     static const unsigned widths[DIAG_PLACES] = {12, 6, 4, 4};
     diag_recorder *core = diag_core();
     diag_u64 *const first = writer->next, *word = first;
@@ -113,8 +115,8 @@ DIAG_HOT void diag_record_on_host(diag_site *site, int at_i, int at_j, int at_k,
     }
     const diag_settings *settings = DIAG_LOAD(core->settings);
     if (!diag_keeps(&settings->selection, (int)(kind & 15), bits)) return;
-    if (DIAG_LOAD(site->session) != DIAG_LOAD(core->session) || diag_has_arrivals(DIAG_LOAD(core->ring)))
-        diag_catch_up(site);
+    const int is_stale = DIAG_LOAD(site->session) != DIAG_LOAD(core->session);
+    if (is_stale || diag_has_arrivals(DIAG_LOAD(core->ring))) diag_catch_up(site);
     if (!diag_admit(site, settings, kind, 1)) return;
     const unsigned place[DIAG_PLACES] = {site->number, (unsigned)at_i, (unsigned)at_j,
                                          (unsigned)at_k};
@@ -131,8 +133,8 @@ DIAG_LOCAL __attribute__((always_inline)) const diag_selection *diag_host_select
     return &settings->selection;
 }
 
-DIAG_HOT int diag_selects_on_host(int axes, int at_i, int at_j, int at_k, int wanted_i, int wanted_j,
-                                  int wanted_k) {
+DIAG_HOT int diag_selects_on_host(int axes, int at_i, int at_j, int at_k, int wanted_i,
+                                  int wanted_j, int wanted_k) {
     diag_recorder *core = diag_core();
     const diag_selection *selection = diag_host_selection();
     return diag_in_range(&selection->ranges[DIAG_STEP_AXIS], DIAG_LOAD(core->step))

@@ -27,13 +27,14 @@
 #define DIAG_RECORDED_SELECTION (&diag_device_view.selection)
 #define DIAG_RECORD_SELECTS(...) diag_selects(DIAG_RECORDED_SELECTION, __VA_ARGS__)
 #else
-#define DIAG_RECORDED_SITE(name, index) diag_site_in_table(name##_sites + index, name##_texts[index])
+#define DIAG_RECORDED_SITE(name, index) diag_site_at(name##_sites + index, name##_texts[index])
 #define DIAG_RECORDED_TEXT(text) diag_site_named(text)
 #define DIAG_RECORDED_SELECTION diag_host_selection()
 #define DIAG_RECORD_SELECTS diag_selects_on_host
 #endif
 
-static __attribute__((unused, noinline)) diag_site *diag_site_in_table(diag_site **known, const char *text) {
+static __attribute__((unused, noinline)) diag_site *
+diag_site_at(diag_site **known, const char *text) {
     diag_site *site = DIAG_LOAD(*known);
     if (site) return site;
     site = diag_site_named(text);
@@ -49,8 +50,8 @@ static __device__ __forceinline__ void diag_record_value(unsigned key, int at_i,
     if (DIAG_WIDE_TYPES >> (kind & 15) & 1) diag_send(key + kind, at_i, at_j, at_k, bits);
     else diag_send(key + kind, at_i, at_j, at_k, unsigned(bits));
 }
-static __device__ __forceinline__ void diag_record_value(const char *text, int at_i, int at_j, int at_k,
-                                                         unsigned kind, diag_u64 bits) {
+static __device__ __forceinline__ void diag_record_value(const char *text, int at_i, int at_j,
+                                                         int at_k, unsigned kind, diag_u64 bits) {
     if (diag_keeps(DIAG_RECORDED_SELECTION, int(kind & 15), bits))
         diag_send_with_text(text, kind, at_i, at_j, at_k, bits);
 }
@@ -65,7 +66,8 @@ struct diag_first_selection {
 #ifdef __CUDACC__
     __host__ __device__
 #endif
-    static bool holds(int axes, int at_i, int at_j, int at_k, int wanted_i, int wanted_j, int wanted_k) {
+    static bool holds(int axes, int at_i, int at_j, int at_k, int wanted_i, int wanted_j,
+                      int wanted_k) {
         return DIAG_RECORD_SELECTS(axes, at_i, at_j, at_k, wanted_i, wanted_j, wanted_k);
     }
 #ifdef __CUDACC__

@@ -3,7 +3,8 @@
 /* The records are in the file already. This only says how the run ended, and gives the GPU's last
  * packets a second to get there. */
 DIAG_RARE void diag_at_signal(int number) {
-    static const char message[] = "diaggen: the run faulted or was stopped, and the trace ends there\n";
+    static const char message[] =
+        "diaggen: the run faulted or was stopped, and the trace ends there\n";
     const unsigned faults = 1 << 4 | 1 << 6 | 1 << 7 | 1 << 8 | 1 << 11;
     diag_recorder *core = diag_core();
     diag_file *file = DIAG_LOAD(core->file);
@@ -42,6 +43,7 @@ DIAG_LOCAL int diag_take_control(void) {
     diag_c_pthread_mutex_lock(&core->control);
     if (core->wait_for_gpu) core->wait_for_gpu();
     diag_lock();
+    diag_settle();
     return saved_errno;
 }
 
@@ -165,7 +167,8 @@ DIAG_RARE void diag_explain_silence(void) {
     if (core->is_whole_run && core->device_site_count > 1 && !core->gpu && !core->is_forked)
         diag_say("the GPU was not recorded, since no <<<>>> was seen; " DIAG_START_THE_GPU);
     if (!core->has_recorded)
-        diag_say("nothing was recorded: check DIAG_SELECT, DIAG_LABELS, DIAG_ONLY and the compiled point");
+        diag_say("nothing was recorded: check DIAG_SELECT, DIAG_LABELS, DIAG_ONLY "
+                 "and the compiled point");
 }
 
 /* The last to go, at exit or by dlclose, ends the file. A library that comes later adds to it. */

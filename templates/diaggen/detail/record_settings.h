@@ -161,7 +161,7 @@ DIAG_LOCAL void diag_read_settings(diag_settings *settings, int is_whole_run) {
     settings->first = diag_read_count("DIAG_FIRST", "");
     settings->most_bytes = diag_read_count("DIAG_MAX_MB", is_whole_run ? "4096" : "") << 20;
     settings->buffer_bytes = diag_read_count("DIAG_BUFFER_MB", "64") << 20;
-    if (settings->buffer_bytes > 1LL << 34) diag_refuse("DIAG_BUFFER_MB", "a few hundred is plenty");
+    if (settings->buffer_bytes > 1LL << 34) diag_refuse("DIAG_BUFFER_MB", "hundreds are plenty");
 }
 
 /* Whether a glob, which ends at a comma, matches all of a label. */

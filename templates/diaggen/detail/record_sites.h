@@ -1,11 +1,12 @@
 /* Part of diaggen/record.h: the probes that a run has met.
  *
- * A generated file has a table of its sites' texts, and each probe is an index into it. The recorder
- * keeps a copy of each text, so a library may be unloaded and its addresses used again. */
+ * A generated file has a table of its sites' texts, and each probe is an index into it. The
+ * recorder keeps a copy of each text, so a library may be unloaded and its addresses used again. */
 enum { DIAG_MOST_DEVICE_SITES = 1 << 24 };
 
 DIAG_LOCAL diag_site *diag_find_site(diag_site *chain, const char *text, diag_u64 hash) {
-    while (chain && (chain->hash != hash || __builtin_strcmp(chain->text, text))) chain = chain->next;
+    while (chain && (chain->hash != hash || __builtin_strcmp(chain->text, text)))
+        chain = chain->next;
     return chain;
 }
 
@@ -40,7 +41,7 @@ DIAG_LOCAL diag_site *diag_site_named(const char *text) {
 
 /* A bit for each part of a site's values that DIAG_LABELS wants. */
 DIAG_LOCAL unsigned diag_wanted_parts(const diag_site *site, const char *globs) {
-    const char *const suffixes[DIAG_PARTS] = {"", ".x", ".y", ".z", ".w", ".re", ".im", ".hi", ".lo"};
+    const char *const suffixes[] = {"", ".x", ".y", ".z", ".w", ".re", ".im", ".hi", ".lo"};
     const int length = (int)__builtin_strcspn(site->text, " ");
     unsigned parts = !*globs;
     for (int part = 0; *globs && part < DIAG_PARTS; part++) {

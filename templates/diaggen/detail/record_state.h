@@ -1,7 +1,7 @@
 /* Part of diaggen/record.h: the one recorder of a process, and how each library finds it.
  *
- * Every translation unit has its own copy of the recorder's code, and they share only the structures
- * here. Those are its ABI: a change to any of them needs a new number in the names below. */
+ * Every translation unit has its own copy of the recorder's code, and they share only the
+ * structures here. Those are its ABI: a change to any needs a new number in the names below. */
 #define DIAG_RECORDER_NAME "diaggen-recorder-2"
 #define DIAG_SHARED(name) diag_##name##_2
 
@@ -30,7 +30,7 @@ typedef struct {
 
 typedef struct diag_site {
     struct diag_site *next;
-    const char *text; /* "label file:line", then perhaps a line for its function and its statement */
+    const char *text; /* "label file:line", then perhaps lines for its function and statement */
     diag_u64 hash;
     unsigned number;      /* in the trace */
     unsigned session;     /* in which the rest was last set */
@@ -70,6 +70,7 @@ typedef struct diag_file {
     unsigned serial;
     int descriptor, pipe; /* if there is a pipe, the descriptor's file is copied to it at the end */
     diag_header *header;
+    diag_u64 promised, settled; /* the end of the chunks that have a place, and of those written */
     diag_window *windows; /* the parts that are mapped, last first */
 } diag_file;
 

@@ -41,6 +41,7 @@ DIAG_LIBC(int, getpid, (void))
 DIAG_LIBC(int, getppid, (void))
 DIAG_LIBC(int, clock_gettime, (int, diag_timespec *))
 DIAG_LIBC(int, nanosleep, (const diag_timespec *, diag_timespec *))
+DIAG_LIBC(int, sched_yield, (void))
 DIAG_LIBC(int, mkdir, (const char *, unsigned))
 DIAG_LIBC(int, fileno, (FILE *))
 DIAG_LIBC(int, ftruncate, (int, long))
@@ -62,7 +63,7 @@ DIAG_LIBC(int, pthread_mutex_lock, (diag_mutex *))
 DIAG_LIBC(int, pthread_mutex_unlock, (diag_mutex *))
 DIAG_LIBC(int, pthread_atfork, (void (*)(void), void (*)(void), void (*)(void)))
 #define DIAG_ERRNO (*diag_c___errno_location())
-/* For those whose names are plain words: the linker would take a program's own `open` or `flock`. */
+/* For names that are plain words: the linker would take a program's own `open` or `flock`. */
 #define DIAG_SYSTEM(name, ...) ((int)diag_c_syscall(SYS_##name, __VA_ARGS__))
 
 DIAG_LOCAL void diag_close(int descriptor) { diag_c_syscall(SYS_close, descriptor); }
