@@ -1,5 +1,5 @@
-/* The recorder as a library for Fortran, which cannot include a header. `diaggen flags trace` builds
- * it, and a Fortran file's first probe loads it. */
+/* The recorder as a library for Fortran, which cannot include a header. `diaggen flags trace`
+ * builds it, and a Fortran file's first probe loads it. */
 #include "diaggen/record.h"
 
 #define DIAG_EXPORT __attribute__((visibility("default")))

@@ -1,4 +1,5 @@
-/* Checks on CUDA's calls and launches, in C and C++. A failure is reported, and ends the program. */
+/* Checks on CUDA's calls and launches, in C and C++. A failure is reported, and ends the program.
+ */
 #ifndef DIAG_CHECK_H
 #define DIAG_CHECK_H
 #include <stdio.h>
@@ -6,21 +7,26 @@
 
 #include "emu.h"
 
-__attribute__((unused)) static inline void diag_check(cudaError_t status, const char *call, const char *file, int line) {
+__attribute__((unused)) static inline void diag_check(cudaError_t status, const char *call,
+                                                      const char *file, int line) {
     if (status == cudaSuccess) return;
     fflush(stdout);
-    fprintf(stderr, "%s:%d: %s failed with error %d, %s: %s\n", file, line, call, (int)status, cudaGetErrorName(status),
-            cudaGetErrorString(status));
+    fprintf(stderr, "%s:%d: %s failed with error %d, %s: %s\n", file, line, call, (int)status,
+            cudaGetErrorName(status), cudaGetErrorString(status));
     exit(EXIT_FAILURE);
 }
 
 #define CUDA_CHECKRESULT(...) diag_check((__VA_ARGS__), #__VA_ARGS__, __FILE__, __LINE__)
-#define CUDA_SAFECALL(function, ...) diag_check(function(__VA_ARGS__), #function "(" #__VA_ARGS__ ")", __FILE__, __LINE__)
+#define CUDA_SAFECALL(function, ...) \
+    diag_check(function(__VA_ARGS__), #function "(" #__VA_ARGS__ ")", __FILE__, __LINE__)
 
-#define DIAG_CHECK_LAUNCH_STARTED() diag_check(cudaGetLastError(), "the last launch, or an unchecked call before it,", __FILE__, __LINE__)
+#define DIAG_CHECK_LAUNCH_STARTED() \
+    diag_check(cudaGetLastError(), "the last launch, or an unchecked call before it,", __FILE__, \
+               __LINE__)
 #ifdef DEBUGOUTPUT
 #define DIAG_CHECK_LAUNCH() \
-    (DIAG_CHECK_LAUNCH_STARTED(), diag_check(cudaDeviceSynchronize(), "a running kernel", __FILE__, __LINE__))
+    (DIAG_CHECK_LAUNCH_STARTED(), \
+     diag_check(cudaDeviceSynchronize(), "a running kernel", __FILE__, __LINE__))
 #else
 #define DIAG_CHECK_LAUNCH() DIAG_CHECK_LAUNCH_STARTED()
 #endif

@@ -10,7 +10,8 @@ static inline cudaError_t diag_print_device(FILE *out, int device) {
     struct cudaDeviceProp gpu;
     int kilohertz = 0;
     cudaError_t status = cudaGetDeviceProperties(&gpu, device);
-    if (status == cudaSuccess) status = cudaDeviceGetAttribute(&kilohertz, cudaDevAttrClockRate, device);
+    if (status == cudaSuccess)
+        status = cudaDeviceGetAttribute(&kilohertz, cudaDevAttrClockRate, device);
     if (status != cudaSuccess) {
         fprintf(out, "\nDevice %d cannot be queried: %s\n", device, cudaGetErrorString(status));
         return status;
@@ -20,13 +21,16 @@ static inline cudaError_t diag_print_device(FILE *out, int device) {
     fprintf(out, "  Clock rate:            %d MHz\n", kilohertz / 1000);
     fprintf(out, "  Multiprocessors:       %d\n", gpu.multiProcessorCount);
     fprintf(out, "  Global memory:         %zu MiB\n", gpu.totalGlobalMem >> 20);
-    fprintf(out, "  Shared memory a block: %zu bytes, or %zu by opting in\n", gpu.sharedMemPerBlock, gpu.sharedMemPerBlockOptin);
+    fprintf(out, "  Shared memory a block: %zu bytes, or %zu by opting in\n", gpu.sharedMemPerBlock,
+            gpu.sharedMemPerBlockOptin);
     fprintf(out, "  Constant memory:       %zu bytes\n", gpu.totalConstMem);
     fprintf(out, "  Registers a block:     %d\n", gpu.regsPerBlock);
     fprintf(out, "  Warp size:             %d\n", gpu.warpSize);
     fprintf(out, "  Threads a block:       %d\n", gpu.maxThreadsPerBlock);
-    fprintf(out, "  Largest block:         %d x %d x %d\n", gpu.maxThreadsDim[0], gpu.maxThreadsDim[1], gpu.maxThreadsDim[2]);
-    fprintf(out, "  Largest grid:          %d x %d x %d\n", gpu.maxGridSize[0], gpu.maxGridSize[1], gpu.maxGridSize[2]);
+    fprintf(out, "  Largest block:         %d x %d x %d\n", gpu.maxThreadsDim[0],
+            gpu.maxThreadsDim[1], gpu.maxThreadsDim[2]);
+    fprintf(out, "  Largest grid:          %d x %d x %d\n", gpu.maxGridSize[0], gpu.maxGridSize[1],
+            gpu.maxGridSize[2]);
     return cudaSuccess;
 }
 
@@ -35,9 +39,12 @@ static inline void diag_print_why_no_device(FILE *out, cudaError_t status) {
     int driver = 0;
     cudaDriverGetVersion(&driver);
     if (!driver) fputs("No NVIDIA driver was found.\n", out);
-    else if (status == cudaErrorNoDevice) fputs("No GPU was found: see nvidia-smi and CUDA_VISIBLE_DEVICES.\n", out);
-    else fprintf(out, "CUDA %d.%d cannot start on a driver for CUDA %d.%d: %s.\n", CUDART_VERSION / 1000,
-                 CUDART_VERSION % 1000 / 10, driver / 1000, driver % 1000 / 10, cudaGetErrorString(status));
+    else if (status == cudaErrorNoDevice)
+        fputs("No GPU was found: see nvidia-smi and CUDA_VISIBLE_DEVICES.\n", out);
+    else
+        fprintf(out, "CUDA %d.%d cannot start on a driver for CUDA %d.%d: %s.\n",
+                CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, driver / 1000,
+                driver % 1000 / 10, cudaGetErrorString(status));
 }
 #endif
 

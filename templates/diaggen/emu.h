@@ -69,7 +69,9 @@
 #define __shfl_down_sync DIAG_WARP
 #define __shfl_xor_sync DIAG_WARP
 
-struct uint3 { unsigned x, y, z; };
+struct uint3 {
+    unsigned x, y, z;
+};
 struct dim3 {
     unsigned x, y, z;
     constexpr dim3(unsigned diag_x = 1, unsigned diag_y = 1, unsigned diag_z = 1)
@@ -92,7 +94,8 @@ enum cudaMemcpyKind {
     cudaMemcpyDeviceToDevice,
     cudaMemcpyDefault
 };
-typedef struct CUstream_st {} *cudaStream_t;
+typedef struct CUstream_st {
+} * cudaStream_t;
 typedef timespec *cudaEvent_t;
 
 /* Variables rather than macros, since host code often has a `dim3 gridDim` of its own.
@@ -124,13 +127,14 @@ inline cudaError_t cudaGetLastError() {
     return error;
 }
 #define DIAG_EMU_ERRORS(entry) \
-    entry(cudaSuccess, "no error") \
-    entry(cudaErrorInvalidValue, "invalid argument") \
-    entry(cudaErrorMemoryAllocation, "out of memory") \
-    entry(cudaErrorInvalidConfiguration, "invalid configuration argument") \
-    entry(cudaErrorInvalidResourceHandle, "invalid resource handle")
-#define DIAG_EMU_NAME(code, meaning) if (error == code) return #code;
-#define DIAG_EMU_MEANING(code, meaning) if (error == code) return meaning;
+    entry(cudaSuccess, "no error") entry(cudaErrorInvalidValue, "invalid argument") \
+        entry(cudaErrorMemoryAllocation, "out of memory") \
+            entry(cudaErrorInvalidConfiguration, "invalid configuration argument") \
+                entry(cudaErrorInvalidResourceHandle, "invalid resource handle")
+#define DIAG_EMU_NAME(code, meaning) \
+    if (error == code) return #code;
+#define DIAG_EMU_MEANING(code, meaning) \
+    if (error == code) return meaning;
 inline const char *cudaGetErrorName(cudaError_t error) {
     DIAG_EMU_ERRORS(DIAG_EMU_NAME)
     return "unrecognized error code";
@@ -143,13 +147,28 @@ inline cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
 inline cudaError_t cudaDeviceReset() { return cudaSuccess; }
 
 /* All work is done by the time its call returns, so there is never anything to wait for. */
-inline cudaError_t cudaStreamCreate(cudaStream_t *stream) { return *stream = new CUstream_st, cudaSuccess; }
-inline cudaError_t cudaStreamDestroy(cudaStream_t stream) { return delete stream, cudaSuccess; }
+inline cudaError_t cudaStreamCreate(cudaStream_t *stream) {
+    *stream = new CUstream_st;
+    return cudaSuccess;
+}
+inline cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+    delete stream;
+    return cudaSuccess;
+}
 inline cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSuccess; }
-inline cudaError_t cudaEventCreate(cudaEvent_t *event) { return *event = new timespec(), cudaSuccess; }
-inline cudaError_t cudaEventDestroy(cudaEvent_t event) { return delete event, cudaSuccess; }
+inline cudaError_t cudaEventCreate(cudaEvent_t *event) {
+    *event = new timespec();
+    return cudaSuccess;
+}
+inline cudaError_t cudaEventDestroy(cudaEvent_t event) {
+    delete event;
+    return cudaSuccess;
+}
 inline cudaError_t cudaEventSynchronize(cudaEvent_t) { return cudaSuccess; }
-inline cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t = nullptr) { return clock_gettime(CLOCK_MONOTONIC, event), cudaSuccess; }
+inline cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t = nullptr) {
+    clock_gettime(CLOCK_MONOTONIC, event);
+    return cudaSuccess;
+}
 inline bool diag_emu_was_recorded(cudaEvent_t event) {
     return event && (event->tv_sec || event->tv_nsec);
 }
@@ -157,7 +176,8 @@ inline cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, 
     if (!milliseconds) return diag_emu_fail(cudaErrorInvalidValue);
     if (!diag_emu_was_recorded(start) || !diag_emu_was_recorded(stop))
         return diag_emu_fail(cudaErrorInvalidResourceHandle);
-    *milliseconds = float(1e3 * double(stop->tv_sec - start->tv_sec) + 1e-6 * double(stop->tv_nsec - start->tv_nsec));
+    *milliseconds = float(1e3 * double(stop->tv_sec - start->tv_sec)
+                          + 1e-6 * double(stop->tv_nsec - start->tv_nsec));
     return cudaSuccess;
 }
 
@@ -171,26 +191,38 @@ template <class Element> cudaError_t cudaMalloc(Element **pointer, size_t bytes)
     *pointer = static_cast<Element *>(memory);
     return cudaSuccess;
 }
-template <class Element> cudaError_t cudaMallocManaged(Element **pointer, size_t bytes) { return cudaMalloc(pointer, bytes); }
-template <class Element> cudaError_t cudaMallocHost(Element **pointer, size_t bytes) { return cudaMalloc(pointer, bytes); }
-inline cudaError_t cudaFree(void *memory) { return free(memory), cudaSuccess; }
+template <class Element> cudaError_t cudaMallocManaged(Element **pointer, size_t bytes) {
+    return cudaMalloc(pointer, bytes);
+}
+template <class Element> cudaError_t cudaMallocHost(Element **pointer, size_t bytes) {
+    return cudaMalloc(pointer, bytes);
+}
+inline cudaError_t cudaFree(void *memory) {
+    free(memory);
+    return cudaSuccess;
+}
 inline cudaError_t cudaFreeHost(void *memory) { return cudaFree(memory); }
 inline cudaError_t cudaMemcpy(void *target, const void *source, size_t bytes, cudaMemcpyKind) {
     if (bytes && (!target || !source)) return diag_emu_fail(cudaErrorInvalidValue);
     if (bytes) memmove(target, source, bytes);
     return cudaSuccess;
 }
-inline cudaError_t cudaMemcpyAsync(void *target, const void *source, size_t bytes, cudaMemcpyKind kind, cudaStream_t = nullptr) {
+inline cudaError_t cudaMemcpyAsync(void *target, const void *source, size_t bytes,
+                                   cudaMemcpyKind kind, cudaStream_t = nullptr) {
     return cudaMemcpy(target, source, bytes, kind);
 }
 template <class Symbol>
-cudaError_t cudaMemcpyToSymbol(Symbol &symbol, const void *source, size_t bytes, size_t offset = 0, cudaMemcpyKind kind = cudaMemcpyDefault) {
-    if (offset > sizeof symbol || bytes > sizeof symbol - offset) return diag_emu_fail(cudaErrorInvalidValue);
+cudaError_t cudaMemcpyToSymbol(Symbol &symbol, const void *source, size_t bytes, size_t offset = 0,
+                               cudaMemcpyKind kind = cudaMemcpyDefault) {
+    if (offset > sizeof symbol || bytes > sizeof symbol - offset)
+        return diag_emu_fail(cudaErrorInvalidValue);
     return cudaMemcpy(reinterpret_cast<char *>(&symbol) + offset, source, bytes, kind);
 }
 template <class Symbol>
-cudaError_t cudaMemcpyFromSymbol(void *target, const Symbol &symbol, size_t bytes, size_t offset = 0, cudaMemcpyKind kind = cudaMemcpyDefault) {
-    if (offset > sizeof symbol || bytes > sizeof symbol - offset) return diag_emu_fail(cudaErrorInvalidValue);
+cudaError_t cudaMemcpyFromSymbol(void *target, const Symbol &symbol, size_t bytes,
+                                 size_t offset = 0, cudaMemcpyKind kind = cudaMemcpyDefault) {
+    if (offset > sizeof symbol || bytes > sizeof symbol - offset)
+        return diag_emu_fail(cudaErrorInvalidValue);
     return cudaMemcpy(target, reinterpret_cast<const char *>(&symbol) + offset, bytes, kind);
 }
 inline cudaError_t cudaMemset(void *target, int byte, size_t bytes) {
@@ -224,7 +256,9 @@ inline float __fdividef(float dividend, float divisor) {
     return fabsf(divisor) > ldexpf(1, 126) ? dividend * copysignf(0, divisor) : dividend / divisor;
 }
 inline float __saturatef(float value) { return min(max(value, 0.0f), 1.0f); }
-inline unsigned __umul24(unsigned left, unsigned right) { return (left & 0xffffff) * (right & 0xffffff); }
+inline unsigned __umul24(unsigned left, unsigned right) {
+    return (left & 0xffffff) * (right & 0xffffff);
+}
 inline int __mul24(int left, int right) {
     return int(unsigned(int(unsigned(left) << 8) >> 8) * unsigned(int(unsigned(right) << 8) >> 8));
 }
@@ -232,7 +266,8 @@ template <class Value> Value __ldg(const Value *address) { return *address; }
 inline void __threadfence() {}
 
 #define DIAG_EMU_ATOMIC(name, result) \
-    template <class Value> Value name(Value *address, typename std::common_type<Value>::type value) { \
+    template <class Value> \
+    Value name(Value *address, typename std::common_type<Value>::type value) { \
         const Value old = *address; \
         *address = Value(result); \
         return old; \
@@ -242,14 +277,15 @@ DIAG_EMU_ATOMIC(atomicSub, old - value)
 DIAG_EMU_ATOMIC(atomicExch, value)
 DIAG_EMU_ATOMIC(atomicMin, value < old ? value : old)
 DIAG_EMU_ATOMIC(atomicMax, value > old ? value : old)
-DIAG_EMU_ATOMIC(atomicAnd, old & value)
+DIAG_EMU_ATOMIC(atomicAnd, old &value)
 DIAG_EMU_ATOMIC(atomicOr, old | value)
 DIAG_EMU_ATOMIC(atomicXor, old ^ value)
 DIAG_EMU_ATOMIC(atomicInc, old >= value ? 0 : old + 1)
 DIAG_EMU_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1)
 #undef DIAG_EMU_ATOMIC
 template <class Value>
-Value atomicCAS(Value *address, typename std::common_type<Value>::type expected, typename std::common_type<Value>::type value) {
+Value atomicCAS(Value *address, typename std::common_type<Value>::type expected,
+                typename std::common_type<Value>::type value) {
     return *address == expected ? atomicExch(address, value) : *address;
 }
 
@@ -281,16 +317,23 @@ template <class Call> auto diag_emu_launcher(Call call, dim3 grid, dim3 block) {
     return [=](auto... arguments) { diag_emu_run(grid, block, [&] { call(arguments...); }); };
 }
 #define DIAG_LAUNCH(kernel, grid, block, ...) \
-    diag_emu_launcher([&](const auto &...diag_arguments) { kernel(diag_arguments...); }, (grid), (block))(__VA_ARGS__)
+    diag_emu_launcher([&](const auto &...diag_arguments) { kernel(diag_arguments...); }, (grid), \
+                      (block))(__VA_ARGS__)
 #else
 template <class... Parameters> struct diag_emu_launch {
     void (*kernel)(Parameters...);
     dim3 grid, block;
-    void operator()(Parameters... arguments) const { diag_emu_run(grid, block, [&] { kernel(arguments...); }); }
+    void operator()(Parameters... arguments) const {
+        diag_emu_run(grid, block, [&] { kernel(arguments...); });
+    }
 };
 template <class... Parameters>
-diag_emu_launch<Parameters...> diag_emu_launcher(void (*kernel)(Parameters...), dim3 grid, dim3 block) { return {kernel, grid, block}; }
-#define DIAG_LAUNCH(kernel, grid, block, ...) diag_emu_launcher(kernel, (grid), (block))(__VA_ARGS__)
+diag_emu_launch<Parameters...> diag_emu_launcher(void (*kernel)(Parameters...), dim3 grid,
+                                                 dim3 block) {
+    return {kernel, grid, block};
+}
+#define DIAG_LAUNCH(kernel, grid, block, ...) \
+    diag_emu_launcher(kernel, (grid), (block))(__VA_ARGS__)
 #endif
 
 #endif

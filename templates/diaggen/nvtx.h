@@ -6,8 +6,10 @@
 #include <nvtx3/nvToolsExt.h>
 #include <string.h>
 
-__attribute__((unused)) static inline void diag_push_range(const char *name, long long colour_index) {
-    static const unsigned palette[] = {0xff0072b2, 0xffe69f00, 0xff009e73, 0xffcc79a7, 0xff56b4e9, 0xffd55e00, 0xfff0e442};
+__attribute__((unused)) static inline void diag_push_range(const char *name,
+                                                           long long colour_index) {
+    static const unsigned palette[] = {0xff0072b2, 0xffe69f00, 0xff009e73, 0xffcc79a7,
+                                       0xff56b4e9, 0xffd55e00, 0xfff0e442};
     const long long colours = sizeof palette / sizeof *palette;
     nvtxEventAttributes_t range;
     memset(&range, 0, sizeof range);
@@ -21,11 +23,15 @@ __attribute__((unused)) static inline void diag_push_range(const char *name, lon
 }
 __attribute__((unused)) static inline void diag_pop_range(void) { nvtxRangePop(); }
 
-#elif defined(USE_NVTX) && !defined(DEVICEEMU) /* a machine that only emulates need have no toolkit */
+#elif defined(USE_NVTX) \
+    && !defined(DEVICEEMU) /* a machine that only emulates need have no toolkit */
 #error "-DUSE_NVTX needs <nvtx3/nvToolsExt.h>: add the CUDA toolkit's include folder with -I"
 
 #else
-__attribute__((unused)) static inline void diag_push_range(const char *name, long long colour_index) { (void)name, (void)colour_index; }
+__attribute__((unused)) static inline void diag_push_range(const char *name,
+                                                           long long colour_index) {
+    (void)name, (void)colour_index;
+}
 __attribute__((unused)) static inline void diag_pop_range(void) {}
 #endif
 
@@ -35,7 +41,9 @@ __attribute__((unused)) static inline void diag_pop_range(void) {}
 
 #ifdef __cplusplus
 template <class String, class = decltype(&String::c_str)>
-static inline void diag_push_range(const String &name, long long colour_index) { diag_push_range(name.c_str(), colour_index); }
+static inline void diag_push_range(const String &name, long long colour_index) {
+    diag_push_range(name.c_str(), colour_index);
+}
 
 /* It is told how to pop, since files built with and without USE_NVTX share this class. */
 struct diag_range_guard {
@@ -45,7 +53,8 @@ struct diag_range_guard {
 #define DIAG_JOIN_NOW(left, right) left##right
 #define DIAG_JOIN(left, right) DIAG_JOIN_NOW(left, right)
 #define DIAG_SCOPED_RANGE(name, colour_index) \
-    const diag_range_guard DIAG_JOIN(diag_range_, __COUNTER__) = {(diag_push_range(name, colour_index), diag_pop_range)}
+    const diag_range_guard DIAG_JOIN(diag_range_, __COUNTER__) = { \
+        (diag_push_range(name, colour_index), diag_pop_range)}
 #endif
 
 #endif

@@ -1,4 +1,4 @@
-/* Waits for all of a GPU's work, as cudaDeviceSynchronize does, but leaves a stream capture valid. */
+/* Waits for a GPU, as cudaDeviceSynchronize does, but leaves a stream capture valid. */
 #ifndef DIAG_WAIT_H
 #define DIAG_WAIT_H
 
@@ -19,7 +19,8 @@ inline cudaError_t diag_wait_for_device() {
     const diag_outside_capture allowed;
     void *memory = nullptr;
     const cudaError_t status = cudaMalloc(&memory, 1);
-    if (status != cudaErrorMemoryAllocation) return status == cudaSuccess ? cudaFree(memory) : status;
+    if (status == cudaSuccess) return cudaFree(memory);
+    if (status != cudaErrorMemoryAllocation) return status;
     cudaGetLastError(); /* the program did not make this one */
     return cudaDeviceSynchronize();
 }

@@ -76,7 +76,8 @@ DIAG_INLINE diag_parts diag_read(const diag_T &diag_x) {
     const unsigned diag_bits = diag_x.__x;
     return {sizeof diag_x == 1 ? DIAG_WHOLE : DIAG_PART_X, (int)sizeof diag_x,
             diag_widen_fp8(diag_format, diag_bits), diag_widen_fp8(diag_format, diag_bits >> 8),
-            diag_widen_fp8(diag_format, diag_bits >> 16), diag_widen_fp8(diag_format, diag_bits >> 24)};
+            diag_widen_fp8(diag_format, diag_bits >> 16),
+            diag_widen_fp8(diag_format, diag_bits >> 24)};
 }
 
 /* A vector is nothing but its lanes. A class that converts to a number is none, whatever its

@@ -2,7 +2,7 @@
 #define DIAG_RUNTIME_2
 /* The runtime of diaggen's probes. Generated: edit the template instead.
  * Some builds pass this file through sed and a rewriter of variable names. So it does not spell
- * the single-precision type, and lines that hold bare names end in two slashes, which protects them. */
+ * the single-precision type, and lines that hold bare names end in two slashes to be spared. */
 
 /* Runtime 1 may be in the same translation unit, from a file that an older diaggen generated.
  * If it comes later, this one stands in for it. */

@@ -15,7 +15,8 @@ DIAG_INLINE double diag_as_double(int diag_type, diag_word diag_bits) {
         } else if (diag_narrow_exponent == 0 && diag_fraction == 0) {
             diag_exponent = 0;
         } else if (diag_narrow_exponent == 0) {
-            for (diag_fraction *= 2; diag_fraction < diag_leading; diag_fraction *= 2) diag_exponent--;
+            for (diag_fraction *= 2; diag_fraction < diag_leading; diag_fraction *= 2)
+                diag_exponent--;
             diag_fraction -= diag_leading;
         }
         diag_bits = diag_sign << 63 | diag_exponent << 52 | diag_fraction << (52 - diag_digits);
