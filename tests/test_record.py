@@ -340,3 +340,14 @@ def test_a_million_records_outlive_a_fault_in_their_own_launch(work, fault):
 def test_the_header_brings_the_standard_ones_that_programs_rely_on(work):
     source = '#include <diaggen/record.h>\nint main() { return atoi("3") + int(strlen("ab")); }\n'
     work.run(work.build("emu", work.write("k.cpp", source), *RECORD), status=5)
+
+
+@pytest.mark.parametrize("compiler", ["emu", "nvcc"])
+def test_a_generated_file_may_be_included_in_a_class_and_in_two_namespaces(work, compiler):
+    work.generate('static void show(int n) { {{ DIAG("n") }} }\n', "show.h.j2")
+    template = """struct Holder {\n#include "show.h"\n};
+        namespace one {\n#include "show.h"\n}\nnamespace two {\n#include "show.h"\n}
+        int main() { {{ DIAG("0") }} Holder::show(1); one::show(2); two::show(3); }"""
+    flags = work.cli("flags", "trace").stdout.split()
+    work.run(work.build(compiler, work.generate(template), *flags))
+    assert diaggen.read_trace("trace.diag")["value"].tolist() == [0, 1, 2, 3]

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 
 from diaggen.emit.cstrings import c_string, label_string, opaque_c_string
 from diaggen.lang.c.lexer import lex
+from diaggen.lang.c.program import CProgram
+from diaggen.lang.model import Program
 from diaggen.lang.placing import PlacedProbe
 from diaggen.options import Options
 from diaggen.probes import SELECTORS, Levels, Point, WeatherMacro
@@ -28,7 +30,8 @@ class Emitter:
 
     margin = ""
 
-    def __init__(self, probes: Sequence[PlacedProbe], options: Options) -> None:
+    def __init__(self, program: Program, probes: Sequence[PlacedProbe], options: Options) -> None:
+        self._is_guarded = isinstance(program, CProgram) and program.has_include_guard
         # The weather codes are those that pipe their output through a rewriter of names.
         is_weather = options.syntax == "m4" or any(each.probe.weather for each in probes)
         self._string = opaque_c_string if is_weather else label_string
@@ -52,7 +55,9 @@ class Emitter:
     def runtime(self) -> str:
         text = "".join(builtin_text(f"runtime/{part}.h") for part in _RUNTIME_PARTS).rstrip("\n")
         if self._table and self._indices:
-            text += builtin_macros("modern.j2").site_table(self._table, self._indices)
+            text += builtin_macros("modern.j2").site_table(
+                self._table, self._indices, self._is_guarded
+            )
         return text
 
     def probe(self, placed: PlacedProbe, indent: str) -> str:

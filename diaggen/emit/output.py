@@ -31,7 +31,7 @@ def _emitter(
     program: Program, sites: Sequence[Site], probes: Sequence[PlacedProbe], options: Options
 ) -> _Emitter:
     if options.lang == "c" or not sites:
-        return c.Emitter(probes, options)
+        return c.Emitter(program, probes, options)
     from diaggen.emit import fortran
 
     return fortran.Emitter(program, probes, sites[0].call.position().source.name, options.fragment)

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import TypeVar
 
 from diaggen.lang.pragmas import Pragma
 
@@ -14,6 +15,16 @@ UNCLOSED = sys.maxsize  # the end of what the text never ends
 VALUE_BLOCK = "({"  # GNU C's statement expression, whose last statement is its value
 MACRO_ARGUMENT = ";"  # statements among a macro's arguments
 _DEVICE_QUALIFIERS = frozenset(("__global__", "__device__"))
+
+
+_Node = TypeVar("_Node")
+
+
+def lineage(node: _Node | None) -> Iterator[_Node]:
+    """A node and all its parents, innermost first."""
+    while node:
+        yield node
+        node = node.parent  # type: ignore[attr-defined]
 
 
 class Place(Enum):
@@ -59,10 +70,7 @@ class Function:
 
     def lineage(self) -> Iterator[Function]:
         """Itself, and each function around it."""
-        function: Function | None = self
-        while function:
-            yield function
-            function = function.parent
+        return lineage(self)
 
     @property
     def outermost(self) -> Function:
@@ -87,10 +95,7 @@ class Statement:
 
     def lineage(self) -> Iterator[Statement]:
         """Itself, and each construct around it."""
-        statement: Statement | None = self
-        while statement:
-            yield statement
-            statement = statement.parent
+        return lineage(self)
 
 
 @dataclass(eq=False, slots=True)

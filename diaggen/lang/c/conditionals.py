@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from diaggen.lang.c.lexer import closing, words
-from diaggen.lang.model import UNCLOSED
+from diaggen.lang.model import UNCLOSED, lineage
 
 _OPENING = ("if", "ifdef", "ifndef")
 _ALTERNATIVE = ("elif", "elifdef", "elifndef", "else")
@@ -77,10 +77,7 @@ class Branch:
     end: int = UNCLOSED
 
     def lineage(self) -> Iterator[Branch]:
-        branch: Branch | None = self
-        while branch:
-            yield branch
-            branch = branch.parent
+        return lineage(self)
 
     def holds(self, offset: int) -> bool:
         return self.directive.start <= offset < self.end

@@ -64,6 +64,17 @@ class CProgram(Program):
     def macros(self) -> dict[str, list[Macro]]:
         return definitions(self.directives)
 
+    @property
+    def has_include_guard(self) -> bool:
+        if any(each.word == "pragma" and words(each.rest) == ("once",) for each in self.directives):
+            return True
+        if len(self.directives) < 2 or not self.tokens:
+            return False
+        test, definition = self.directives[:2]
+        branch = self.conditionals.at(test.start)
+        holds_all = branch and all(branch.holds(self.tokens[end].start) for end in (0, -1))
+        return bool(holds_all) and test.test == (f"defined {definition.macro}", False)
+
     def tokens_between(self, start: int, end: int) -> list[Token]:
         first = bisect_left(self.tokens, start, key=_start)
         return self.tokens[first : bisect_left(self.tokens, end, first, key=_start)]

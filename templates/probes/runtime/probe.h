@@ -3,7 +3,9 @@
 #undef DIAG_LEVEL
 #ifdef DIAG_RECORDER
 #define DIAG_LEVEL diag_only_level(DIAG_RECORDED_SELECTION, (int)(KDEBUG))
-#define DIAG_AT(table, index, label, site) DIAG_RECORDED_SITE(table, index)
+#define DIAG_AT(table, index, label, site) table##_at(table, index, label, site)
+#define DIAG_IN_TABLE(table, index, label, site) DIAG_RECORDED_SITE(table, index)
+#define DIAG_BY_TEXT(table, index, label, site) DIAG_AT_TEXT(label, site)
 #define DIAG_AT_TEXT(label, site) DIAG_RECORDED_TEXT(label " " site)
 #define DIAG_SINK diag_record_value
 #define DIAG_C_ORIGIN diag_site *
