@@ -23,7 +23,8 @@ def expand(path: Path, **options: Any) -> str:
     """The expansion of a template, as `diaggen expand` writes it.
 
     The options are `defines`, `include_dirs`, `syntax`, `style`, `lang`, `fragment`, `strict`,
-    `check` and `synclines`. Errors are raised as DiaggenError, and warnings issued as such.
+    `check`, `synclines`, `auto` and `point`.
+    Errors are raised as DiaggenError, and warnings issued as such.
     """
     expansion = _run(path, options)
     if expansion.failed:
@@ -87,7 +88,7 @@ def _warn(findings: Iterable[object]) -> None:
 
 
 def _run(path: Path, settings: dict[str, Any]) -> Expansion:
-    from diaggen.pipeline import expand_sources
+    from diaggen.pipeline import expand_sources, unmatched_glob
     from diaggen.source.text import read_source
 
     options = Options(**settings)
@@ -97,4 +98,9 @@ def _run(path: Path, settings: dict[str, Any]) -> Expansion:
     if isinstance(options.include_dirs, str):
         raise DiaggenError("include_dirs must be a list of folders")
     options = options._replace(include_dirs=[os.fspath(each) for each in options.include_dirs])
-    return expand_sources([read_source(os.fspath(path))], options)
+    if isinstance(options.auto, str):
+        options = options._replace(auto=[options.auto])
+    expansion = expand_sources([read_source(os.fspath(path))], options)
+    unmatched = [] if expansion.failed else [g for g in options.auto if g not in expansion.matched]
+    findings = [unmatched_glob(glob, options.strict) for glob in unmatched]
+    return expansion._replace(diagnostics=[*expansion.diagnostics, *findings])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 CHOICES = {
@@ -10,6 +10,15 @@ CHOICES = {
     "style": ("modern", "legacy"),
     "lang": ("c", "fortran", "fortran-fixed"),
 }
+
+
+class Build(NamedTuple):
+    """What `diaggen cc` adds to the options. Its sources are plain, so Jinja does not read them."""
+
+    untraced_lines: Collection[int] = ()  # those that the compiler did not take with probes
+    is_included: bool = False  # then the including source holds its runtime and its table
+    guests: Sequence[str] = ()  # the tables of the files that it includes
+    salt: str = ""  # tells its Fortran module from that of another build of the same file
 
 
 class Options(NamedTuple):
@@ -22,3 +31,6 @@ class Options(NamedTuple):
     strict: bool = False
     check: bool = True
     synclines: bool | None = None  # None: in modern style, where the source has tags
+    auto: Sequence[str] = ()  # globs of the functions that get automatic probes
+    point: str | None = None  # theirs, as --point gives it
+    build: Build | None = None

@@ -3,27 +3,28 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from diaggen.checker import Coverage, Subject, run_checks
+from diaggen.checker.regions import obstacles
 from diaggen.emit.output import generate
 from diaggen.files import without_j2
 from diaggen.front import Draft
 from diaggen.front.jinja.renderer import Renderer
 from diaggen.lang.c.program import CProgram
 from diaggen.lang.model import Program
-from diaggen.lang.placing import place_probes
+from diaggen.lang.placing import PlacedProbe, place_probes
+from diaggen.languages import LANGUAGES
 from diaggen.options import Options
-from diaggen.probes import SELECTORS
+from diaggen.probes import CALL_COUNT, SELECTORS, Auto
 from diaggen.source.diagnostics import Code, Diagnostic, SourceError
+from diaggen.source.marks import as_marked
 from diaggen.source.text import Position, Source, error
 from diaggen.source.traced import Traced
 
-_LANGUAGES = {
-    **dict.fromkeys((".f90", ".f95", ".f03", ".f08", ".f18", ".cuf"), "fortran"),
-    **dict.fromkeys((".f", ".for", ".ftn", ".f77"), "fortran-fixed"),
-}
+if TYPE_CHECKING:
+    from diaggen.front.auto import Automatic, Tally
 
 
 class Expansion(NamedTuple):
@@ -32,6 +33,10 @@ class Expansion(NamedTuple):
     diagnostics: Sequence[Diagnostic] = ()
     coverage: Coverage | None = None  # None if the checks did not run
     fragment: bool = False
+    tallies: Sequence[Tally] = ()  # of the functions with automatic probes
+    matched: Collection[str] = ()  # the globs that named one
+    has_probes: bool = False
+    table: str = ""  # of its sites, if its includer is to hold that
 
     @property
     def failed(self) -> bool:
@@ -41,7 +46,13 @@ class Expansion(NamedTuple):
 def expand_sources(sources: Sequence[Source], options: Options) -> Expansion:
     """Expand one template, or m4 sources that share their definitions."""
     diagnostics: list[Diagnostic] = []
+    suffix = os.path.splitext(without_j2(sources[-1].name))[1].lower()
+    options = options._replace(lang=options.lang or LANGUAGES.get(suffix, "c"))
     try:
+        if options.point is not None:
+            from diaggen.front.auto.points import parse_point
+
+            parse_point(options.point)
         draft = _draft(sources, options)
         diagnostics += [*draft.diagnostics, *_unread_switches(draft, sources[-1], options)]
         expansion = _expand(draft, sources, options)
@@ -51,57 +62,96 @@ def expand_sources(sources: Sequence[Source], options: Options) -> Expansion:
     return expansion._replace(diagnostics=_in_order(diagnostics, options.strict))
 
 
+def unmatched_glob(glob: str, strict: bool) -> Diagnostic:
+    position = Position(Source("--auto", glob), 0)
+    found = position.diagnose(
+        Code.NOT_TRACED, f"no function matches `{glob}`", "check its spelling"
+    )
+    return found._replace(severity="error") if strict else found
+
+
 def _draft(sources: Sequence[Source], options: Options) -> Draft:
-    if options.syntax == "m4":
+    if options.build:
+        draft = Draft(as_marked(sources[-1]), [], True, [], [], [])
+    elif options.syntax == "m4":
         from diaggen.front.m4.draft import draft_of
 
-        return draft_of(sources, options)
-    return Renderer(sources[-1].name, options).render(Traced.of(sources[-1]))
+        draft = draft_of(sources, options)
+    else:
+        draft = Renderer(sources[-1].name, options).render(Traced.of(sources[-1]))
+    if "$" in draft.text:
+        from diaggen.front.comments import with_comment_probes
+
+        draft = with_comment_probes(draft, options.lang or "c")
+    return draft
 
 
 def _expand(draft: Draft, sources: Sequence[Source], options: Options) -> Expansion:
     main, bom, from_m4 = sources[-1], sources[0].bom, options.syntax == "m4"
-    if not (draft.changed or options.synclines or from_m4 or "DIAGOUTPUT" in draft.text):
+    has_work = draft.changed or options.synclines or options.auto or from_m4
+    if not (has_work or "DIAGOUTPUT" in draft.text):
         return Expansion(bom + draft.text, coverage=Coverage() if options.check else None)
 
-    if options.synclines is None:
-        options = options._replace(synclines=options.style == "modern" and draft.changed)
-    program, options = _read(draft, main, options)
+    program, options = _read(draft, options)
     probes = place_probes(draft.sites, program)
+    expansion, edits = Expansion(included=draft.included, fragment=options.fragment), []
+    if automatic := _automatic(draft, program, probes, options):
+        probes, edits = automatic.run(probes), automatic.edits
+        expansion = expansion._replace(
+            diagnostics=automatic.diagnostics, tallies=automatic.tallies, matched=automatic.matched
+        )
+    if options.synclines is None:
+        is_changed = draft.changed or bool(edits)
+        options = options._replace(synclines=options.style == "modern" and is_changed)
     newline = "\n" if from_m4 and options.style == "legacy" else main.newline
-    output = generate(draft.text, draft.sites, program, probes, options, newline)
-    expansion = Expansion(bom + output.text, draft.included, fragment=options.fragment)
+    output = generate(draft.text, draft.sites, program, probes, edits, options, newline)
+    expansion = expansion._replace(
+        text=bom + output.text, table=output.table, has_probes=bool(output.code or edits)
+    )
     if not options.check:
         return expansion
-    findings, coverage = run_checks(
-        Subject(draft.text, draft.sites, probes, output.code, options), program
-    )
-    return expansion._replace(diagnostics=findings, coverage=coverage)
+    subject = Subject(draft.text, draft.sites, probes, output.code, options, output.wrapped)
+    findings, coverage = run_checks(subject, program)
+    return expansion._replace(diagnostics=[*expansion.diagnostics, *findings], coverage=coverage)
 
 
-def _read(draft: Draft, main: Source, options: Options) -> tuple[Program, Options]:
+def _automatic(
+    draft: Draft, program: Program, probes: Sequence[PlacedProbe], options: Options
+) -> Automatic | None:
+    is_asked_for = options.auto or any(isinstance(site.request, Auto) for site in draft.sites)
+    counts_calls = any(CALL_COUNT in code for each in probes for code in each.point or () if code)
+    if not (is_asked_for or counts_calls):
+        return None
+    if options.style == "legacy":
+        message, mend = "legacy style has no automatic probes", "drop --style legacy"
+        raise error(draft.text.position(0), Code.ARGUMENT, message, mend)
+    from diaggen.front.auto import Automatic
+
+    return Automatic(draft, program, options, obstacles(program, options.lang == "c"))
+
+
+def _read(draft: Draft, options: Options) -> tuple[Program, Options]:
     """The draft's statements, and the options with what they left open settled."""
     offsets = [site.start for site in draft.sites]
-    suffix = os.path.splitext(without_j2(main.name))[1].lower()
-    lang = options.lang or _LANGUAGES.get(suffix, "c")
-    options = options._replace(lang=lang)
-    if lang != "c":
+    if options.lang != "c":
         return _read_fortran(draft, offsets, options), options
 
     program = CProgram(draft.text, offsets, options.fragment)
-    if options.syntax == "m4" and offsets and program.looks_like_fragment and not options.fragment:
-        options = options._replace(fragment=True)  # m4 never needed telling
+    # Neither m4 nor a compiler ever needed telling.
+    may_be_fragment = options.syntax == "m4" or (options.build and options.build.is_included)
+    if may_be_fragment and offsets and program.looks_like_fragment and not options.fragment:
+        options = options._replace(fragment=True)
         program = CProgram(draft.text, offsets, fragment=True)
     return program, options
 
 
 def _read_fortran(draft: Draft, offsets: list[int], options: Options) -> Program:
-    if not offsets:
+    if not offsets and not options.auto:
         return Program()
     from diaggen.lang.fortran.program import FortranProgram
 
     if options.style == "legacy":
-        position = draft.text.position(offsets[0])
+        position = draft.text.position(min(offsets, default=0))
         raise error(position, Code.FORTRAN, "legacy style is for C only", "drop --style legacy")
     fixed_form = options.lang == "fortran-fixed"
     program = FortranProgram(draft.text, offsets, options.fragment, fixed_form)

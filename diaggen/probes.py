@@ -9,6 +9,8 @@ from diaggen.source.text import Position
 from diaggen.source.traced import Traced
 
 SELECTORS = ("IDEBUG", "JDEBUG", "KDEBUG")
+CALL_COUNT = "DIAG_CALL"
+EVERY = "-2147483647-1"  # as a coordinate's code: the record stands for every value of it
 
 
 class Levels(Enum):
@@ -35,7 +37,9 @@ WEATHER_MACROS = {
     "kDIAGOUTPUT1i": WeatherMacro("", Levels.NONE, "%20d"),
     "kDIAGOUTPUT11": WeatherMacro("[k+1]", Levels.ALL, "%25.17e"),
 }
-MACRO_NAMES = frozenset((*WEATHER_MACROS, "DIAG", "DIAG_POINT", "DIAG_STEP", "DIAG_RUNTIME"))
+MACRO_NAMES = frozenset(
+    (*WEATHER_MACROS, "DIAG", "DIAG_POINT", "DIAG_STEP", "DIAG_AUTO", "DIAG_RUNTIME")
+)
 
 
 class Probe(NamedTuple):
@@ -60,7 +64,7 @@ class Point(NamedTuple):
     @property
     def axes(self) -> int:
         """Which coordinates it has: 1 for i, 2 for j and 4 for k, added up."""
-        return sum(1 << axis for axis, code in enumerate(self) if code)
+        return sum(1 << axis for axis, code in enumerate(self) if code and code != EVERY)
 
 
 WEATHER_POINT = Point("ig", "jg", "k+1")
@@ -70,7 +74,11 @@ class Runtime:
     """Asks for the probes' runtime to go here."""
 
 
-Request = Probe | Point | Runtime
+class Auto:
+    """Asks for automatic probes, from here to the end of the function."""
+
+
+Request = Probe | Point | Auto | Runtime
 
 
 class Call(NamedTuple):
@@ -87,13 +95,6 @@ class Call(NamedTuple):
             if found >= 0:
                 return self.text.position(found + 1)
         return self.text.position(self.start)
-
-    @property
-    def file_and_line(self) -> str:
-        """Its name in a trace, where a line end would split the record."""
-        position = self.position()
-        file = position.source.name.replace("\n", "?").replace("\r", "?")
-        return f"{file}:{position.line}"
 
 
 class Site(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from diaggen.checker.subject import Subject
 from diaggen.lang.model import MACRO_ARGUMENT, VALUE_BLOCK, Place, Program, Surroundings
-from diaggen.probes import Probe, Runtime
+from diaggen.probes import Auto, Probe, Runtime
 from diaggen.source.diagnostics import Code, Diagnostic, abridge
 
 _FAULTS = {
@@ -97,6 +97,9 @@ def misplaced(subject: Subject, program: Program) -> Iterator[Diagnostic]:
                 culprit = abridge(surroundings.culprit, 40)
                 message, mend = (text.format(keyword=culprit) for text in texts)
                 yield site.call.position().diagnose(code, message, mend)
+        elif isinstance(site.request, Auto) and surroundings.is_code and not surroundings.function:
+            message, mend = "DIAG_AUTO() is outside any function", "move it into one, or use --auto"
+            yield site.call.position().diagnose(Code.OUTSIDE_FUNCTION, message, mend)
         elif isinstance(site.request, Runtime) and place is not Place.COMMENT:
             at_file_scope = (
                 place in (*_RUNTIME_PLACES, Place.STATEMENT) and not surroundings.function

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from diaggen.checker.subject import Subject
 from diaggen.lang.model import Function, Kind, Place, Program, Statement, Surroundings
@@ -19,7 +19,6 @@ _NO_OUTPUT = {
 # Their statements have a fixed form:
 _RIGID = r"omp (?:parallel ?)?workshare|(?:omp|acc) atomic"
 _SECTIONS = r"omp (?:parallel )?sections"
-_DEFAULT_NONE = r"omp .*\bdefault ?\( ?none"
 _CUDA_FORTRAN = {"global", "device"}
 _Finding = tuple[Code, str, str]
 
@@ -49,6 +48,22 @@ def check_regions(subject: Subject, program: Program) -> Iterator[Diagnostic]:
             told.add((findings[key], around.function))
         if finding:
             yield placed.site.call.position().diagnose(*finding)
+
+
+def obstacles(program: Program, in_c: bool) -> Callable[[Statement], str]:
+    """A function that says why a statement can have no automatic probe, if it can have none."""
+    offloaded = _offloaded_functions(program)
+
+    def obstacle(statement: Statement) -> str:
+        around = Surroundings(Place.STATEMENT, statement.function, statement)
+        finding = (
+            _forbids_output(around, in_c)
+            or _breaks_directive(around, in_c)
+            or _on_device(around, offloaded, in_c)
+        )
+        return finding[1].replace("this probe", "a probe") if finding else ""
+
+    return obstacle
 
 
 def _forbids_output(around: Surroundings, in_c: bool) -> _Finding | None:
@@ -127,7 +142,7 @@ def _offloaded_functions(program: Program) -> dict[str, Pragma]:
 def closed_regions(around: Surroundings) -> list[tuple[Statement, Pragma]]:
     """The regions around a place that must list each variable that they use."""
     constructs = around.constructs()
-    return [(each, p) for each in constructs for p in each.pragmas if p.is_like(_DEFAULT_NONE)]
+    return [(each, p) for each in constructs for p in each.pragmas if p.has_no_default]
 
 
 def unlisted(placed: PlacedProbe, variables: list[str], program: Program) -> Iterator[Diagnostic]:

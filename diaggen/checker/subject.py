@@ -17,6 +17,7 @@ class Subject(NamedTuple):
     probes: Sequence[PlacedProbe]
     generated: Mapping[int, str]  # the code of each probe, by the start of its site
     options: Options
+    wrapped: Sequence[tuple[int, str, str]] = ()  # code, without and with its automatic probe
 
 
 class Coverage(NamedTuple):

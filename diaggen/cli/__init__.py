@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from diaggen.cli.cc import cc
 from diaggen.cli.check import check
 from diaggen.cli.diff import diff
 from diaggen.cli.expand import expand
@@ -39,7 +40,7 @@ def cli() -> None:
     """See what one GPU thread computes, and where it first parts from a reference."""
 
 
-for _command in (expand, check, migrate, flags, path, show, diff):
+for _command in (expand, check, cc, migrate, flags, path, show, diff):
     cli.add_command(_command)
 
 

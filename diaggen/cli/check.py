@@ -20,5 +20,7 @@ def check(files: tuple[str, ...], **settings: Any) -> None:
     failed = False
     for group, expansion in zip(groups, expand_each(groups, options), strict=True):
         failed |= expansion.failed
-        write_output(f"{' '.join(group)}: {expansion.coverage or 'not checked'}\n")
+        write_output("".join(f"{tally}\n" for tally in expansion.tallies))
+        if not expansion.tallies or not expansion.coverage or expansion.coverage.probes:
+            write_output(f"{' '.join(group)}: {expansion.coverage or 'not checked'}\n")
     click.get_current_context().exit(int(failed))

@@ -9,20 +9,8 @@ import click
 
 from diaggen import paths
 from diaggen.cli.streams import write_output
+from diaggen.compilers import SETS, flags_for
 
-_TRACE = "-DDEBUGOUTPUT -DDIAG_RECORD -DDIAG_RECORD_RUN"
-# For each set: its flags under nvcc, and under gcc and gfortran.
-_SETS = {
-    "print": ("-DDEBUGOUTPUT", "-DDEBUGOUTPUT"),
-    "record": ("-DDEBUGOUTPUT -DDIAG_RECORD", "-DDEBUGOUTPUT -DDIAG_RECORD"),
-    "trace": (_TRACE, _TRACE),
-    "emu": ("", "-x c++ -DDEVICEEMU"),
-    "timers": ("-DUSE_TIMERS", "-DUSE_TIMERS"),
-    "nvtx": ("-DUSE_NVTX", "-DUSE_NVTX"),
-    "exact": ("--fmad=false -Xcompiler=-ffp-contract=off", "-ffp-contract=off"),
-    "gdb": ("-g -G -Xcompiler=-rdynamic", "-g -rdynamic"),
-    "profile": ("-lineinfo -Xptxas=-v", "-g"),
-}
 _CONFLICTS = {
     ("print", "record"): "probes either print or record",
     ("print", "trace"): "probes either print or record",
@@ -32,7 +20,7 @@ _PATHS = {"include": "", "cmake": "cmake", "make": os.path.join("make", "diaggen
 
 
 @click.command()
-@click.argument("sets", nargs=-1, type=click.Choice(list(_SETS)))
+@click.argument("sets", nargs=-1, type=click.Choice(list(SETS)))
 @click.option(
     "--compiler",
     type=click.Choice(["nvcc", "gcc", "gfortran"]),
@@ -46,13 +34,7 @@ def flags(sets: tuple[str, ...], compiler: str | None) -> None:
     compiler = compiler or ("gcc" if "emu" in sets else "nvcc")
     if "emu" in sets and compiler != "gcc":
         raise click.UsageError(f"emu and {compiler} conflict: emulation needs --compiler gcc")
-    chosen = (_SETS[name][compiler != "nvcc"] for name in _SETS if name in sets)
-    folders = [paths.TEMPLATES]
-    if "trace" in sets and compiler == "gfortran":
-        from diaggen.fortran_core import built_folder
-
-        folders.append(built_folder())
-    write_output(" ".join([*(shlex.quote(f"-I{each}") for each in folders), *chosen]) + "\n")
+    write_output(shlex.join(flags_for(sets, compiler)) + "\n")
 
 
 @click.command()

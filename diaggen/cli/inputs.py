@@ -37,6 +37,8 @@ _OPTIONS = (
     _choice("style", "What a probe becomes (modern).", "modern"),
     _choice("lang", "The source's language (by suffix, else c).", None),
     click.option("--fragment", is_flag=True, help="The file is #included inside a function."),
+    click.option("--auto", metavar="GLOB", multiple=True, help="Probe all of these functions."),
+    click.option("--point", metavar="SPEC", help="Their point, as i=EXPR,j=EXPR,k=EXPR."),
     click.option("--strict", is_flag=True, help="Treat warnings as errors."),
 )
 
@@ -85,10 +87,11 @@ def check_destination(files: Sequence[str], output: str | None, out_dir: str | N
 
 def expand_each(groups: Sequence[Sequence[str]], options: Options) -> Iterator[Expansion]:
     """Expand each group of files, and print what is found in it."""
-    from diaggen.pipeline import Expansion, expand_sources
+    from diaggen.pipeline import Expansion, expand_sources, unmatched_glob
     from diaggen.source.text import read_source
 
     _cap_memory()
+    unmatched = list(options.auto)
     for group in groups:
         try:
             expansion = expand_sources([read_source(path) for path in group], options)
@@ -96,6 +99,13 @@ def expand_each(groups: Sequence[Sequence[str]], options: Options) -> Iterator[E
             expansion = Expansion(diagnostics=failure.diagnostics)
         for diagnostic in expansion.diagnostics:
             write_error(str(diagnostic))
+        unmatched = [glob for glob in unmatched if glob not in expansion.matched]
+        if expansion.failed:
+            unmatched = []
+        if group is groups[-1] and unmatched:
+            findings = [unmatched_glob(glob, options.strict) for glob in unmatched]
+            write_error("\n".join(map(str, findings)))
+            expansion = expansion._replace(diagnostics=[*expansion.diagnostics, *findings])
         yield expansion
 
 

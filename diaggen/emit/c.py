@@ -7,14 +7,17 @@ import zlib
 from collections.abc import Sequence
 
 from diaggen.emit.cstrings import c_string, label_string, opaque_c_string
+from diaggen.emit.writer import Insertion
 from diaggen.lang.c.lexer import lex
 from diaggen.lang.c.program import CProgram
-from diaggen.lang.model import Program
+from diaggen.lang.edits import Edit, Form, Watched
+from diaggen.lang.model import UNCLOSED, Program
 from diaggen.lang.placing import PlacedProbe
 from diaggen.options import Options
-from diaggen.probes import SELECTORS, Levels, Point, WeatherMacro
+from diaggen.probes import EVERY, SELECTORS, Levels, Point, WeatherMacro
 from diaggen.source.diagnostics import Code
-from diaggen.source.text import encode, error
+from diaggen.source.text import Position, encode, error
+from diaggen.source.traced import Traced
 from diaggen.templating import builtin_macros, builtin_text
 
 _RUNTIME_PARTS = ("opening", "scalars", "c_values", "cpp_values", "printing", "probe")
@@ -30,35 +33,90 @@ class Emitter:
 
     margin = ""
 
-    def __init__(self, program: Program, probes: Sequence[PlacedProbe], options: Options) -> None:
-        self._is_guarded = isinstance(program, CProgram) and program.has_include_guard
+    def __init__(
+        self,
+        program: Program,
+        probes: Sequence[PlacedProbe],
+        options: Options,
+        text: Traced,
+        edits: Sequence[Edit],
+    ) -> None:
         # The weather codes are those that pipe their output through a rewriter of names.
         is_weather = options.syntax == "m4" or any(each.probe.weather for each in probes)
         self._string = opaque_c_string if is_weather else label_string
+        self._text = text
+        self._edits = edits
+        self._build = options.build
+        self._is_guarded = bool(options.build) or (
+            isinstance(program, CProgram) and program.has_include_guard
+        )
         self._indices: dict[str, int] = {}  # of each site's text in the file's table
         self._origins = {each.site.start: self._origins_of(each) for each in probes}
+        self._watched = {e.watched: self._origin_of(e.watched) for e in edits if e.watched}
         digest = zlib.crc32(encode("".join(self._indices)))
-        self._table = "" if options.fragment else f"diag_sites_{digest:08x}"
+        self._table = "" if options.fragment and not options.build else f"diag_sites_{digest:08x}"
+        self.wrapped: list[tuple[int, str, str]] = []
+
+    def _origin(self, label: str, position: Position, about: str) -> tuple[int, str, str]:
+        """A site's index, its label and its place. The last two are C strings."""
+        file, _, line = position.in_trace.rpartition(":")
+        label, site = self._string(label), f'{self._string(file)[:-1]}:{line}"'
+        text = f"{label[:-1]} {site[1:-1]}{self._string(about)[1:]}"
+        return self._indices.setdefault(text, len(self._indices)), label, site
 
     def _origins_of(self, placed: PlacedProbe) -> list[tuple[int, str, str]]:
-        """The index, the label and the site of each expression. The last two are C strings."""
-        file, _, line = placed.site.call.file_and_line.rpartition(":")
-        site, function = f'{self._string(file)[:-1]}:{line}"', placed.surroundings.function
-        about = self._string(f"\n{function.outermost.name}" if function else "")
-        origins = []
-        for code in () if placed.probe.starts_step else placed.probe.expressions:
-            label = self._string(placed.probe.label_of(code))
-            text = f"{label[:-1]} {site[1:-1]}{about[1:]}"
-            origins.append((self._indices.setdefault(text, len(self._indices)), label, site))
-        return origins
+        probe, function = placed.probe, placed.surroundings.function
+        position, about = (
+            placed.site.call.position(),
+            f"\n{function.outermost.name}" if function else "",
+        )
+        codes = () if probe.starts_step else probe.expressions
+        return [self._origin(probe.label_of(code), position, about) for code in codes]
+
+    def _origin_of(self, watched: Watched) -> tuple[int, str, str]:
+        about = f"\n{watched.function.outermost.name}\n{watched.statement}"
+        return self._origin(watched.label, self._text.position(watched.offset), about)
+
+    def table(self) -> str:
+        if not self._table or not self._indices:
+            return ""
+        macros = builtin_macros("modern.j2")
+        return str(macros.site_table(self._table, self._indices, self._is_guarded))
 
     def runtime(self) -> str:
-        text = "".join(builtin_text(f"runtime/{part}.h") for part in _RUNTIME_PARTS).rstrip("\n")
-        if self._table and self._indices:
-            text += builtin_macros("modern.j2").site_table(
-                self._table, self._indices, self._is_guarded
-            )
-        return text
+        guests = self._build.guests if self._build else ()
+        parts = _RUNTIME_PARTS + ("automatic",) * bool(self._edits or guests)
+        text = "".join(builtin_text(f"runtime/{part}.h") for part in parts).rstrip("\n")
+        return "".join((text, self.table(), *guests))
+
+    def insertions(self) -> list[Insertion]:
+        """Those of the automatic probes. Where two meet, one closes before the next opens."""
+        ranked = []
+        for edit in self._edits:
+            if not edit.watched:
+                name = self._string(edit.function.name if edit.function else "")
+                text = builtin_macros("automatic.j2").count_calls(name)
+                ranked.append((-UNCLOSED, Insertion(edit.start, edit.start, text)))
+                continue
+            end = edit.end - len("++") * (edit.form is Form.POSTFIX)
+            before, after = self._wrap(edit, edit.watched).split("\0")
+            if before:
+                ranked.append((UNCLOSED - edit.end, Insertion(edit.start, edit.start, before)))
+            ranked.append((-edit.start, Insertion(end, edit.end, after)))
+            code = self._text[edit.start : edit.end]
+            probed = before + self._text[edit.start : end] + after
+            self.wrapped.append((edit.watched.offset, code, probed))
+        return [each for _, each in sorted(ranked, key=lambda pair: (pair[1].start, pair[0]))]
+
+    def _wrap(self, edit: Edit, watched: Watched) -> str:
+        where = "DIAG_THREAD"
+        if point := watched.point:
+            codes = (_coordinate(code) for code in point)
+            where = ", ".join((str(point.axes), *codes))
+        origin, step = (self._table, *self._watched[watched]), self._text[edit.end - 2 : edit.end]
+        return str(
+            builtin_macros("automatic.j2").wrap(edit.form.name, where, origin, edit.target, step)
+        )
 
     def probe(self, placed: PlacedProbe, indent: str) -> str:
         probe, function, macros = (
@@ -119,6 +177,10 @@ def legacy(placed: PlacedProbe) -> str:
         ]
     text: str = builtin_macros("legacy.j2").probe(records, tests, conversion)
     return text
+
+
+def _coordinate(code: str | None) -> str:
+    return "DIAG_ALL" if code == EVERY else f"(int)({' '.join(code.split())})" if code else "0"
 
 
 def _operand(code: str) -> str:

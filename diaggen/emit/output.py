@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 from diaggen.emit import c
-from diaggen.emit.writer import Writer
+from diaggen.emit.writer import Insertion, Writer
+from diaggen.lang.edits import Edit
 from diaggen.lang.model import Place, Program
 from diaggen.lang.placing import PlacedProbe
-from diaggen.options import Options
+from diaggen.options import Build, Options
 from diaggen.probes import Runtime, Site
 from diaggen.source.traced import Traced
 
@@ -17,24 +18,29 @@ from diaggen.source.traced import Traced
 class Output(NamedTuple):
     text: str
     code: dict[int, str]  # of each probe, by the start of its site
+    wrapped: Sequence[tuple[int, str, str]]  # an offset, and its code without and with a probe
+    table: str  # of its sites, for a file whose runtime is its includer's
 
 
 class _Emitter(Protocol):
     margin: str  # what must start a line of code
+    wrapped: list[tuple[int, str, str]]
+
+    def table(self) -> str: ...
 
     def runtime(self) -> str: ...
 
     def probe(self, placed: PlacedProbe, indent: str) -> str: ...
 
+    def insertions(self) -> list[Insertion]: ...
 
-def _emitter(
-    program: Program, sites: Sequence[Site], probes: Sequence[PlacedProbe], options: Options
-) -> _Emitter:
-    if options.lang == "c" or not sites:
-        return c.Emitter(program, probes, options)
+
+def _emitter_class(options: Options) -> Callable[..., _Emitter]:
+    if options.lang == "c":
+        return c.Emitter
     from diaggen.emit import fortran
 
-    return fortran.Emitter(program, probes, sites[0].call.position().source.name, options.fragment)
+    return fortran.Emitter
 
 
 def generate(
@@ -42,33 +48,43 @@ def generate(
     sites: Sequence[Site],
     program: Program,
     probes: Sequence[PlacedProbe],
+    edits: Sequence[Edit],
     options: Options,
     newline: str,
 ) -> Output:
-    modern = options.style == "modern"
+    modern, build = options.style == "modern", options.build or Build()
     live = [each for each in probes if each.surroundings.place is not Place.COMMENT]
     placed = {each.site.start: each for each in live}
-    emitter = _emitter(program, sites, live, options)
+    new_emitter = _emitter_class(options) if sites or edits else c.Emitter
+    emitter = new_emitter(program, live, options, text, edits)
     writer = Writer(text, program.sealed, newline, bool(options.synclines), emitter.margin)
     asked = (site.start for site in sites if isinstance(site.request, Runtime) and modern)
     runtimes = {at for at in asked if program.surroundings[at].place is not Place.COMMENT}
+    changes: list[Site | Insertion] = [*emitter.insertions(), *sites]
+    changes.sort(key=lambda each: each.start)
     code: dict[int, str] = {}
     copied = 0
-    if modern and placed and not runtimes and not options.fragment:
-        copied = min(program.preamble_end, sites[0].start)
+    needs_runtime = modern and (placed or edits or build.guests)
+    if needs_runtime and not (runtimes or options.fragment or build.is_included):
+        copied = min([program.preamble_end, *(first.start for first in changes[:1])])
         writer.copy(0, copied)
         writer.runtime(emitter.runtime(), copied)
 
-    for site in sites:
-        writer.copy(copied, site.start)
-        copied = site.end
-        if site.start in runtimes:
-            writer.runtime(emitter.runtime(), site.start)
-        elif site.start in placed and modern:
-            code[site.start] = emitter.probe(placed[site.start], writer.indent)
-            writer.block(code[site.start], site.call.position(), site.start)
-        elif site.start in placed:
-            code[site.start] = c.legacy(placed[site.start])
-            writer.inline(code[site.start], site.call.position())
+    for change in changes:
+        start = change.start
+        writer.copy(copied, start)
+        copied = max(copied, change.end)
+        if isinstance(change, Insertion):
+            writer.insert(change)
+        elif start in runtimes:
+            writer.runtime(emitter.runtime(), start)
+        elif start in placed and modern:
+            code[start] = emitter.probe(placed[start], writer.indent)
+            writer.block(code[start], change.call.position(), start)
+        elif start in placed:
+            code[start] = c.legacy(placed[start])
+            writer.inline(code[start], change.call.position())
     writer.copy(copied, len(text))
-    return Output(writer.result(), code)
+    return Output(
+        writer.result(), code, emitter.wrapped, emitter.table() if build.is_included else ""
+    )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
+from typing import NamedTuple
 
 from diaggen.emit.cstrings import c_string
 from diaggen.source.text import LINE, Position, Source
@@ -11,6 +12,15 @@ from diaggen.source.traced import Traced
 
 _CONDITIONAL = re.compile(r"[ \t]*#[ \t]*(if|el|endif)")
 _RUNTIME = Position(Source("<diaggen runtime>", ""), 0)
+
+
+class Insertion(NamedTuple):
+    """Generated text in place of a stretch of the program's, which is most often empty."""
+
+    start: int
+    end: int
+    text: str
+    margin: str | None = None  # if it takes lines of its own, that of the code after it
 
 
 class Writer:
@@ -22,7 +32,7 @@ class Writer:
         self._text = text
         self._sealed = sealed
         self._newline = newline
-        self._margin = margin
+        self._margin = self._next_margin = margin
         self._parts: list[str] = []
         self._blank = ""  # white space that starts the current line, not yet written
         self._line_begun = False
@@ -50,7 +60,7 @@ class Writer:
             offset = match.end() - len(content)
             if self._line_is_full and content.strip("\r\n"):
                 self._end_line()
-                self._blank = self._margin
+                self._blank = self._next_margin
             if (
                 self._line_begun
                 or not (self.marks and content.strip())
@@ -66,11 +76,23 @@ class Writer:
             place = position if self.marks and not self._line_begun else None
             self._write(line, place, generated=True)
 
-    def block(self, generated: str, position: Position, offset: int) -> None:
+    def block(
+        self, generated: str, position: Position, offset: int, margin: str | None = None
+    ) -> None:
         """Write generated text on lines of its own."""
+        self._next_margin = self._margin if margin is None else margin
         self._start_line(offset)
         self.inline(generated, position)
         self._line_is_full = True
+
+    def insert(self, insertion: Insertion) -> None:
+        position = self._text.position(insertion.start)
+        if insertion.margin is not None:
+            self.block(insertion.text, position, insertion.start, insertion.margin)
+            return
+        if self._line_is_full:
+            self._end_line()
+        self.inline(insertion.text, position)
 
     def runtime(self, code: str, offset: int) -> None:
         self._start_line(offset)

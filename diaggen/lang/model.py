@@ -93,6 +93,11 @@ class Statement:
     pragmas: tuple[Pragma, ...] = ()  # those that apply to it
     end: int = UNCLOSED
 
+    @property
+    def is_closed(self) -> bool:
+        """Whether it is a region that must list each variable that it uses."""
+        return any(pragma.has_no_default for pragma in self.pragmas)
+
     def lineage(self) -> Iterator[Statement]:
         """Itself, and each construct around it."""
         return lineage(self)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
-from diaggen.lang.model import Function, Program, Surroundings
+from diaggen.lang.model import Function, Program, Surroundings, lineage
 from diaggen.probes import WEATHER_POINT, Levels, Point, Probe, Site, WeatherMacro
 
 
@@ -21,21 +23,31 @@ class PlacedProbe(NamedTuple):
         yield from filter(None, (self.probe.when, self.probe.length, *(self.point or ())))
 
 
-def place_probes(sites: Iterable[Site], program: Program) -> list[PlacedProbe]:
-    placed = []
-    points: dict[Function | None, Point] = {}
+class PointsInForce:
+    def __init__(self, sites: Iterable[Site], program: Program) -> None:
+        self._points: dict[Function | None, list[tuple[int, Point]]] = {}
+        for site in sites:
+            surroundings = program.surroundings[site.start]
+            if isinstance(site.request, Point) and surroundings.is_code:
+                self._points.setdefault(surroundings.function, []).append(
+                    (site.start, site.request)
+                )
+
+    def at(self, offset: int, function: Function | None) -> Point | None:
+        for scope in (*lineage(function), None):
+            points = self._points.get(scope, [])
+            if count := bisect_left(points, offset, key=itemgetter(0)):
+                return points[count - 1][1]
+        return None
+
+
+def place_probes(sites: Sequence[Site], program: Program) -> list[PlacedProbe]:
+    placed, points = [], PointsInForce(sites, program)
     for site in sites:
         request, surroundings = site.request, program.surroundings[site.start]
-        if isinstance(request, Point) and surroundings.is_code:
-            points[surroundings.function] = request
-        elif isinstance(request, Probe):
-            function = surroundings.function
-            while function and function not in points:
-                function = function.parent
-            point = points.get(function)
-            if request.starts_step:
-                point = None
-            elif request.weather:
+        if isinstance(request, Probe):
+            point = None if request.starts_step else points.at(site.start, surroundings.function)
+            if request.weather:
                 point = _weather_point(request.weather, point or WEATHER_POINT)
             placed.append(PlacedProbe(request, site, surroundings, point))
     return placed

@@ -59,6 +59,10 @@ class Pragma(NamedTuple):
         return self.is_like(_MARKS_ROUTINE)
 
     @property
+    def has_no_default(self) -> bool:
+        return self.is_like(r"omp .*\bdefault ?\( ?none")
+
+    @property
     def loops_joined(self) -> int:
         """How many loops it takes as one, which must have nothing between them."""
         text = self.text.lower()

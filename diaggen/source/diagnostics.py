@@ -56,6 +56,7 @@ class Code(Enum):
     M4_CHANGED_PROBE = "warning", "m4-changed-probe"
     DEVICE_FPRINTF = "warning", "device-fprintf"
     EMULATION_ONLY = "warning", "emulation-only"
+    NOT_TRACED = "warning", "not-traced"
     MIGRATION = "warning", "migration"
 
     def __init__(self, severity: str, label: str) -> None:

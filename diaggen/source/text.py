@@ -59,6 +59,12 @@ class Position(NamedTuple):
     def line(self) -> int:
         return bisect_right(self.source.line_starts, self.offset)
 
+    @property
+    def in_trace(self) -> str:
+        """Its name in a trace, where a line end would split the record."""
+        file = self.source.name.replace("\n", "?").replace("\r", "?")
+        return f"{file}:{self.line}"
+
     def diagnose(self, code: Code, message: str, mend: str = "") -> Diagnostic:
         start = self.source.line_starts[self.line - 1]
         end = LINE_END.search(self.source.text, start)

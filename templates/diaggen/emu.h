@@ -110,9 +110,11 @@ __attribute__((unused)) constexpr int warpSize = 32;
 #undef DIAG_THREAD_AXES
 #undef DIAG_THREAD_I
 #undef DIAG_THREAD_J
+#undef DIAG_THREAD_K
 #define DIAG_THREAD_AXES diag_emu_axes()
 #define DIAG_THREAD_I diag_emu_index(&uint3::x)
 #define DIAG_THREAD_J diag_emu_index(&uint3::y)
+#define DIAG_THREAD_K diag_emu_index(&uint3::z)
 /* Weak, and so opaque: inlined at each probe, these would take an optimiser quadratic time. */
 __attribute__((weak)) int diag_emu_axes() { return diag_emu_in_kernel ? 3 : 0; }
 __attribute__((weak)) unsigned diag_emu_index(unsigned uint3::*axis) {

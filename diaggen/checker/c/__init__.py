@@ -14,6 +14,10 @@ def check_c(
     diagnostics = list(bare_calls(subject.text, program))
     if subject.options.syntax == "m4" and subject.options.style == "modern":
         diagnostics += emulation_only_code(subject, program)
+    if subject.wrapped:
+        from diaggen.checker.c.automatic import check_automatic
+
+        diagnostics += check_automatic(subject)
     if not subject.probes:
         return diagnostics, coverage
 

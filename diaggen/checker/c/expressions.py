@@ -37,7 +37,7 @@ def check_expressions(subject: Subject, diagnostics: list[Diagnostic]) -> tuple[
         if not faults and not all(map(_is_parsable, codes)):
             continue
         if not faults:
-            verdicts = [_parses_as_emitted(with_guard(generated, on)) for on in (True, False)]
+            verdicts = [parses_as_emitted(with_guard(generated, on)) for on in (True, False)]
             if all(verdicts):
                 parsed.add(site.start)
             if False not in verdicts:
@@ -58,7 +58,7 @@ def check_expressions(subject: Subject, diagnostics: list[Diagnostic]) -> tuple[
 _MALFORMED = _Fault(Code.EXPRESSION, "is not an expression", "write one whole C expression")
 
 
-def _parses_as_emitted(code: str) -> bool | None:
+def parses_as_emitted(code: str) -> bool | None:
     return _shape_parses(tuple(shapes(words(code))))
 
 

@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-import os
-import re
 from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from diaggen.checker.fortran.effects import Effects
 from diaggen.checker.regions import closed_regions, unlisted
 from diaggen.checker.subject import Coverage, Subject
 from diaggen.lang.fortran.declarations import Entity
+from diaggen.lang.fortran.effects import Effects
 from diaggen.lang.fortran.program import FortranProgram
 from diaggen.lang.fortran.syntax import free_names, on_one_line, parse_expression, text_of
 from diaggen.lang.model import UNCLOSED, Place, Program, Statement
 from diaggen.lang.placing import PlacedProbe
 from diaggen.probes import SELECTORS
 from diaggen.source.diagnostics import Code, Diagnostic, abridge, nearest
-from diaggen.source.text import read_source
 
 _Finding = tuple[Code, str, str]
 _TEXTS = "string_literal concatenation_expression trim adjustl adjustr char achar repeat".split()
-_INCLUDE = re.compile(r"""\s*(?:include)?\s*["'<]([^"'>]+)""", re.IGNORECASE)
 _UNPRINTABLE = {
     "character": "probe a comparison, or its ichar",
     "type": "probe each component by itself",
@@ -33,7 +29,7 @@ def check_fortran(
     subject: Subject, program: Program, coverage: Coverage
 ) -> tuple[list[Diagnostic], Coverage]:
     assert isinstance(program, FortranProgram)
-    checker = _Checker(program, _included_arrays(subject, program))
+    checker = _Checker(program, Effects(program, subject.text, subject.options.include_dirs))
     diagnostics, parsed = [], 0
     for placed in subject.probes:
         nodes = {code: parse_expression(on_one_line(code)) for code in placed.code()}
@@ -50,29 +46,10 @@ def check_fortran(
     return diagnostics, coverage._replace(parsed=parsed, caveat=caveat)
 
 
-def _included_arrays(subject: Subject, program: FortranProgram) -> set[str]:
-    """The arrays that the file's includes declare, such as those of its common blocks."""
-    starts = [each.end - len(each.rest) for each in program.directives if each.word == "include"]
-    starts += [each.start for each in program.in_order if each.text.lower().startswith("include")]
-    arrays: set[str] = set()
-    for start in starts:
-        name = _INCLUDE.match(subject.text, start)
-        folders = (
-            os.path.dirname(subject.text.position(start).source.name),
-            *subject.options.include_dirs,
-        )
-        paths = (os.path.join(folder, name[1]) for folder in folders if name)
-        if path := next(filter(os.path.isfile, paths), None):
-            included = FortranProgram(read_source(path).text, [], True, program.fixed_form)
-            entities = next(included.scopes(included.children[None][0])).entities
-            arrays.update(name for name, entity in entities.items() if entity.is_array)
-    return arrays
-
-
 class _Checker:
-    def __init__(self, program: FortranProgram, included_arrays: set[str]) -> None:
+    def __init__(self, program: FortranProgram, effects: Effects) -> None:
         self._program = program
-        self._effects = Effects(program, included_arrays)
+        self._effects = effects
         self._used: dict[Statement, set[str]] = {}
         self._macros = {each.macro.lower() for each in program.directives}
         self._macros.update(selector.lower() for selector in SELECTORS)

@@ -8,11 +8,16 @@ from collections.abc import Sequence
 from jinja2 import Undefined
 
 from diaggen.front.jinja.sandbox import Refusal
-from diaggen.probes import WEATHER_MACROS, Point, Probe, Request, Runtime
+from diaggen.probes import WEATHER_MACROS, Auto, Point, Probe, Request, Runtime
 from diaggen.source.diagnostics import Code, abridge
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udbff]")
-_PARAMETERS = {"DIAG_POINT": ("i", "j", "k"), "DIAG_STEP": ("n",), "DIAG_RUNTIME": ()}
+_PARAMETERS = {
+    "DIAG_POINT": ("i", "j", "k"),
+    "DIAG_STEP": ("n",),
+    "DIAG_AUTO": (),
+    "DIAG_RUNTIME": (),
+}
 
 
 def request_of(macro: str, arguments: Sequence[object], named: dict[str, object]) -> Request:
@@ -31,7 +36,7 @@ def request_of(macro: str, arguments: Sequence[object], named: dict[str, object]
         if not (number := _number(given.get("n"), "a step's number")):
             raise Refusal(Code.ARGUMENT, "this step has no number", 'pass it code: ("n")')
         return Probe((number,), starts_step=True)
-    return Runtime()
+    return Auto() if macro == "DIAG_AUTO" else Runtime()
 
 
 def _probe(macro: str, expressions: Sequence[object], named: dict[str, object]) -> Probe:

@@ -141,16 +141,16 @@ class Locals:
     def __init__(self, program: CProgram, function: Function) -> None:
         self._program = program
         self._function = function
-        self._declared: dict[str, list[Declaration]] = defaultdict(list)
+        self.declared: dict[str, list[Declaration]] = defaultdict(list)
         self._heading_names: set[str] = set()
         for inner in dict.fromkeys([function, *(each.function for each in function.statements)]):
             assert inner
             heading = program.words_between(inner.start, inner.body)
             self._heading_names.update(filter(is_name, heading) if inner is function else ())
             for found in parameters(heading):
-                self._declared[found.name].append(Declaration(found, inner.start, inner.end, inner))
+                self.declared[found.name].append(Declaration(found, inner.start, inner.end, inner))
         for declaration in declared_by(function.statements, program):
-            self._declared[declaration.declarator.name].append(declaration)
+            self.declared[declaration.declarator.name].append(declaration)
         self._comes_from_outside: dict[str, bool] = {}
 
     @cached_property
@@ -171,7 +171,7 @@ class Locals:
         return {*self._heading_names, *self.uses}
 
     def anywhere(self, name: str) -> list[Declaration]:
-        return self._declared.get(name, [])
+        return self.declared.get(name, [])
 
     def at(self, name: str, offset: int) -> Declaration | None:
         """The declaration that a name has at an offset."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
-from diaggen.lang.c.lexer import ATTRIBUTES, RECORD_WORDS, TYPE_WORDS, is_name
+from diaggen.lang.c.lexer import ASSIGNING, ATTRIBUTES, RECORD_WORDS, TYPE_WORDS, is_name
 from diaggen.lang.model import Kind
 
 ROUND, SQUARE, CURLY, ATTRIBUTE = "()", "[]", "{}", "[[]]"
@@ -65,7 +65,7 @@ def brace_kind(head: list[str], in_function: bool) -> Kind:
     head = _without_template_arguments(head, only_parameters=True)
     if not head:
         return Kind.BLOCK
-    if head[-1] in ("=", "return"):
+    if head[-1] in ASSIGNING or head[-1] == "return":
         return Kind.INITIALISER
     if "namespace" in head or head[-2:-1] == ["extern"]:
         return Kind.SCOPE
@@ -73,7 +73,7 @@ def brace_kind(head: list[str], in_function: bool) -> Kind:
         return Kind.INITIALISER if "enum" in head else Kind.SCOPE
     if not in_function and ROUND in head:
         return Kind.INITIALISER if _initialises_member(head) else Kind.BLOCK
-    if "=" in head or head[0] == "return":
+    if not ASSIGNING.isdisjoint(head) or head[0] == "return":
         return Kind.INITIALISER
     after_macro = ROUND in head or head[-1].isupper() or len(head) == 1
     return Kind.BLOCK if after_macro or head[-1] == ATTRIBUTE else Kind.INITIALISER

@@ -42,6 +42,7 @@ KEYWORDS = TYPE_WORDS.union(
     "sizeof static extern register inline typedef new delete".split(),
 )
 ATTRIBUTES = frozenset("__attribute__ __align__ alignas __launch_bounds__ __declspec".split())
+ASSIGNING = frozenset("= += -= *= /= %= &= |= ^= <<= >>=".split())
 MEMBER_ACCESS = (".", "->", "::")
 CLOSER = {"(": ")", "[": "]", "{": "}"}
 _CLOSERS = frozenset(CLOSER.values())

@@ -92,6 +92,18 @@ class CProgram(Program):
         is_spelt_out = self.tokens[index].text == construct.keyword.split()[-1]
         return _call_at(self.tokens, index)[2:-1] if is_spelt_out else []
 
+    def head_of(self, construct: Statement) -> list[Token]:
+        """Its keyword with the brackets after it; or nothing, if a macro holds those."""
+        first = bisect_left(self.tokens, construct.start, key=_start)
+        if [token.text for token in self.tokens[first : first + 2]] != [construct.keyword, "("]:
+            return []
+        depth = 0
+        for index in range(first + 1, len(self.tokens)):
+            depth += (self.tokens[index].text == "(") - (self.tokens[index].text == ")")
+            if not depth:
+                return self.tokens[first : index + 1]
+        return []
+
     def directives_between(self, start: int, end: int) -> list[Directive]:
         first = bisect_left(self.directives, start, key=_start)
         return self.directives[first : bisect_left(self.directives, end, first, key=_start)]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
+from diaggen.lang.fortran.references import split_at
 from diaggen.lang.fortran.syntax import NAME, parse, text_of, walk
 
 DECLARATIONS = frozenset(
@@ -22,6 +23,7 @@ class Entity:
     type: str = ""  # such as `real` or `character`; `type` for a derived one
     is_array: bool = False
     is_assumed_size: bool = False
+    extents: tuple[str, ...] = ()  # with no blanks
     attributes: set[str] = field(default_factory=set)  # such as `save` and `external`
 
 
@@ -99,4 +101,5 @@ def _leaves(node: Node) -> Iterator[Node]:
 def _shape(entity: Entity, extents: Iterable[Node]) -> None:
     for node in extents:
         entity.is_array = True
+        entity.extents = tuple(split_at("".join(text_of(node).split())[1:-1], ","))
         entity.is_assumed_size = text_of(node).rstrip(" )").endswith("*")

@@ -62,6 +62,10 @@ class FortranProgram(Program):
         first = bisect_left(self.in_order, start, key=_start)
         return self.in_order[first : bisect_left(self.in_order, end, first, key=_start)]
 
+    def has_directive_between(self, start: int, end: int) -> bool:
+        first, last = (bisect_left(self.directives, at, key=_start) for at in (start, end))
+        return first != last
+
     def names_between(self, start: int, end: int) -> set[str]:
         return set(NAME.findall(" ".join(each.text for each in self.between(start, end)).lower()))
 

@@ -40,6 +40,14 @@ _TAKES_DECLARATIONS = ("block", "fragment", *(form.keyword for form in PROCEDURE
 class FortranStatement(Statement):
     text: str = ""  # on one line, with no label or comment, and with its strings emptied
     declares: bool = False
+    pieces: tuple[Piece, ...] = ()  # of a construct, those of its first statement
+    closing: int | None = None  # where a construct's `end` statement starts
+    ends_loop: bool = False  # by its label
+
+    @property
+    def executes(self) -> bool:
+        is_definition = self.kind is Kind.SCOPE or self.keyword == "statement function"
+        return not (self.declares or is_definition or _ANYWHERE.fullmatch(outline(self.text)))
 
 
 @dataclass(slots=True)
@@ -62,6 +70,8 @@ class StatementReader:
         self._is_array = is_array
         self._frames: list[_Frame] = []
         self._pending: tuple[Piece, ...] = ()
+        self._current: tuple[Piece, ...] = ()  # those of the statement being taken
+        self._ends_loop = False
         self._pragmas: tuple[Pragma, ...] = ()
         self._recent: tuple[Surroundings, ...] = ()  # those that no statement has followed yet
         # Shared by all paths, so that a statement is made once however many of them read it.
@@ -161,6 +171,8 @@ class StatementReader:
         prefix = _LABEL_AND_NAME.match(text)
         assert prefix
         if text := text[prefix.end() :].strip():
+            self._current = pieces
+            self._ends_loop = any(frame.label == int(prefix[1] or -1) for frame in self._frames)
             self._take(
                 with_blanks(text) if self._fixed_form else text, pieces[0].start, pieces[-1].end
             )
@@ -184,7 +196,7 @@ class StatementReader:
 
         frame = self._frames[-1] if self._frames else None
         if not assigns and (ending := END.fullmatch(outlined)):
-            self._close(ending[1], end)
+            self._close(ending[1], start, end)
         elif form:
             self._open(form, text, start, end)
             self._frames[-1].label = int(label[1]) if label else None
@@ -263,7 +275,7 @@ class StatementReader:
             construct.function = Function(name[0] if name else "", start, end, parent, qualifiers)
             self._program.functions += [] if parent else [construct.function]
 
-    def _close(self, keyword: str | None, end: int) -> None:
+    def _close(self, keyword: str | None, start: int, end: int) -> None:
         """End the innermost construct of a kind, and any that was left open inside it."""
         for depth in range(len(self._frames) - 1, -1, -1):
             construct = self._frames[depth].construct
@@ -275,6 +287,7 @@ class StatementReader:
                 break
         else:
             return
+        construct.closing = start
         for frame in self._frames[depth:]:
             frame.construct.end = end
         if is_unit and construct.function and construct.kind is Kind.BLOCK:
@@ -288,9 +301,10 @@ class StatementReader:
             statement = FortranStatement(
                 kind, keyword, start, parent, parent.function if parent else None
             )
-            statement.text = text
+            statement.text, statement.ends_loop = text, self._ends_loop
             self._program.add(statement)
             self._made[start, keyword] = statement
+        statement.pieces = self._current
         statement.pragmas += self._pragmas
         self._pragmas = ()
         return statement

@@ -1,12 +1,14 @@
 /* Part of diaggen/record.h: what the probes' runtime calls, on whichever side is being compiled. */
 
 /* DIAG_SITE_TABLE(name, "label file:line", ...) declares a generated file's sites, and
- * DIAG_SITE_OF(name, index) gives one of them. A fragment has no table, and passes the text.
- * The table is not const, or nvcc would take time in the square of its length. */
+ * DIAG_SITE_OF(name, index) gives one of them. A fragment has no table, and passes the text. */
 #define DIAG_HOST_SITE_TABLE(name, ...) \
-    static const char *name##_texts[] = {__VA_ARGS__}; \
+    static const char *const name##_texts[] = {__VA_ARGS__}; \
     enum { name##_count = sizeof name##_texts / sizeof *name##_texts }; \
-    static diag_site *name##_sites[name##_count] __attribute__((unused));
+    static __attribute__((unused, noinline)) diag_site *name##_site(unsigned diag_index) { \
+        static diag_site *diag_known[name##_count]; \
+        return diag_site_at(diag_known + diag_index, name##_texts[diag_index]); \
+    }
 
 #ifdef __CUDACC__
 #define DIAG_SITE_TABLE(name, ...) \
@@ -27,14 +29,13 @@
 #define DIAG_RECORDED_SELECTION (&diag_device_view.selection)
 #define DIAG_RECORD_SELECTS(...) diag_selects(DIAG_RECORDED_SELECTION, __VA_ARGS__)
 #else
-#define DIAG_RECORDED_SITE(name, index) diag_site_at(name##_sites + index, name##_texts[index])
+#define DIAG_RECORDED_SITE(name, index) name##_site(index)
 #define DIAG_RECORDED_TEXT(text) diag_site_named(text)
 #define DIAG_RECORDED_SELECTION diag_host_selection()
 #define DIAG_RECORD_SELECTS diag_selects_on_host
 #endif
 
-static __attribute__((unused, noinline)) diag_site *
-diag_site_at(diag_site **known, const char *text) {
+DIAG_LOCAL diag_site *diag_site_at(diag_site **known, const char *text) {
     diag_site *site = DIAG_LOAD(*known);
     if (site) return site;
     site = diag_site_named(text);

@@ -80,6 +80,20 @@ DIAG_INLINE diag_parts diag_read(const diag_T &diag_x) {
             diag_widen_fp8(diag_format, diag_bits >> 24)};
 }
 
+/* How many records a value takes, as the size of what this gives. */
+enum { DIAG_NONE = 1, DIAG_ONE, DIAG_SEVERAL };
+struct diag_unreadable : diag_scalar {};
+DIAG_ANYWHERE char (&diag_records_of(diag_unreadable))[DIAG_NONE];
+DIAG_ANYWHERE char (&diag_records_of(diag_scalar))[DIAG_ONE];
+DIAG_ANYWHERE char (&diag_records_of(diag_parts))[DIAG_SEVERAL];
+#define DIAG_RECORDS_OF(value) (int)sizeof diag_records_of(diag_read(value))
+
+template <int diag_is_supported = 0> DIAG_INLINE diag_unreadable diag_read(...) {
+    static_assert(diag_is_supported, "a probe takes a number, a vector, a bool or a pointer: "
+                                     "cast this value, or probe each member by itself");
+    return diag_unreadable();
+}
+
 /* A vector is nothing but its lanes. A class that converts to a number is none, whatever its
  * members are called: PyTorch's half keeps its bits in an `x`. */
 template <class diag_T, class = double> struct diag_is_number { enum { diag_holds = 0 }; };
@@ -87,10 +101,13 @@ template <class diag_T>
 struct diag_is_number<diag_T, decltype(static_cast<double>(diag_some<diag_T>()))> {
     enum { diag_holds = 1 };
 };
+#define DIAG_IS_LANE(member) (DIAG_RECORDS_OF(diag_some<diag_T>().member) == DIAG_ONE)
 #define DIAG_VECTOR_READER(count, first, second, third, last) \
     template <class diag_T, \
               DIAG_ONLY_IF(sizeof(diag_T) == count * sizeof diag_some<diag_T>().first), \
               DIAG_ONLY_IF(sizeof(diag_T) == count * sizeof diag_some<diag_T>().last), \
+              DIAG_ONLY_IF(DIAG_IS_LANE(first) && DIAG_IS_LANE(second)), \
+              DIAG_ONLY_IF(DIAG_IS_LANE(third) && DIAG_IS_LANE(last)), \
               DIAG_ONLY_IF(!diag_is_number<diag_T>::diag_holds), int (*)[count] = nullptr> \
     DIAG_INLINE diag_parts diag_read(const diag_T &diag_v) { \
         return {DIAG_PART_X, count, diag_read(diag_v.first), diag_read(diag_v.second), \
@@ -109,11 +126,5 @@ DIAG_INLINE diag_parts diag_read(const diag_T &diag_z) {
     struct { diag_Part diag_re, diag_im; } diag_copy;
     DIAG_COPY((void *)&diag_copy, (const void *)&diag_z, sizeof diag_copy);
     return diag_pair(DIAG_PART_RE, diag_read(diag_copy.diag_re), diag_read(diag_copy.diag_im));
-}
-
-template <int diag_is_supported = 0> DIAG_INLINE diag_scalar diag_read(...) {
-    static_assert(diag_is_supported, "a probe takes a number, a vector, a bool or a pointer: "
-                                     "cast this value, or probe each member by itself");
-    return diag_scalar();
 }
 #endif

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 
 from tree_sitter import Node
@@ -20,6 +22,8 @@ from diaggen.lang.fortran.syntax import (
     walk,
 )
 from diaggen.lang.model import Statement
+from diaggen.source.text import read_source
+from diaggen.source.traced import Traced
 
 _INTRINSIC = re.compile(
     r"""[acdiqz]?(?:abs|sqrt|exp|log(?:10)?|a?(?:sin|cos|tan)[hd]?|atan2d?|sign|dim|mod|n?int|conjg
@@ -39,11 +43,13 @@ _CONTROL = re.compile(r"(?:(?:if ?@ ?)?(?:return|continue|exit|cycle|go ?to)\b.*
 _ASSIGNED_OR_SECTIONED = re.compile(
     r"(?:^|\) ?)([\w$]+) ?\((?:[^()]|\([^()]*\))*\) ?=[^=]|([\w$]+) ?\([^()]*:[^:]"
 )
+_INCLUDE = re.compile(r"""\s*(?:include)?\s*["'<]([^"'>]+)""", re.IGNORECASE)
 
 
 class Effects:
-    def __init__(self, program: FortranProgram, included_arrays: set[str]) -> None:
-        self._included_arrays = included_arrays
+    def __init__(self, program: FortranProgram, text: Traced, include_dirs: Sequence[str]) -> None:
+        self._text = text
+        self._include_dirs = include_dirs
         self._following: set[str] = set()
         self._program = program
         self._harmless: dict[Statement, bool] = {}
@@ -155,7 +161,7 @@ class Effects:
     @cached_property
     def _arrays(self) -> set[str]:
         """Names that the file uses as only an array can be used, wherever they were declared."""
-        names = set(self._included_arrays)
+        names = _included_arrays(self._program, self._text, self._include_dirs)
         for statement in self._program.in_order:
             text = " ".join(statement.text.lower().split())
             names.update(a or b for a, b in _ASSIGNED_OR_SECTIONED.findall(text))
@@ -177,3 +183,24 @@ class Effects:
             if text.startswith(("procedure", "generic"))
             for name in NAME.findall(text)
         }
+
+
+def _included_arrays(
+    program: FortranProgram, text: Traced, include_dirs: Sequence[str]
+) -> set[str]:
+    """The arrays that the file's includes declare, such as those of its common blocks."""
+    starts = [each.end - len(each.rest) for each in program.directives if each.word == "include"]
+    starts += [each.start for each in program.in_order if each.text.lower().startswith("include")]
+    arrays: set[str] = set()
+    for start in starts:
+        name = _INCLUDE.match(text, start)
+        folders = (
+            os.path.dirname(text.position(start).source.name),
+            *include_dirs,
+        )
+        paths = (os.path.join(folder, name[1]) for folder in folders if name)
+        if path := next(filter(os.path.isfile, paths), None):
+            included = FortranProgram(read_source(path).text, [], True, program.fixed_form)
+            entities = next(included.scopes(included.children[None][0])).entities
+            arrays.update(name for name, entity in entities.items() if entity.is_array)
+    return arrays

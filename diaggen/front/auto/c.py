@@ -1,0 +1,327 @@
+"""The statements of C, C++ and CUDA that get automatic probes."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+
+from diaggen.front import Draft
+from diaggen.front.auto.finder import Finder, Found, Skip
+from diaggen.front.auto.points import History
+from diaggen.lang.c import assignments
+from diaggen.lang.c.assignments import STEPPING, WRITING, list_items, outer_indices
+from diaggen.lang.c.declarations import Declaration, Declarator, Locals, declarators, declared_by
+from diaggen.lang.c.lexer import (
+    ASSIGNING,
+    MEMBER_ACCESS,
+    QUALIFIERS,
+    STATEMENT_WORDS,
+    TYPE_WORDS,
+    Token,
+    closing,
+    is_name,
+    split_at,
+    words,
+)
+from diaggen.lang.c.program import CProgram
+from diaggen.lang.edits import Edit, Form
+from diaggen.lang.model import VALUE_BLOCK, Function, Kind, Statement
+from diaggen.probes import Point
+
+_THREAD_NAMES = ("threadIdx", "blockIdx", "blockDim", "gridDim", "warpSize")
+_STORES_NOTHING = STATEMENT_WORDS.union(("typedef", "using", "namespace", "co_return", "co_yield"))
+_SET_ONCE = frozenset(("static", "constexpr", "extern", "thread_local", "__thread"))
+_MACRO_LIKE = re.compile(r"[A-Z_][A-Z_\d]+")
+_FROM_A_MACRO = "a macro holds part of it"
+
+
+class CFinder(Finder):
+    def __init__(self, draft: Draft, program: CProgram, function: Function) -> None:
+        self._text = draft.text
+        self._site_starts = [site.start for site in draft.sites]
+        self._program = program
+        self._function = function
+        self._locals = Locals(program, function)
+        self._histories: dict[tuple[str, Declaration | None], History] = {}
+
+    def statements(self) -> Iterable[Statement]:
+        return self._function.statements
+
+    def probes_of(self, statement: Statement, point: Point | None) -> Iterator[Found]:
+        try:
+            if statement.keyword == "if":
+                edits = self._condition(statement, point)
+            elif statement.kind is Kind.SIMPLE:
+                edits = self._simple(statement, point)
+            else:
+                return
+            if edits:
+                self._check_surroundings(statement, edits)
+                yield Found(statement.start, edits)
+        except Skip as skip:
+            yield Found(statement.start, [], str(skip))
+
+    def opening(self, function: Function, counts_calls: bool) -> Iterator[Edit]:
+        if counts_calls and not function.is_lambda and not function.on_device:
+            start = function.body + 1
+            yield Edit(Form.COUNT_CALLS, start, start, function=function)
+
+    def _check_surroundings(self, statement: Statement, edits: list[Edit]) -> None:
+        assert statement.function
+        if "constexpr" in statement.function.qualifiers and not statement.function.is_lambda:
+            raise Skip("its function is constexpr")
+        start, end = min(each.start for each in edits), max(each.end for each in edits)
+        if self._program.directives_between(min(start, statement.start), end):
+            raise Skip("a directive cuts it")
+        if bisect_left(self._site_starts, start) != bisect_left(self._site_starts, end):
+            raise Skip("it holds a probe that was placed by hand")
+        block = statement.parent
+        is_valued = block and block.keyword == VALUE_BLOCK and statement.kind is Kind.SIMPLE
+        if block and is_valued and self._program.words_between(statement.end, block.end) == ["}"]:
+            raise Skip("it may give its block a value")
+
+    def _condition(self, statement: Statement, point: Point | None) -> list[Edit]:
+        tokens = self._program.head_of(statement)
+        if not tokens:
+            raise Skip(_FROM_A_MACRO)
+        code = [token.text for token in tokens]
+        inner = code[2:-1]
+        start = 2 + len(inner) - len(split_at(inner, ";")[-1])
+        condition = code[start:-1]
+        if not condition or ("=" in condition and any(declarators(condition))):
+            raise Skip("its condition is a declaration")
+        watched = self.watched("if", self._spelt(tokens), statement, point)
+        return [Edit(Form.TEST, tokens[start].start, tokens[-2].end, watched)]
+
+    def _simple(self, statement: Statement, point: Point | None) -> list[Edit]:
+        tokens = self._program.tokens_between(statement.start, statement.end)
+        code = [token.text for token in tokens]
+        is_member = statement.parent is not None and statement.parent.kind is Kind.SCOPE
+        if not code or code[0] in _STORES_NOTHING or is_member:
+            return []
+        outer = [code[index] for index in outer_indices(code)]
+        if code[-1] == ";" and outer.count(";") == 1:
+            if declared := list(declarators(code[:-1])):
+                return self._declaration(statement, tokens, declared, point)
+            if edits := self._expression(statement, tokens[:-1], point):
+                return edits
+        if not ASSIGNING.isdisjoint(outer):
+            raise Skip(_FROM_A_MACRO if code[-1] != ";" else "its form was not understood")
+        return []
+
+    def _declaration(
+        self,
+        statement: Statement,
+        tokens: list[Token],
+        declared: list[Declarator],
+        point: Point | None,
+    ) -> list[Edit]:
+        code = [token.text for token in tokens[:-1]]
+        edits, reasons = [], []
+        for item in list_items(code):
+            part = code[item.start : item.stop]
+            for declarator in declared:
+                if not self._is_initialised(declarator, part):
+                    continue
+                if reason := _unreadable(declarator, part):
+                    reasons.append(reason)
+                    continue
+                text = self._spelt(tokens[item.start : item.stop])
+                watched = self.watched(declarator.name, text, statement, point)
+                edits.append(
+                    Edit(Form.AFTER, statement.end, statement.end, watched, declarator.name)
+                )
+        if reasons and not edits:
+            raise Skip(reasons[0])
+        if edits and (statement.parent is None or statement.parent.kind is not Kind.BLOCK):
+            raise Skip("it is a declaration with no block around it")
+        return edits
+
+    def _is_initialised(self, declarator: Declarator, code: Sequence[str]) -> bool:
+        outer = list(outer_indices(code))
+        equals = next((index for index in outer if code[index] == "="), len(code))
+        names = [index for index in outer if index < equals and code[index] == declarator.name]
+        if not names or equals < len(code):
+            return bool(names)
+        rest = code[names[-1] + 1 :]
+        if rest[:1] != ["("]:
+            return rest[:1] == ["{"]
+        # `float x(y);` declares a function if y is a type.
+        return len(rest) > 2 and (rest[1][0].isdigit() or bool(self._locals.anywhere(rest[1])))
+
+    def _expression(
+        self, statement: Statement, tokens: list[Token], point: Point | None
+    ) -> list[Edit]:
+        tokens = tokens[_leading_macros([token.text for token in tokens]) :]
+        code = [token.text for token in tokens]
+        if code[1:3] == ["(", "*"] and not _MACRO_LIKE.fullmatch(code[0]):
+            return []  # `Type (*pointer)[3] = ...`
+        items = [tokens[item.start : item.stop] for item in list_items(code)]
+        edits = [self._assignment(statement, item, point) for item in items]
+        # A class may overload the comma, as in `matrix = 1, 2, 3`.
+        return [edit for each in edits for edit in each] if all(edits) else []
+
+    def _assignment(
+        self, statement: Statement, tokens: list[Token], point: Point | None
+    ) -> list[Edit]:
+        code = [token.text for token in tokens]
+        edits: list[Edit] = []
+        for span in assignments.targets(code):
+            target = code[span.start : span.stop]
+            is_local = self._locals.at(target[0], statement.start) is not None
+            operator = code[0] if code[0] in STEPPING else code[span.stop]
+            if edits:
+                form = Form.LINK
+            elif is_local and assignments.is_variable(target):
+                form = Form.REREAD
+            elif code[-1] in STEPPING and span.stop == len(code) - 1:
+                form = Form.POSTFIX
+            elif operator != "=" and assignments.only_reads(target):
+                form = Form.UPDATE
+            else:
+                form = Form.STORE
+            if form is Form.POSTFIX and target[0] == "*":
+                return []  # `*pointer++` stores through nothing
+            label = assignments.label_of(target, self._locals.declared)
+            watched = self.watched(label, self._spelt(tokens), statement, point)
+            start = tokens[span.start if edits else 0].start
+            spelt = self._spelt(tokens[span.start : span.stop])
+            edits.append(Edit(form, start, tokens[-1].end, watched, spelt))
+        return edits
+
+    def _spelt(self, tokens: Sequence[Token]) -> str:
+        """On one line, with no comments."""
+        parts = (" " * (token.start > last.end) + token.text for last, token in pairwise(tokens))
+        return tokens[0].text + "".join(parts)
+
+    def is_expression(self, code: str) -> bool:
+        parts = words(code)
+        is_balanced = closing(("(", *parts, ")"), 0) == len(parts) + 1
+        ends_well = parts[-1] in (")", "]") or parts[-1][-1].isalnum() or parts[-1][-1] == "_"
+        is_single = len(split_at(parts, ",")) == 1 and parts.count("[") == parts.count("]")
+        is_joined = not any(is_name(one) and is_name(other) for one, other in pairwise(parts))
+        is_harmless = WRITING.isdisjoint(parts) and not set(parts) & set(";{}\"'#@")
+        return is_balanced and ends_well and is_single and is_joined and is_harmless
+
+    def names_of(self, code: str) -> Iterable[str]:
+        parts = ("", *words(code), "")
+        return [
+            word
+            for previous, word, following in zip(parts, parts[1:], parts[2:], strict=False)
+            if is_name(word) and previous not in MEMBER_ACCESS and following not in ("(", "::")
+        ]
+
+    def knows(self, name: str, function: Function) -> bool:
+        is_own = name in self._locals.names or name in self._file_names
+        return is_own or name.isupper() or (name in _THREAD_NAMES and function.on_device)
+
+    @cached_property
+    def _file_names(self) -> set[str]:
+        program, start = self._program, self._function.start
+        outside = (each for each in program.statements if each.start < start and not each.parent)
+        macros = (each.macro for each in program.directives_between(0, start))
+        return {*macros, *(each.declarator.name for each in declared_by(outside, program))}
+
+    def is_live(self, name: str, statement: Statement) -> bool:
+        program, function = self._program, statement.function
+        assert function
+        declaration = self._locals.at(name, statement.start)
+        if declaration is None and self._locals.anywhere(name):
+            return False
+        if declaration and not program.conditionals.is_compiled_with(
+            declaration.start, statement.start
+        ):
+            return False
+        # Naming it in a lambda or a closed region that does not could break the build.
+        is_outer = function.parent and declaration and declaration.function is not function
+        fences = [(function.body, function.end)] if is_outer else []
+        fences += [(each.start, each.end) for each in statement.lineage() if each.is_closed]
+        if any(name not in program.names_between(*fence) for fence in fences):
+            return False
+        if (name, declaration) not in self._histories:
+            self._histories[name, declaration] = self._history(name, declaration)
+        history = self._histories[name, declaration]
+        return history.is_live(statement, lambda setting: self._runs_before(setting, statement))
+
+    def _runs_before(self, setting: Statement, statement: Statement) -> bool:
+        block = setting.parent
+        if setting.kind is not Kind.SIMPLE:
+            return setting in statement.lineage()
+        if not block or block.kind is not Kind.BLOCK or block not in statement.lineage():
+            return False
+        is_switch = block.parent and block.parent.keyword == "switch"
+        between = self._program.names_between(setting.start, statement.start) if is_switch else ()
+        if "case" in between or "default" in between:
+            return False
+        return self._program.conditionals.is_compiled_with(setting.start, statement.start)
+
+    def _history(self, name: str, declaration: Declaration | None) -> History:
+        is_argument = (
+            declaration and declaration.function and declaration.start < declaration.function.body
+        )
+        history = History(is_set_on_entry=bool(is_argument) or declaration is None)
+        for statement in self._function.statements:
+            if statement.kind is Kind.SIMPLE:
+                code = self._program.words_between(statement.start, statement.end)
+            else:
+                code = self._program.condition_of(statement) if statement.keyword != "{" else []
+            if name not in code or self._locals.at(name, statement.start) != declaration:
+                continue
+            is_array = declaration and declaration.declarator.extents
+            is_declared = declaration and declaration.start == statement.start
+            if (
+                is_declared
+                and declaration
+                and (is_array or _is_object(declaration.declarator, code))
+            ):
+                history.settings.append(statement)
+            elif statement.kind is Kind.LOOP:
+                body = self._program.words_between(statement.start, statement.end)
+                history.loops += [statement] * _writes(body, name)
+            elif _writes(code, name) and "{" not in code[: code.index(name)]:
+                history.settings.append(statement)
+        history.is_set_on_entry &= declaration is not None or not history.settings
+        return history
+
+
+def _writes(code: Sequence[str], name: str) -> bool:
+    padded = ("", *code, "")
+    return any(
+        word == name and before not in MEMBER_ACCESS and (after in WRITING or before in STEPPING)
+        for before, word, after in zip(padded, code, padded[2:], strict=False)
+    )
+
+
+def _is_object(declarator: Declarator, code: Sequence[str]) -> bool:
+    """Whether its declaration gives it arguments, as in `dim3 at(1, 2)`."""
+    return any(word == declarator.name and after in "({" for word, after in pairwise(code))
+
+
+def _unreadable(declarator: Declarator, code: Sequence[str]) -> str:
+    if declarator.extents:
+        return "it fills an array"
+    if "&" in declarator.indirection:
+        return "it binds a reference"
+    if not _SET_ONCE.isdisjoint(declarator.specifiers):
+        return "it is not set when the statement runs"
+    if code[-1] == "}" and "=" in code and code[code.index("=") + 1] == "[":
+        return "it makes a lambda"
+    is_record = not {"struct", "class", "union"}.isdisjoint(declarator.specifiers)
+    is_number = not (TYPE_WORDS - QUALIFIERS).isdisjoint(declarator.specifiers)
+    return "it is a struct" * (is_record and not declarator.indirection and not is_number)
+
+
+def _leading_macros(code: Sequence[str]) -> int:
+    """How many tokens the like of `FOR_EACH(i)` takes before a statement's own."""
+    index = 0
+    while code[index + 1 : index + 2] == ["("] and is_name(code[index]):
+        end = closing(code, index + 1)
+        if end is None or end + 1 == len(code) or not is_name(code[end + 1]):
+            break
+        if code[index] in ("decltype", "typeof", "__typeof__") or code[end + 2 : end + 3] == ["="]:
+            break  # it may be a type, and the statement a declaration
+        index = end + 1
+    return index

@@ -1,0 +1,330 @@
+"""The statements of Fortran that get automatic probes.
+
+A condition is never rewritten: each branch records how the tests before it came out.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from diaggen.front.auto.columns import COUNTING_LOOP, Columns
+from diaggen.front.auto.finder import Finder, Found, Skip
+from diaggen.front.auto.points import History
+from diaggen.lang.edits import Edit, Form, Watched
+from diaggen.lang.fortran.effects import Effects
+from diaggen.lang.fortran.program import FortranProgram
+from diaggen.lang.fortran.references import closing, parts_of, split_at
+from diaggen.lang.fortran.statements import FortranStatement
+from diaggen.lang.fortran.syntax import (
+    NAME,
+    free_names,
+    is_assignment,
+    outline,
+    parse_expression,
+)
+from diaggen.lang.model import Function, Statement
+from diaggen.probes import EVERY, Point
+from diaggen.source.traced import Traced
+
+_IF = re.compile(r"(?:else\s*)?if\s*\(", re.IGNORECASE)
+_INQUIRY = r"(?:size|[lu]bound)\s*\(\s*"
+_IN_LINE = re.compile(r"""'[^']*'|"[^"]*"|!.*|[()'"]""")
+_REST_OF_LINE = re.compile(r";|[^\r\n]*")
+_CUT = "a directive cuts it"
+
+
+class FortranFinder(Finder):
+    def __init__(
+        self, text: Traced, program: FortranProgram, function: Function, effects: Effects
+    ) -> None:
+        self._text = text
+        self._program = program
+        self._statements = program.between(function.start, function.end)
+        self._effects = effects
+        self._histories: dict[tuple[str, Function], History] = {}
+        self._columns: dict[Function, Columns] = {}
+
+    def statements(self) -> Iterable[Statement]:
+        return (each for each in self._statements if each.function)
+
+    def probes_of(self, statement: Statement, point: Point | None) -> Iterator[Found]:
+        assert isinstance(statement, FortranStatement)
+        tests = self._tests_of(statement)
+        try:
+            if statement.keyword == "if":
+                edits = self._construct(statement, tests, point)
+            elif tests:
+                yield from self._one_line_if(statement, point)
+                return
+            elif not statement.keyword and not statement.declares and _assigns(statement.text):
+                self._check_whole(statement)
+                edits = [self._assignment(statement, statement.text, point)]
+            else:
+                return
+        except Skip as skip:
+            yield from (Found(each.start, [], str(skip)) for each in tests or [statement])
+            return
+        yield Found(statement.start, edits)
+        yield from (Found(clause.start, []) for clause in tests[1:])
+
+    def _tests_of(self, statement: FortranStatement) -> list[FortranStatement]:
+        if statement.keyword == "if":
+            return [statement, *(each for each in self._clauses(statement) if _IF.match(each.text))]
+        is_if = not statement.keyword and _IF.match(statement.text) and not _assigns(statement.text)
+        return [statement] if is_if else []
+
+    def _clauses(self, construct: Statement) -> list[FortranStatement]:
+        return [each for each in self._program.children[construct] if each.keyword == "clause"]
+
+    def _check_whole(self, statement: FortranStatement) -> None:
+        branch_at = self._program.conditionals.at
+        if branch_at(statement.start) is not branch_at(statement.pieces[-1].end - 1):
+            raise Skip(_CUT)
+        if statement.ends_loop:
+            raise Skip("it is the labelled end of a loop")
+        if "$" in self._text[self._line_start(statement.start) : statement.start]:
+            raise Skip("it is compiled only with OpenMP")
+
+    def _after(self, statement: FortranStatement) -> tuple[int, int]:
+        """The stretch to replace with what is to follow it: a `;`, or nothing at its line's end."""
+        rest = _REST_OF_LINE.match(self._text, statement.pieces[-1].end)
+        assert rest
+        return rest.span() if rest[0] == ";" else (rest.end(), rest.end())
+
+    def _line_start(self, offset: int) -> int:
+        return max(self._text.rfind(end, 0, offset) for end in "\r\n") + 1
+
+    def _before(self, offset: int) -> tuple[int, int]:
+        """The same, for what is to go before the statement at an offset, and before its label."""
+        start = self._line_start(offset)
+        semicolon = self._text.rfind(";", start, offset)
+        return (semicolon + 1, semicolon + 1) if semicolon >= 0 else (start, start)
+
+    def _assignment(self, statement: FortranStatement, text: str, point: Point | None) -> Edit:
+        target, value = split_at(text, "=")[:2]
+        parts = parts_of(target)
+        entity = self._program.entity(parts[0].name, statement.parent)
+        last = entity if len(parts) == 1 else None
+        if (last and last.type == "character") or value.startswith("''") or "''" in target:
+            raise Skip("it stores text")
+        if last and last.type == "type":
+            raise Skip("it stores a derived type")
+        arguments = parts[0].subscripts if entity is None and len(parts) == 1 else ()
+        if (
+            arguments
+            and all(map(NAME.fullmatch, arguments))
+            and self._is_first_executable(statement)
+        ):
+            raise Skip("it may be a statement function")
+        for subscript in (each for part in parts for each in part.subscripts):
+            self._check_subscript(subscript, parts[-1].name, statement)
+
+        watched = self.watched("%".join(part.name for part in parts), text, statement, point)
+        if not point or not self._may_be_array(parts[0].name, target, statement):
+            return Edit(Form.AFTER, *self._after(statement), watched, target)
+        return self._swept(statement, target, watched, point)
+
+    def _may_be_array(self, name: str, target: str, statement: Statement) -> bool:
+        entity = self._program.entity(name, statement.parent)
+        is_element = target.endswith(")") and "%" not in target
+        return ":" in target or not (
+            is_element or (entity and not entity.is_array and entity.type != "type")
+        )
+
+    def _swept(
+        self, statement: FortranStatement, target: str, watched: Watched, point: Point
+    ) -> Edit:
+        function = watched.function
+        if function not in self._columns:
+            own = [each for each in self._statements if each.function is function]
+            self._columns[function] = Columns(self._program, own)
+        names = dict.fromkeys(name for code in point if code for name in self.names_of(code))
+        target, sweeps = self._columns[function].swept(parts_of(target), names, statement)
+        for sweep in sweeps:
+            pattern = re.compile(rf"(?<![\w$%]){re.escape(sweep.variable)}(?![\w$])", re.IGNORECASE)
+            point = Point(*(code and pattern.sub(sweep.counter, code) for code in point))
+        watched = watched._replace(point=self.live_point(point, statement))
+        return Edit(Form.AFTER, *self._after(statement), watched, target, sweeps)
+
+    def _check_subscript(self, subscript: str, array: str, statement: Statement) -> None:
+        """The probe evaluates it again."""
+        if re.search(rf"(?i)(?<![\w$]){re.escape(array)}\s*\(", re.sub(_INQUIRY, "", subscript)):
+            raise Skip("its subscript reads the array that it changes")
+        for bound in split_at(subscript, ":") if "(" in subscript else ():
+            node = parse_expression(bound) if bound else None
+            if callee := node and self._effects.first_unsafe_call(node, statement.parent):
+                raise Skip(f"its subscript calls `{callee}`, which may change something")
+
+    def _outcome(self, span: tuple[int, int], watched: Watched, holds: bool) -> Edit:
+        return Edit(Form.AFTER, *span, watched, ".true." if holds else ".false.")
+
+    def _test(self, statement: FortranStatement, point: Point | None) -> Watched:
+        text = statement.text
+        condition = text[text.index("(") : closing(text, text.index("(")) + 1]
+        return self.watched("if", f"if {condition}", statement, point)
+
+    def _construct(
+        self, construct: FortranStatement, tests: list[FortranStatement], point: Point | None
+    ) -> list[Edit]:
+        clauses = [construct, *self._clauses(construct)]
+        if construct.closing is None:
+            raise Skip("its end was not found")
+        ends = [*(each.start for each in clauses), construct.closing]
+        if len({self._program.conditionals.at(offset) for offset in ends}) > 1:
+            raise Skip(_CUT)
+        for each in clauses:
+            self._check_whole(each)
+        watched = [self._test(each, point) for each in tests]
+        edits = [
+            self._outcome(self._after(clause), test, holds=number == taken)
+            for taken, clause in enumerate(clauses)
+            for number, test in enumerate(watched[: taken + 1])
+        ]
+        if len(tests) == len(clauses):
+            end = self._before(construct.closing)
+            edits += [Edit(Form.ELSE, *end), *(self._outcome(end, each, False) for each in watched)]
+        return edits
+
+    def _one_line_if(self, statement: FortranStatement, point: Point | None) -> Iterator[Found]:
+        self._check_whole(statement)
+        text = statement.text
+        action = text[closing(text, text.index("(")) + 1 :].strip()
+        if not action[:1].isalpha():
+            raise Skip("it is an arithmetic IF")
+        start, end = self._gap_after_condition(statement)
+        after, watched = self._after(statement), self._test(statement, point)
+        stored = Found(end, [])
+        try:
+            if _assigns(action):
+                stored.edits.append(self._assignment(statement, action, point))
+        except Skip as skip:
+            stored = Found(end, [], str(skip))
+        opening = [Edit(Form.THEN, start, end), self._outcome((end, end), watched, True)]
+        ending = [Edit(Form.ELSE, *after), self._outcome(after, watched, False)]
+        yield Found(statement.start, [*opening, *stored.edits, *ending, Edit(Form.END_IF, *after)])
+        if _assigns(action):
+            yield stored._replace(edits=[])
+
+    def _gap_after_condition(self, statement: FortranStatement) -> tuple[int, int]:
+        """From the condition's bracket to the action's first letter, across any continuation."""
+        depth, start = 0, None
+        for piece in statement.pieces:
+            offset = piece.start
+            for mark in _IN_LINE.finditer(self._text, offset, piece.end) if start is None else ():
+                if mark[0] in ("'", '"'):
+                    raise Skip("a string in it runs over two lines")
+                depth += (mark[0] == "(") - (mark[0] == ")")
+                if mark[0] == ")" and not depth:
+                    start = offset = mark.end()
+                    break
+            rest = self._text[offset : piece.end].lstrip()
+            if start is not None and rest[:1].isalpha():
+                end = piece.end - len(rest)
+                if self._program.has_directive_between(statement.start, end):
+                    break
+                return start, end
+        raise Skip(_CUT)
+
+    def opening(self, function: Function, counts_calls: bool) -> Iterator[Edit]:
+        headings = [each for each in self._statements if self._is_heading(each, function)]
+        for heading in headings:
+            span = self._after(heading) if heading.text else self._before(heading.start)
+            yield Edit(Form.USE, *span)
+        first = next(filter(self._is_first_executable, self._own(function)), None)
+        if counts_calls and first:
+            around = self._program.conditionals.around(first.start)
+            starts = [each.directive.start for each in around if not each.holds(function.start)]
+            start = min([first.start, *starts, *(pragma.start for pragma in first.pragmas)])
+            yield Edit(Form.COUNT_CALLS, *self._before(start), function=function)
+
+    def _is_heading(self, statement: FortranStatement, function: Function) -> bool:
+        """An #if may give a procedure several."""
+        own = statement.function
+        is_namesake = own is not None and (own.name, own.parent) == (function.name, function.parent)
+        return (
+            is_namesake
+            and own is not None
+            and own.start == statement.start
+            and statement.keyword in own.qualifiers
+        )
+
+    def _own(self, function: Function) -> Iterator[FortranStatement]:
+        return (each for each in self._statements if each.function is function)
+
+    def _is_first_executable(self, statement: FortranStatement) -> bool:
+        siblings = self._program.children[statement.parent]
+        is_outer = statement.parent is not None and statement.parent.keyword in (
+            "subroutine",
+            "function",
+            "program",
+            "procedure",
+        )
+        return is_outer and next((each for each in siblings if each.executes), None) is statement
+
+    def is_expression(self, code: str) -> bool:
+        return parse_expression(code) is not None
+
+    def names_of(self, code: str) -> Iterable[str]:
+        node = None if code == EVERY else parse_expression(code)
+        return free_names(node, called=False) if node else []
+
+    def knows(self, name: str, function: Function) -> bool:
+        headings = self._program.procedures.get(function.name, [])
+        is_declared = any(s.has(name) for each in headings for s in self._program.scopes(each))
+        return is_declared or name.startswith("diag_") or name in self._names[function]
+
+    @cached_property
+    def _names(self) -> dict[Function | None, set[str]]:
+        """Those that each procedure's own statements use."""
+        names: dict[Function | None, set[str]] = {}
+        for statement in self._statements:
+            names.setdefault(statement.function, set()).update(NAME.findall(statement.text.lower()))
+        return names
+
+    def is_live(self, name: str, statement: Statement) -> bool:
+        function = statement.function
+        assert function
+        if name.startswith("diag_"):
+            return True
+        regions = (each for each in statement.lineage() if each.is_closed)
+        if any(name not in self._program.names_between(r.start, r.end) for r in regions):
+            return False
+        if (name, function) not in self._histories:
+            self._histories[name, function] = self._history(name, function)
+        history = self._histories[name, function]
+        return history.is_live(statement, lambda setting: self._runs_before(setting, statement))
+
+    def _runs_before(self, setting: Statement, statement: Statement) -> bool:
+        block = setting.parent
+        if block is None or block not in list(statement.lineage())[1:]:
+            return False
+        is_divided = any(setting.start < c.start <= statement.start for c in self._clauses(block))
+        conditionals = self._program.conditionals
+        return not is_divided and conditionals.is_compiled_with(setting.start, statement.start)
+
+    def _history(self, name: str, function: Function) -> History:
+        history = History()
+        for statement in self._own(function):
+            loop = COUNTING_LOOP.fullmatch(statement.text) if statement.keyword == "do" else None
+            if loop and loop[1].lower() == name:
+                history.loops.append(statement)
+            elif not statement.keyword and split_at(statement.text, "=")[0].lower() == name:
+                history.settings.append(statement)
+        heading = next(each for each in self._statements if self._is_heading(each, function))
+        own = next(self._program.scopes(heading)).entities.get(name)
+        entity = self._program.entity(name, heading)
+        if entity and "optional" in entity.attributes:
+            return history
+        is_argument = name in NAME.findall(heading.text.lower())
+        is_constant = entity is not None and "parameter" in entity.attributes
+        # A variable of its host or of a module is live if the procedure itself reads it.
+        is_outer = own is None and not history.settings and name in self._names[function]
+        history.is_set_on_entry = is_argument or is_constant or (is_outer and not history.loops)
+        return history
+
+
+def _assigns(text: str) -> bool:
+    outlined = outline(text)
+    return is_assignment(outlined) and not outlined.partition("=")[2].startswith(">")
