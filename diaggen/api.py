@@ -60,7 +60,7 @@ def compare(
     reference: Path,
     candidate: Path,
     *,
-    match: str = "label",
+    match: str | None = None,
     alias: Mapping[str, str] | None = None,
     ignore: Sequence[str] = (),
     select: str | None = None,

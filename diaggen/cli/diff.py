@@ -21,7 +21,7 @@ _LONG_ALIGNMENT = 20_000
 @click.argument("reference")
 @click.argument("candidate")
 @click.option(
-    "--match", type=click.Choice(["label", "order"]), default="label", help="How to pair (label)."
+    "--match", type=click.Choice(["auto", "label", "order"]), help="How to pair (auto, or label)."
 )
 @click.option(
     "--alias", metavar="A=B", multiple=True, help="The reference's A is the candidate's B."
@@ -38,7 +38,7 @@ _LONG_ALIGNMENT = 20_000
 def diff(
     reference: str,
     candidate: str,
-    match: str,
+    match: str | None,
     alias: tuple[str, ...],
     ignore: tuple[str, ...],
     select: str | None,

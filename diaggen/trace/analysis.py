@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from diaggen.trace.comparison import Comparison
-from diaggen.trace.model import Array, Probe, Trace
+from diaggen.trace.model import EVERY, Array, Probe, Trace
 from diaggen.trace.tolerance import EXACT
 
 RUNGS = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-10, 1e-12, 1e-14, 0.0)
+_MOST_LISTED = 4
 _BLOCK = 1 << 16
 
 
@@ -90,23 +91,27 @@ def hints(comparison: Comparison) -> Iterator[str]:
         yield f"--alias {alias} has no effect: it needs a label of each trace"
     for glob in comparison.unused_globs:
         yield f"--ignore {glob} has no effect: it matches no label; give one --ignore for each glob"
+    for side, probes in comparison.lone_statements.items():
+        if sites := list(dict.fromkeys(probe.site or probe.label for probe in probes)):
+            more = f", and {len(sites) - _MOST_LISTED:,} more" * (len(sites) > _MOST_LISTED)
+            yield f"only the {side} ran {', '.join(sites[:_MOST_LISTED])}{more}"
     if not len(reference) or not len(candidate) or comparison.equal:
         return
 
     ours = {comparison.aliases.get(label, label) for label in reference.labels}
     shared, all_labels = ours & candidate.labels, ours | candidate.labels
-    if comparison.settings.match == "label" and 2 * len(shared) <= len(all_labels) - 1:
+    if comparison.match == "label" and 2 * len(shared) <= len(all_labels) - 1:
         yield (
             f"only {len(shared)} of {len(all_labels)} labels are on both sides: "
             "try --match order, or pair labels with --alias A=B"
         )
-    elif comparison.settings.match == "label":
+    elif comparison.match == "label":
         cut = [(a, b) for a in ours - shared for b in candidate.labels - shared if a == b[:8]]
         if cut:
             yield f"Fortran may have cut a label: try --alias {shlex.quote('='.join(min(cut)))}"
 
     if comparison.unmatched_count:
-        yield from _hints_on_points(reference, candidate, comparison.settings.match)
+        yield from _hints_on_points(reference, candidate, comparison.match)
     if len(comparison.ours) and comparison.differs[0]:
         yield (
             "the very first records differ: the inputs may differ, or the point, "
@@ -118,7 +123,8 @@ def _extent(trace: Trace) -> list[tuple[int, int]]:
     points = trace.point
     if not all(probe.site for probe in trace.probes):
         points = points[:, trace.column(lambda probe: bool(probe.site))]
-    return list(zip(points.min(axis=1).tolist(), points.max(axis=1).tolist(), strict=True))
+    given = (axis[axis != EVERY] for axis in points)
+    return [(int(axis.min()), int(axis.max())) if len(axis) else (0, 0) for axis in given]
 
 
 def _spec(extent: list[tuple[int, int]]) -> str:

@@ -14,14 +14,15 @@ from diaggen.trace.export import json_value
 from diaggen.trace.filters import Selection, label_matcher, select, with_labels
 from diaggen.trace.match.by_label import match_by_label
 from diaggen.trace.match.by_order import match_by_order
-from diaggen.trace.model import Array, Progress, Record, Trace
+from diaggen.trace.match.by_statement import Twins, is_automatic, match_by_statement
+from diaggen.trace.model import Array, Probe, Progress, Record, Trace
 from diaggen.trace.tolerance import EXACT, Tolerance, precision, ulps
 
 _BLOCK = 1 << 16  # pairs at a time, so that the temporaries stay in the cache
 
 
 class Settings(NamedTuple):
-    match: str
+    match: str | None  # None: auto if both traces have automatic probes, and otherwise label
     aliases: Sequence[tuple[str, str]]
     ignore: Sequence[str]
     selection: Selection
@@ -46,8 +47,12 @@ class Comparison:
         settings: Settings,
         progress: Progress = lambda _: None,
     ) -> None:
-        if settings.match not in ("label", "order"):
-            raise DiaggenError("match must be label or order")
+        both_automatic = is_automatic(reference) and is_automatic(candidate)
+        self.match = settings.match or ("auto" if both_automatic else "label")
+        if self.match not in ("auto", "label", "order"):
+            raise DiaggenError("match must be auto, label or order")
+        if self.match == "auto" and not both_automatic:
+            raise DiaggenError("--match auto needs two recordings of automatic probes")
         self.settings = settings
         self.losses = [*reference.losses, *candidate.losses]
         self.unused_aliases: list[str] = []
@@ -59,7 +64,10 @@ class Comparison:
         self.aliases = self._directed_aliases(reference, candidate)
         self.reference = self._narrowed(reference)
         self.candidate = self._narrowed(candidate)
-        if settings.match == "label":
+        self.lone_statements: dict[str, list[Probe]] = {}
+        if self.match == "auto":
+            partner = self._match_statements()
+        elif self.match == "label":
             partner = match_by_label(self.reference, self.candidate, self.aliases)
         else:
             partner = match_by_order(self.reference, self.candidate, self.aliases, progress)
@@ -80,6 +88,20 @@ class Comparison:
         with np.errstate(all="ignore"):
             for start in range(0, len(self.ours), _BLOCK):
                 self._measure(slice(start, start + _BLOCK))
+
+    def _match_statements(self) -> Array:
+        twins = Twins(self.reference, self.candidate)
+        self.lone_statements = twins.lone
+        sides = []
+        for side, trace in enumerate((self.reference, self.candidate)):
+            sides.append(trace.where(twins.numbers(side, trace) >= 0))
+            if 2 * len(sides[-1]) < len(trace):
+                self.losses.append(
+                    f"only {len(sides[-1]):,} of the {len(trace):,} records in {trace.name} are of "
+                    "statements that the other trace has: are they builds of one source?"
+                )
+        self.reference, self.candidate = sides
+        return match_by_statement(self.reference, self.candidate, twins)
 
     def _directed_aliases(self, reference: Trace, candidate: Trace) -> dict[str, str]:
         """The candidate's name for each of the reference's labels that has another."""
@@ -161,7 +183,7 @@ class Comparison:
         if not self.unmatched_count:
             return None
         # Only an alignment gives a candidate's record a place in the reference's order.
-        ordered = self.settings.match == "order"
+        ordered = self.match == "order"
         if len(ours) and not (ordered and len(theirs) and theirs[0] < ours[0]):
             return "reference", self.reference[ours[0]]
         return "candidate", self.candidate[theirs[0]]

@@ -12,7 +12,7 @@ from itertools import islice, zip_longest
 
 import numpy as np
 
-from diaggen.trace.model import Array, Record, Trace
+from diaggen.trace.model import Array, Record, Trace, spelt
 
 _RECORD_FIELDS = ("record", "label", "value", "i", "j", "k", "type", "site", "step", "rank")
 _SUMMARY_FIELDS = ("label", "site", "type", "count", "min", "max", "nan", "inf")
@@ -83,7 +83,7 @@ def _text_lines(records: Iterable[Record]) -> Iterator[str]:
 def _zap_line(record: Record) -> str:
     probe, value, point = record.probe, record.value, record.point
     number = f"{value:25.17e}" if probe.is_real else f"{value:20d}"
-    tail = " @ i={} j={} k={} {} {}".format(*point, probe.type, probe.site) if point else ""
+    tail = f" @ {spelt(point)} {probe.type} {probe.site}" if point else ""
     return printable(f"ZAP {probe.label:>8} {number}{tail}") + "\n"
 
 

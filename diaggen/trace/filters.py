@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from diaggen.errors import DiaggenError
-from diaggen.trace.model import Trace
+from diaggen.trace.model import EVERY, Trace
 
 Selection = dict[str, range]  # for each of i, j, k and step that has one
 _INTEGER = r"\s*([-+]?\d{1,10})\s*"
@@ -41,9 +41,10 @@ def select(trace: Trace, selection: Selection) -> Trace:
     columns = {**dict(zip("ijk", trace.point, strict=True)), "step": trace.step}
     inside = np.ones(len(trace), bool)
     for name, wanted in selection.items():
-        inside &= (columns[name] >= wanted.start) & (columns[name] < wanted.stop)
+        holds = (columns[name] >= wanted.start) & (columns[name] < wanted.stop)
         if wanted.step > 1:
-            inside &= (columns[name].astype(np.int64) - wanted.start) % wanted.step == 0
+            holds &= (columns[name].astype(np.int64) - wanted.start) % wanted.step == 0
+        inside &= holds | (columns[name] == EVERY)
     return trace.where(inside | trace.column(lambda probe: probe.site is None))
 
 

@@ -17,6 +17,11 @@ Progress = Callable[[int], None]
 TYPES = tuple("f16 bf16 f32 f64 i8 i16 i32 i64 u8 u16 u32 u64 bool ptr".split())
 UNTYPED_REAL, UNTYPED_INTEGER = "real", "int"
 REAL_TYPES = (*TYPES[:4], UNTYPED_REAL)
+EVERY = -(2**31)  # a coordinate that was left out, so that its record stands for all its values
+
+
+def spelt(point: tuple[int, int, int]) -> str:
+    return "i={} j={} k={}".format(*point).replace(str(EVERY), "*")
 
 
 class Probe(NamedTuple):

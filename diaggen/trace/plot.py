@@ -16,6 +16,7 @@ from diaggen.errors import DiaggenError
 from diaggen.trace.analysis import Sites, count_distinct
 from diaggen.trace.comparison import Comparison
 from diaggen.trace.export import printable
+from diaggen.trace.model import EVERY
 from diaggen.trace.tolerance import EXACT, short
 
 _AGREES, _DIFFERS, _UNTRACED = "#7f9bb3", "#c8372d", "white"
@@ -68,11 +69,13 @@ def _draw_sites(axes: Axes, comparison: Comparison, sites: Sites) -> None:
 
 
 def _draw_map(axes: Axes, comparison: Comparison, sites: Sites) -> None:
-    if not len(sites.indices) or not sites.trace.has_points:
+    points = sites.trace.point[:, sites.indices].astype(np.int64)
+    is_located = (points != EVERY).all(axis=0)
+    if not is_located.any() or not sites.trace.has_points:
         axes.text(0.5, 0.5, "No paired records have coordinates", ha="center", color="0.4")
         axes.set_axis_off()
         return
-    points = sites.trace.point[:, sites.indices].astype(np.int64)
+    points[:, ~is_located] = points[:, [is_located.argmax()]]
     low, size = points.min(axis=1), np.ptp(points, axis=1) + 1
     across, up = (0, 1) if size[1] > 1 or size[2] == 1 else (0, 2)  # one row: show its levels
     cells = np.minimum(size, _MOST_CELLS_A_SIDE)
@@ -80,7 +83,7 @@ def _draw_map(axes: Axes, comparison: Comparison, sites: Sites) -> None:
 
     traced, worst = np.zeros((2, cells[up], cells[across]))
     traced[y, x] = 1
-    bad = comparison.differing
+    bad = comparison.differing[is_located[comparison.differing]]
     np.maximum.at(worst, (y[bad], x[bad]), np.minimum(comparison.relative[bad], _LARGEST_ERROR))
     (left, right), (bottom, top) = ((low[a] - 0.5, low[a] + size[a] - 0.5) for a in (across, up))
     layout: dict[str, Any] = {

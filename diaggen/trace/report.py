@@ -13,7 +13,7 @@ import numpy as np
 from diaggen.trace.analysis import Sites, count_distinct, hints, ladder
 from diaggen.trace.comparison import Comparison
 from diaggen.trace.export import aligned, printable, readable_value
-from diaggen.trace.model import Record
+from diaggen.trace.model import Record, spelt
 from diaggen.trace.tolerance import short
 
 _MOST_AGREED = 3
@@ -40,7 +40,7 @@ def _heading(text: str) -> str:
 
 
 def _at(record: Record) -> str:
-    return "i={} j={} k={}".format(*record.point) if record.point else ""
+    return spelt(record.point) if record.point else ""
 
 
 def _place(ours: Record, theirs: Record) -> tuple[str, str]:
@@ -65,7 +65,7 @@ def _verdict(comparison: Comparison) -> Iterator[str]:
     yield click.style(f"{verdict}: {counts}", fg="green" if comparison.equal else "red", bold=True)
     ranks = comparison.ranks_compared
     tolerance = f"; {comparison.settings.tolerance.describe(ranks)}" if ranks else ""
-    yield f"Matched by {comparison.settings.match}{tolerance}"
+    yield f"Matched by {comparison.match.replace('auto', 'statement')}{tolerance}"
 
 
 def _first_difference(comparison: Comparison) -> Iterator[str]:

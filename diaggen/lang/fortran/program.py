@@ -90,10 +90,10 @@ class FortranProgram(Program):
         return None
 
     def component(self, name: str) -> Entity | None:
-        """What a component is, if every type of this file that has it agrees."""
+        """A component's type, if every derived type of this file that has it agrees."""
         types = (each for each in self.in_order if each.keyword == "type")
         found = [e for each in types if (e := next(self.scopes(each)).entities.get(name))]
-        return found[0] if found and all(each == found[0] for each in found) else None
+        return Entity(found[0].type) if len({each.type for each in found}) == 1 else None
 
     def _spell_out_qualifiers(self) -> None:
         """Some codes have a macro for `pure`."""

@@ -12,13 +12,14 @@ import numpy as np
 
 from diaggen.errors import DiaggenError
 from diaggen.trace.formats.zap import parse_line
-from diaggen.trace.model import UNTYPED_INTEGER, Array, Batch, Probe, Trace, text_of
+from diaggen.trace.model import EVERY, UNTYPED_INTEGER, Array, Batch, Probe, Trace, text_of
 
 _LONGEST_LINE = 64 << 20
 _MOST_REPORTED = 10
 _ANY_LINE = re.compile(rb"ZAP([ \t][^\n]*|)\n")
 # Loose, since that is twice as fast. The fields are checked afterwards, a block at a time.
 _MODERN_LINE = re.compile(rb"ZAP +([^ ]+) +([^ ]+) @ (i=[^ ]+ j=[^ ]+ k=[^ ]+) (.*)")
+_POINT = re.compile(rb" @ i=\S+ j=\S+ k=\S+")
 _OLD_LINE = re.compile(rb"ZAP +([^ ]+) +([^ \n]+)()() *\n")
 
 
@@ -61,6 +62,8 @@ class _Reader:
                 return
             lines += b"\n"
         if b"ZAP" in lines:
+            if b"=* " in lines:
+                lines = _POINT.sub(lambda point: point[0].replace(b"*", b"%d" % EVERY), lines)
             try:
                 self._batches.append(self._all_at_once(lines))
             except (ValueError, OverflowError):
