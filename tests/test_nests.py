@@ -36,8 +36,8 @@ def planted(text, name, work, share):
     return with_probes(passed), with_probes(refused)
 
 
-def assert_same_results(work, template, name, compiler):
-    source = work.generate(template, name, strict=True)
+def assert_same_results(work, template, name, compiler, **options):
+    source = work.generate(template, name, strict=True, **options)
     for flags in CONFIGURATIONS:
         outputs = []
         for switch in [], [ON]:
@@ -49,18 +49,22 @@ def assert_same_results(work, template, name, compiler):
         assert len(on) > len(off) + 100
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_cpp(work, seed):
-    rng = random.Random(seed)
+def cpp_program(work, rng):
     nests, names = Nests(rng), [f"f{n}" for n in range(FUNCTIONS)]
     work.write("hidden.h", C_HEADER)
     work.write("head.inc", "if (s & 2)\n")
     calls = "".join(f'printf("%u %u %u\\n", {f}(0), {f}(1), {f}(6));\n' for f in names)
-    text = f"""{C_PREAMBLE}#include <stdio.h>
+    return f"""{C_PREAMBLE}#include <stdio.h>
         struct Pair {{ unsigned a, b; }};
         unsigned sum(Pair p) {{ return p.a + p.b; }}
         {"".join(map(nests.c_function, names))}
         int main() {{ {calls} }}"""
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_cpp(work, seed):
+    rng = random.Random(seed)
+    text = cpp_program(work, rng)
     sound, unsound = planted(text, "k.cpp.j2", work, lambda: rng.random() < 0.5)
     assert_same_results(work, sound, "k.cpp.j2", ["g++", "-std=c++20"])
 
@@ -70,14 +74,33 @@ def test_cpp(work, seed):
     )
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("name", ["k.F90.j2", "k.F.j2"])
-def test_fortran(work, name, seed):
-    rng = random.Random(seed)
+def fortran_program(name, rng):
     nests, names = Nests(rng), [f"k{n}" for n in range(FUNCTIONS)]
     calls = "".join(f"print *, {f}(0), {f}(1), {f}(6)\n" for f in names)
     text = f"subroutine bump(n)\nn = n + 7\nend\n{''.join(map(nests.fortran_function, names))}"
     text += f"{calls}end\n"
-    text = in_fixed_form(text) if name == "k.F.j2" else text
+    return in_fixed_form(text) if name == "k.F.j2" else text
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("name", ["k.F90.j2", "k.F.j2"])
+def test_fortran(work, name, seed):
+    rng = random.Random(seed)
+    text = fortran_program(name, rng)
     sound, _ = planted(text, name, work, lambda: rng.random() < 0.3)
     assert_same_results(work, sound, name, ["gfortran"])
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("name", ["k.cpp.j2", "k.F90.j2", "k.F.j2"])
+def test_automatic_probes(work, name, seed):
+    rng, in_cpp = random.Random(seed), "cpp" in name
+    text = re.sub(
+        f"[{SAFE}{ANY}]", "", cpp_program(work, rng) if in_cpp else fortran_program(name, rng)
+    )
+    compiler = ["g++", "-std=c++20"] if in_cpp else ["gfortran"]
+    work.run(*compiler, "-w", "-fopenmp", work.write(f"bare{name[1:-3]}", text), "-o", "bare")
+    options = {"auto": ["f*" if in_cpp else "k*"], "point": "k=s"}
+    assert_same_results(work, text, name, compiler, **options)
+    work.run(*compiler, "-w", "-fopenmp", name.removesuffix(".j2"), "-o", "program")
+    assert work.run("./program").stdout == work.run("./bare").stdout

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 from diaggen.emit import c
 from diaggen.emit.writer import Insertion, Writer
+from diaggen.lang.c.program import CProgram
 from diaggen.lang.edits import Edit
 from diaggen.lang.model import Place, Program
 from diaggen.lang.placing import PlacedProbe
@@ -43,6 +44,18 @@ def _emitter_class(options: Options) -> Callable[..., _Emitter]:
     return fortran.Emitter
 
 
+def _runtime_offset(program: Program, changes: Sequence[Site | Insertion], build: Build) -> int:
+    """After the preamble, unless that holds automatic probes or a header that may have some."""
+    end = program.preamble_end
+    early = [each for each in changes if each.start < end]
+    if any(isinstance(each, Insertion) for each in early):
+        return 0
+    directives = program.directives_between(0, end) if isinstance(program, CProgram) else []
+    if build.guests and any(each.word == "include" for each in directives):
+        return 0
+    return early[0].start if early else end
+
+
 def generate(
     text: Traced,
     sites: Sequence[Site],
@@ -66,7 +79,7 @@ def generate(
     copied = 0
     needs_runtime = modern and (placed or edits or build.guests)
     if needs_runtime and not (runtimes or options.fragment or build.is_included):
-        copied = min([program.preamble_end, *(first.start for first in changes[:1])])
+        copied = _runtime_offset(program, changes, build)
         writer.copy(0, copied)
         writer.runtime(emitter.runtime(), copied)
 

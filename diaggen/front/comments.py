@@ -113,7 +113,8 @@ def _request_in(text: str, comments: list[_Comment]) -> tuple[Request, int]:
             call = ast.parse(code.rstrip(";"), mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             continue
-        return _request_of(call), end
+        if isinstance(call, ast.Call | ast.Name):
+            return _request_of(call), end
     mend = 'write one whole call and nothing after it, as in $DIAG("x")'
     raise Refusal(Code.TEMPLATE, "this comment starts like a probe, but is no call", mend)
 

@@ -15,7 +15,7 @@ _TERM = re.compile(r"\s*([ijk])\s*=(?!=)(.*?)(?:,(?=\s*\w+\s*=(?!=))|\Z)", re.DO
 
 
 def point_error(spec: str, code: str, message: str) -> SourceError:
-    position = Position(Source("--point", spec), max(spec.find(code), 0))
+    position = Position(Source("--point", spec), max(spec.rfind(code), 0))
     return error(position, Code.ARGUMENT, message, "write it as i=EXPR,j=EXPR,k=EXPR")
 
 

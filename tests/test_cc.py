@@ -1,0 +1,250 @@
+"""diaggen cc, alone and under the build tools; and diff on what it records."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from support import DIAGGEN, FLANG, GPU, need, records
+
+import diaggen
+
+TREE = {
+    "src/main.c": '#include "inner/all.h"\n#include <far.h>\n'
+    "int main(void) {\n    int unused;\n    return scale(2) + shift(1) - 9;\n}\n",
+    "src/inner/all.h": '#include "../../lib/scale.h"\n#include "near.h"\n',
+    "src/inner/near.h": "static int shift(int n) { n += 2; return n; }\n",
+    "lib/far.h": '#include "scale.h"\n',
+    "lib/scale.h": "#pragma once\nstatic int scale(int n) {\n    n *= 3;\n    return n;\n}\n",
+}
+MODULE = """\
+module physics ! in c:\\
+  include 'kinds.inc'
+contains
+  subroutine step(t)  ! reads data/*.nc
+    real(wp) :: t(2)
+    do i = 1, 2
+      t(i) = i * 1.5
+    end do
+  end subroutine
+end module
+"""
+PROGRAM = "use physics\nreal(wp) :: t(2)\ncall step(t)\nend\n"
+
+
+@pytest.fixture(autouse=True)
+def cache(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
+def write(work, tree):
+    for name, text in tree.items():
+        work.write(name, text)
+
+
+def files(folder="."):
+    return {str(path) for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def recorded(work, program="./program"):
+    work.run(program)
+    return diaggen.read_trace("trace.diag")[["label", "value", "site"]].tolist()
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "g++", "clang", "mpicc", "nvcc -x cu"])
+def test_headers_are_reached_and_everything_names_the_users_files(work, compiler):
+    write(work, TREE)
+    warnings = [] if "nvcc" in compiler else ["-Wall"]
+    arguments = [*compiler.split(), *warnings, "-Ilib", "-MMD", "-MP", "-MF", "main.d"]
+    done = work.cli("cc", "--auto", "scale", *arguments, "-c", "src/main.c")
+    assert "src/main.c" in done.stderr and "unused" in done.stderr and "diaggen" not in done.stderr
+    assert files() == {*TREE, "main.o", "main.d"}
+    named = (work / "main.d").read_text().replace("\\\n", "").replace(":", " ").split()
+    assert {os.path.relpath(name) for name in named} >= set(TREE)
+    assert all(map(os.path.exists, named))
+    work.run(compiler.split()[0], "main.o", "-o", "program")
+    assert recorded(work) == [("n", 6, "src/inner/../../lib/scale.h:3")]
+
+
+@pytest.mark.parametrize("compiler", ["gfortran -Wall -std=f2003", "mpifort", FLANG])
+def test_fortran_that_was_not_written_for_the_preprocessor(work, compiler):
+    tree = {"src/physics.f90": MODULE, "src/kinds.inc": "integer, parameter :: wp = 8\n"}
+    write(work, {**tree, "src/main.f90": PROGRAM, "mods/keep": ""})
+    before, words = files(), [*compiler.split(), "-Dt=1", "-Jmods", "-Imods"]
+    for name in "physics", "main":
+        done = work.cli("cc", "--auto=STEP", "--point=i=i", *words, "-c", f"src/{name}.f90")
+        assert "diag" not in done.stderr
+    assert files() - before == {"physics.o", "main.o", "mods/physics.mod"}
+    work.run(words[0], "physics.o", "main.o", "-o", "program")
+    assert recorded(work) == [("t", 1.5, "src/physics.f90:7"), ("t", 3, "src/physics.f90:7")]
+
+
+def test_comment_probes_print_and_jinja_is_not_read(work):
+    work.write("part.inc", '//$DIAG("m[0][0]")\n')
+    work.write("k.c", 'int main(void) { int n = 4, m[1][1] = {{n}};\n#include "part.inc"\n}\n')
+    work.cli("cc", "--print", "--exact", "gcc", "k.c", "-o", "program")
+    assert [(r.value, r.site) for r in records(work.run("./program").stdout)] == [
+        ("4", "part.inc:1")
+    ]
+
+
+def test_other_commands_run_untouched_and_import_little(work):
+    work.write("k.c", "int f(void);\nint g(void) { return f(); }\n")
+    work.write("echo.sh", 'printf "%s|" "$@"; echo said >&2; exit 7')
+    for arguments in ["-c", "k.c", "--odd=a b"], ["-E", "k.c"], ["--version"]:
+        command = ["cc", "--auto", "f", "sh", "echo.sh", *arguments]
+        done = work.run(sys.executable, "-X", "importtime", *DIAGGEN[1:], *command, status=7)
+        assert (done.stdout, "said" in done.stderr) == ("|".join([*arguments, ""]), True)
+        assert not {"click", "jinja2", "diaggen.pipeline"} & set(done.stderr.split())
+
+
+def test_an_error_is_the_compilers_own(work):
+    work.write("k.c", "void f(int n) {\n    n = nowhere;\n}\n")
+    bare = work.run("gcc", "-c", "k.c", status=1).stderr
+    assert work.cli("cc", "--auto", "f", "gcc", "-c", "k.c", status=1).stderr == bare
+
+
+def test_a_statement_that_the_compiler_refuses_loses_its_probe_alone(work):
+    work.write("two.h", "#define TWO 1; n++\n")
+    work.write("k.c", '#include "two.h"\nint main(void) {\nint n = 0;\nn = TWO;\nreturn n - 2; }\n')
+    said = work.cli("cc", "--auto", "main", "gcc", "-Wall", "k.c", "-o", "program").stderr
+    assert said.startswith("k.c:4:1: warning: this statement is not traced")
+    assert recorded(work) == [("n", 0, "k.c:3")]
+
+
+@pytest.mark.parametrize(
+    ("text", "flag"),
+    [
+        ('int main(void) { int n = 0; return n;\n#include "end.h"\n', "-O0"),
+        ("int main(void) { int n = 0; return n; }\n", "-Dsize=1"),
+    ],
+)
+def test_a_source_that_cannot_be_traced_is_compiled_as_it_is(work, text, flag):
+    work.write("end.h", "}\n")
+    done = work.cli("cc", "--auto", "main", "gcc", flag, work.write("k.c", text), "-o", "program")
+    assert "not traced" in done.stderr
+    work.run("./program")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        (["gcc", "-c", "wrong.c"], 1, "wrong.c:2:1: error"),
+        (["--auto", "main", "--point", "q=1", "gcc", "-c", "k.c"], 1, "--point:1:1: error"),
+        (["--auto", "mian", "gcc", "k.c"], 0, "matches --auto mian"),
+        (["--auto", "main"], 2, "name a compiler"),
+        (["--atuo", "main", "gcc"], 2, "cannot use --atuo"),
+        (["no-such-compiler"], 2, "cannot run no-such-compiler"),
+        (["--auto", "main", "no-such-compiler", "k.c"], 2, "no-such-compiler"),
+    ],
+)
+def test_bad_input(work, arguments, status, words):
+    work.write("wrong.c", 'void f(void) {\n//$DIAG("1"\n}\n')
+    work.write("k.c", "int main(void) { int n = 0; return n; }\n")
+    assert words in work.cli("cc", *arguments, status=status).stderr
+
+
+PROJECT = {
+    "p/physics.f90": MODULE.replace("\\", "").replace("/*", ""),  # Ninja preprocesses it
+    "p/kinds.inc": "integer, parameter :: wp = 8\n",
+    "p/main.f90": PROGRAM.replace("end\n", "call other\nend\n"),
+    "p/other.c": '#include "step.h"\nvoid other_(void) { step(1); }\n',
+    "p/step.h": "static void step(int n) { n += 1; }\n",
+    "p/Makefile": "program: main.o physics.o other.o\n\t$(FC) $^ -o $@\nmain.o: physics.o\n"
+    "%.o: %.f90\n\t$(FC) -c $<\nCFLAGS = -MMD\n-include other.d\n",
+    "p/CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(p C Fortran)\n"
+    "add_executable(program main.f90 physics.f90 other.c)\n",
+    "p/meson.build": "project('p', 'c', 'fortran')\n"
+    "executable('program', 'main.f90', 'physics.f90', 'other.c', link_language: 'fortran')\n",
+}
+
+
+@pytest.mark.parametrize("tool", ["make", "Unix Makefiles", "Ninja", "meson"])
+def test_under_a_build_tool(work, tool):
+    write(work, PROJECT)
+    launcher = "diaggen cc --auto step"
+    compilers = {"CC": f"{launcher} gcc", "FC": f"{launcher} gfortran"}
+    if tool == "make":
+        build = ["make", "-j4", "-C", "p", *(f"{name}={each}" for name, each in compilers.items())]
+    elif tool == "meson":
+        work.run("meson", "setup", "b", "p", env=compilers)
+        build = ["ninja", "-C", "b"]
+    else:
+        words = launcher.replace(" ", ";")
+        launchers = [f"-DCMAKE_{lang}_COMPILER_LAUNCHER={words}" for lang in ("C", "Fortran")]
+        work.run("cmake", "-G", tool, "-S", "p", "-B", "b", *launchers, env={"FC": "gfortran"})
+        build = ["cmake", "--build", "b", "-j4"]
+    program = f"{'p' if tool == 'make' else 'b'}/program"
+    assert "not traced" not in work.run(*build).stdout
+    found = [(value, os.path.basename(site)) for _, value, site in recorded(work, program)]
+    assert found == [(1.5, "physics.f90:7"), (3, "physics.f90:7"), (2, "step.h:1")]
+
+    built = os.stat(program).st_mtime_ns
+    work.run(*build)
+    assert os.stat(program).st_mtime_ns == built
+    work.write("p/step.h", "static void step(int n) { n += 2; }\n")
+    work.run(*build)
+    assert recorded(work, program)[-1][1] == 3
+
+
+RELAX = """#include <diaggen/emu.h>
+__global__ void relax(float *out) {
+    const int lane = threadIdx.x;
+    const int col = blockIdx.x * 40 + lane;
+    float t = 1 + col;
+    for (int k = 0; k < 3; k++) t = t * 0.5f + k;
+    if (col == 50) t += NUDGE;
+    out[col] = t;
+}
+int main() {
+    float *out;
+    cudaMalloc(&out, 80 * sizeof *out);
+    DIAG_LAUNCH(relax, 2, 40, out);
+    return cudaDeviceSynchronize();
+}
+"""
+
+
+@pytest.mark.parametrize("other", ["clang++", GPU])
+def test_diff_pairs_two_builds_of_one_source(work, other):
+    def trace(name, text, compiler, nudge):
+        emulated = [compiler, "-O2", "-x", "c++", "-DDEVICEEMU"]
+        words = ["nvcc", "-arch=native"] if compiler == "gpu" else emulated
+        need(words[0])
+        source = work.write(f"{name}/relax.cu", text)
+        options = ["--auto", "relax", "--point", "i=col", "--exact"]
+        work.cli("cc", *options, *words, f"-DNUDGE={nudge}", source, "-o", "program")
+        work.run("./program", env={"DIAG_OUT": name + ".diag"})
+        return name + ".diag"
+
+    reference = trace("reference", RELAX, "g++", 0)
+    assert (
+        "Matched by statement" in work.cli("diff", reference, trace("same", RELAX, other, 0)).stdout
+    )
+    # The lines have moved, and one is new.
+    moved = RELAX.replace("    float t", "    const int extra = 1; (void)extra;\n    float t")
+    moved = trace("moved", moved, other, 1)
+    report = diaggen.compare(reference, moved)
+    first = report["first_difference"]
+    assert (first["reference"]["site"], first["candidate"]["site"], first["candidate"]["i"]) == (
+        "reference/relax.cu:7",
+        "moved/relax.cu:8",
+        50,
+    )
+    assert (report["differing"], report["unmatched"]) == (2, 0)
+    assert (
+        "only the candidate ran moved/relax.cu:5"
+        in work.cli("diff", reference, moved, status=1).stdout
+    )
+
+    shown = work.cli("show", "--select", "i=50", "--label", "lane", reference).stdout
+    assert shown.count("@ i=* j=0") == 80
+    assert work.cli("show", "-", stdin=shown).stdout == shown
+
+
+def test_diff_does_not_call_two_other_sources_equal(work):
+    for name, statement in ("a", "n += 1;"), ("b", "\nn -= 1;"):
+        text = f"int main(void) {{ int n = 0;\nfor (int i = 0; i < 9; i++) {statement} }}\n"
+        work.cli("cc", "--auto", "main", "gcc", work.write(f"{name}.c", text), "-o", "program")
+        work.run("./program", env={"DIAG_OUT": name})
+    assert "only 1 of the 10 records" in work.cli("diff", "a", "b", status=1).stderr
