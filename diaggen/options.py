@@ -18,6 +18,7 @@ class Build(NamedTuple):
     untraced_lines: Collection[int] = ()  # those that the compiler did not take with probes
     is_included: bool = False  # then the including source holds its runtime and its table
     guests: Sequence[str] = ()  # the tables of the files that it includes
+    leading_headers: Collection[str] = ()  # its includes that configure the system's headers
     salt: str = ""  # tells its Fortran module from that of another build of the same file
 
 

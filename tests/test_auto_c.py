@@ -67,7 +67,8 @@ def test_classes_templates_and_lambdas(work, compiler):
         template <class A, class B> struct Cast { static A of(B b) { return A(b); } };
         template <class T> void f(T seed) {
             T twice = Cast<T, double>::of(2 * seed), braced{4};
-            std::vector<Vec> vs(1);
+            Vec vs[1] = {};
+            std::vector<Vec> hidden(1); hidden[0] += Vec{1, 2};
             vs[0] += Vec{1, 2};
             std::complex<double> z(1, 2); (void)z;
             std::map<int, std::string> names; names[1] = "one";
@@ -234,3 +235,52 @@ def test_probes_that_are_off_leave_the_same_ptx(work):
         ptx.append((work / "k.ptx").read_text())
     assert "DIAG_AUTO_TEST((" in (work / "k.cu").read_text()
     assert ".entry" in ptx[0] and ptx[0] == ptx[1]
+
+
+def test_a_class_sees_the_very_calls_that_it_saw_before(work):
+    text = """#include <string>
+        std::string calls;
+        struct Counter {
+            Counter &operator++() { calls += "pre "; return *this; }
+            void operator++(int) { calls += "post "; }
+            void operator+=(int) { calls += "add "; }
+            void operator=(int &) { calls += "variable "; }
+            void operator=(int &&) { calls += "temporary "; }
+        };
+        struct Row { Counter cell; Counter &operator[](int) { calls += "[] "; return cell; } };
+        void f(Row &row, int n) { row[0]++; row[0] += 1; row.cell = n = 4; }
+        int main() { Row row; f(row, 0); return calls != "[] post [] add variable "; }"""
+    assert stored(run(work, text, "emu")) == "n=4"
+
+
+@pytest.mark.parametrize("compiler", ["c", "clang"])
+def test_c_that_a_wrapper_could_change(work, compiler):
+    text = """#define BOTH 3, n = 7
+        static int calls;
+        static int next(void) { return calls++; }
+        static int f(int width) {
+            double grid[1][width], (*rows[2])[width];
+            int *p, *q, n = 1, m = n++, cells[2];
+            rows[next()] = grid;
+            p = q = (int[]){1, 2};
+            cells[0] = BOTH;
+            return p[1] + q[0] + cells[0] + m + n + calls + !rows[0];
+        }
+        int main(void) { return f(2) - 15; }"""
+    assert stored(run(work, text, compiler, "-O1", "-Wno-array-bounds")) == "m=1"
+
+
+def test_a_statement_that_steps_its_own_column_leaves_it_out(work):
+    text = """static void f(int *a) { int i = 0; while (i < 1) a[i++] = 5; }
+        int main(void) { int a[1]; f(a); }"""
+    assert [(r.label, r.point[0]) for r in run(work, text, "c", point="i=i")] == [
+        ("i", 0),
+        ("a", EVERY),
+    ]
+
+
+def test_constructors_and_initialisers_in_brackets(work):
+    text = """double g(double);
+        struct FFT { int n; FFT(double a) : n(1) { double m(-a), h(.5); n += int(m + h); } };
+        int main() { FFT fft(2); }"""
+    assert stored(run(work, text, "emu", auto="FFT")) == "m=-2 h=0.5 n=0"

@@ -163,3 +163,32 @@ def test_promoted_kinds_and_a_selected_column(work):
     flags = ["-w", "-fdefault-integer-8", "-fdefault-real-8", ON, "-DIDEBUG=2"]
     found = records(work.run(work.build("gfortran", source, *flags)).stdout)
     assert [(r.label, r.point[0], r.type) for r in found] == [("x", 2, "f64"), ("y", EVERY, "f64")]
+
+
+def test_a_target_that_would_be_another_when_read_again_is_skipped(work):
+    text = """\
+#define NEXT next()
+#define BOTH(a, b) a = 1; b = 2
+subroutine f
+  integer, target :: a(3) = [3, 1, 2]
+  integer, pointer :: p
+  integer :: x = 0, y = 0
+  p => a(3)
+  a(sum(a) - 5) = 100000000
+  a(p + 1) = 100000000
+  a(NEXT) = 5
+  if (x > 5) BOTH(x, y)
+  where (a > 9) a = 0
+  a(size(a)) = 7
+  print *, a, x, y, next()
+end
+function next()
+  integer :: calls = 0
+  calls = calls + 1
+  next = calls
+end
+call f
+end
+"""
+    assert stored(run(work, text)) == "a=7"
+    assert "f: 1 of 6 statements" in work.cli("check", "--auto", "f", "k.F90.j2").stdout

@@ -248,3 +248,44 @@ def test_diff_does_not_call_two_other_sources_equal(work):
         work.cli("cc", "--auto", "main", "gcc", work.write(f"{name}.c", text), "-o", "program")
         work.run("./program", env={"DIAG_OUT": name})
     assert "only 1 of the 10 records" in work.cli("diff", "a", "b", status=1).stderr
+
+
+def test_a_reversed_array_differs_though_its_column_is_not_known(work):
+    text = """int main(int count, char **words) { int a[3], col = 0; (void)words;
+        for (int n = 0; n < 3; n++) a[n] = count > 1 ? 2 - n : n;
+        for (col = 0; col < 1; col++) continue; }"""
+    options = ["--auto", "main", "--point", "j=col,i=unset"]
+    work.cli("cc", *options, "gcc", work.write("k.c", text), "-o", "program")
+    for name, words in ("a", []), ("b", ["reversed"]):
+        work.run("./program", *words, env={"DIAG_OUT": name})
+    assert diaggen.compare("a", "b")["differing"] == 2
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        '#ifdef __linux__\n#include "config.h"\n#endif\n',
+        '\ufeff#include "config.h"\n',
+        '#define _GNU_SOURCE\n#define NAME "config.h"\n#include NAME\n',
+        '#define _GNU_SOURCE\n#if __has_include("beside.h")\n#define OWN 0\n#endif\n',
+    ],
+)
+def test_a_copy_reads_the_headers_that_its_original_would(work, start):
+    tree = {"src/config.h": "#define _GNU_SOURCE\n#define OWN 0\n", "other/config.h": "#error\n"}
+    body = "#include <string.h>\nint main(void) { char b[99]; int n = sizeof strerror_r(2, b, 99);"
+    write(work, {**tree, "src/beside.h": "", "src/k.c": f"{start}{body} return n - 8 + OWN; }}\n"})
+    objects = []
+    for _ in range(2):
+        done = work.cli("cc", "--auto", "main", "gcc", "-g", "-MD", "-Iother", "-c", "src/k.c")
+        objects.append((work / "k.o").read_bytes())
+    assert (done.stderr, "diaggen-" in (work / "k.d").read_text()) == ("", False)
+    assert objects[0] == objects[1]
+    said = work.cli("cc", "--auto", "main", "--auto", "mian", "gcc", "k.o", "-o", "program").stderr
+    assert said == "diaggen: warning: no function in the files linked here matches --auto mian\n"
+    assert recorded(work)[0][:2] == ("n", 8)
+
+
+def test_fortran_that_the_preprocessor_would_change_is_compiled_as_it_is(work):
+    source = work.write("k.f90", "program p\nn = 1\nprint *, 'a\\', 'b/*c*/d'\nend\n")
+    assert "k.f90:3" in work.cli("cc", "--auto", "p", "gfortran", source, "-o", "program").stderr
+    assert "a\\b/*c*/d" in work.run("./program").stdout

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from diaggen.emit import c
@@ -13,6 +13,7 @@ from diaggen.lang.model import Place, Program
 from diaggen.lang.placing import PlacedProbe
 from diaggen.options import Build, Options
 from diaggen.probes import Runtime, Site
+from diaggen.source.text import LINE_END
 from diaggen.source.traced import Traced
 
 
@@ -44,16 +45,31 @@ def _emitter_class(options: Options) -> Callable[..., _Emitter]:
     return fortran.Emitter
 
 
-def _runtime_offset(program: Program, changes: Sequence[Site | Insertion], build: Build) -> int:
+def _runtime_offset(
+    text: str, program: Program, changes: Sequence[Site | Insertion], build: Build
+) -> int:
     """After the preamble, unless that holds automatic probes or a header that may have some."""
-    end = program.preamble_end
-    early = [each for each in changes if each.start < end]
-    if any(isinstance(each, Insertion) for each in early):
-        return 0
-    directives = program.directives_between(0, end) if isinstance(program, CProgram) else []
-    if build.guests and any(each.word == "include" for each in directives):
-        return 0
-    return early[0].start if early else end
+    ends = [program.preamble_end]
+    if isinstance(program, CProgram):
+        if build.guests and any(
+            d.word == "include" for d in program.directives_between(0, ends[0])
+        ):
+            ends = []
+        ends += _ends_of_includes(text, program, build.leading_headers)
+    first = next((each.start for each in changes if isinstance(each, Insertion)), len(text))
+    end = max((each for each in ends if each <= first), default=0)
+    return min([end, *(each.start for each in changes[:1])])
+
+
+def _ends_of_includes(text: str, program: CProgram, headers: Collection[str]) -> Iterator[int]:
+    """The start of the line after each of those, and after the conditionals around it."""
+    is_pending = False
+    for directive in program.directives if headers else ():
+        is_pending |= directive.word == "include" and any(h in directive.rest for h in headers)
+        if is_pending and not program.conditionals.at(directive.start):
+            is_pending = False
+            line_end = LINE_END.match(text, directive.end)
+            yield line_end.end() if line_end else directive.end
 
 
 def generate(
@@ -79,7 +95,7 @@ def generate(
     copied = 0
     needs_runtime = modern and (placed or edits or build.guests)
     if needs_runtime and not (runtimes or options.fragment or build.is_included):
-        copied = _runtime_offset(program, changes, build)
+        copied = _runtime_offset(text, program, changes, build)
         writer.copy(0, copied)
         writer.runtime(emitter.runtime(), copied)
 

@@ -12,7 +12,7 @@ import sys
 
 from diaggen.errors import DiaggenError, file_error
 from diaggen.launcher.command import Command, Request
-from diaggen.launcher.search import Search, has_probes
+from diaggen.launcher.search import Search
 
 
 def launch(arguments: list[str]) -> int:
@@ -21,23 +21,26 @@ def launch(arguments: list[str]) -> int:
         request = Request(arguments)
         command = Command(request.words)
         search = Search(request.globs, command)
+        unmatched = search.globs_missing_from(command.objects) if command.links else []
         if any(map(search.may_need_expanding, command.sources.values())):
             from diaggen.launcher.build import build
 
-            status = build(request, command, search)
+            status, matched = build(request, command, search)
+            _report([glob for glob in unmatched if glob not in matched and not status])
             if status is not None:
                 return status
-        if request.globs and command.links and not any(map(has_probes, command.objects)):
-            globs = ", ".join(request.globs)
-            warn(f"none of the files linked here has a function that matches --auto {globs}")
+        else:
+            _report(unmatched)
         return _become(request.words)
     except DiaggenError as failure:
         print(f"diaggen: error: {failure}", file=sys.stderr)
         return failure.exit_status
 
 
-def warn(message: str) -> None:
-    print(f"diaggen: warning: {message}", file=sys.stderr, flush=True)
+def _report(unmatched: list[str]) -> None:
+    for glob in unmatched:
+        message = f"no function in the files linked here matches --auto {glob}"
+        print(f"diaggen: warning: {message}", file=sys.stderr, flush=True)
 
 
 def _become(words: list[str]) -> int:

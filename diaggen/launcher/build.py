@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import os
 import re
 import signal
@@ -11,6 +10,7 @@ import sys
 import tempfile
 from collections import defaultdict
 from contextlib import suppress
+from pathlib import Path
 
 from diaggen.compilers import flags_for
 from diaggen.errors import file_error
@@ -36,14 +36,15 @@ _REPLACED = {
 }
 
 
-def build(request: Request, command: Command, search: Search) -> int | None:
-    """The status to exit with; or None, if the command is to run as it is."""
+def build(request: Request, command: Command, search: Search) -> tuple[int | None, set[str]]:
+    """The status, or None if the command is to run as it is; and the globs that matched."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         with tempfile.TemporaryDirectory(prefix="diaggen-") as folder:
-            return _Build(request, command, search, folder).run()
+            attempt = _Build(request, command, search, folder)
+            return attempt.run(), attempt.matched
     except KeyboardInterrupt:
-        return 128 + signal.SIGINT
+        return 128 + signal.SIGINT, set()
     except OSError as cause:
         raise file_error("use", cause.filename or command.words[0], cause) from None
 
@@ -56,6 +57,7 @@ class _Build:
         self._folder = folder
         self._refused: dict[str, set[int]] = defaultdict(set)
         self._copies = self._expand()
+        self.matched = {glob for each in self._copies.values() for glob in each.matched}
 
     def _expand(self) -> dict[int, Copies]:
         shared = self._request, self._command, self._search, self._refused
@@ -125,8 +127,8 @@ class _Build:
             first = next((n for n, word in enumerate(words) if word.startswith("-I")), len(words))
             words[first:first] = beside
             words = [_REPLACED.get(word, word) for word in words]
-        elif self._search.has_computed_include:
-            flags += beside
+        elif compiler == "gcc":  # so that an object does not name the temporary folder
+            flags += [f"-ffile-prefix-map={old}={new}" for old, new in self._folders().items()]
         try:
             done = _run([*words, *flags, *extra])
         finally:
@@ -143,8 +145,8 @@ class _Build:
         }
         for folder in {self._command.value("-J") or ".", "."} if names else ():
             for name in names:
-                for path in glob.glob(os.path.join(glob.escape(folder), f"{name}.*mod*")):
-                    os.unlink(path)
+                for path in Path(folder).glob(f"{name}.*mod*"):
+                    path.unlink()
 
     def _mend_depfiles(self) -> None:
         command = self._command
@@ -155,19 +157,29 @@ class _Build:
         for path in paths:
             with suppress(FileNotFoundError), open(path, "r+b") as file:
                 text = decode(file.read())
-                for copies in self._copies.values():
-                    for copy, original in copies.originals.items():
-                        text = text.replace(_for_make(copy), _for_make(original))
+                for copy, original in self._originals():
+                    text = text.replace(_for_make(copy), _for_make(original))
                 text = re.sub(rf"(?m)^\S*{_OWN_MODULE}\.mod:$|\S*{_OWN_MODULE}\.mod ?", "", text)
                 file.seek(0)
                 file.write(encode(text))
                 file.truncate()
 
+    def _folders(self) -> dict[str, str]:
+        pairs = (pair for each in self._copies.values() for pair in each.originals.items())
+        return {
+            os.path.join(os.path.dirname(copy), ""): os.path.join(os.path.dirname(original), "")
+            for copy, original in pairs
+        }
+
+    def _originals(self) -> list[tuple[str, str]]:
+        """What the path of each copy stands for, and then that of each copy's folder."""
+        files = (pair for each in self._copies.values() for pair in each.originals.items())
+        return [*files, *self._folders().items()]
+
     def _in_users_terms(self, output: bytes) -> str:
         text = decode(output)
-        for copies in self._copies.values():
-            for copy, original in copies.originals.items():
-                text = text.replace(copy, original)
+        for copy, original in self._originals():
+            text = text.replace(copy, original)
         return text
 
     def _relay(self, done: _Result) -> int:

@@ -39,6 +39,7 @@ class Copies:
         self.path = source.path  # what the compiler is to be given
         self.originals: dict[str, str] = {}  # by the path of the copy
         self.expansions: dict[str, Expansion] = {}  # of the files that have probes
+        self.matched: set[str] = set()  # the globs that named a function
         self.diagnostics: list[Diagnostic] = []
         self._folder = folder
         self._search = search
@@ -64,6 +65,7 @@ class Copies:
             self.diagnostics.append(_not_traced(failures[0]))
             return Expansion()
         self.diagnostics += expansion.diagnostics
+        self.matched.update(expansion.matched)
         if expansion.has_probes:
             self.expansions[source.name] = expansion
         return expansion
@@ -88,8 +90,11 @@ class Copies:
                 self._expand(source, Build(is_included=True))
         guests = [each.table for each in self.expansions.values()]
         texts = {name: each.text for name, each in self.expansions.items()}
-        main = self._read(path)
-        expansion = self._expand(main, Build(guests=guests)) if main else Expansion()
+        main, build = (
+            self._read(path),
+            Build(guests=guests, leading_headers=search.leading_headers(path)),
+        )
+        expansion = self._expand(main, build) if main else Expansion()
         if not self.expansions or not expansion.text:
             self.expansions = {}
             return
@@ -104,7 +109,10 @@ class Copies:
             for number, name in enumerate(texts)
         }
         for name, text in texts.items():
-            self._write(name, copies[os.path.realpath(name)], self._redirected(name, text, copies))
+            copy = copies[os.path.realpath(name)]
+            self._write(name, copy, self._redirected(name, text, copies))
+            if search.hides_an_include(name):
+                _link_neighbours(name, copy, copies)
         self.path = copies[os.path.realpath(path)]
 
     def _includers(self, path: str, copied: Collection[str]) -> list[str]:
@@ -158,7 +166,7 @@ class Copies:
             source = self._safe_from_cpp(source, lang)
             names = (re.split("[=(]", each)[0] for each in command.values.get("-D", []))
             prologue = "".join(f"#undef {name}\n" for name in names if name not in SELECTORS)
-        expansion = source and self._expand(source, Build(salt=self._folder))
+        expansion = source and self._expand(source, Build(salt=command.value("-o") or ""))
         if expansion and expansion.has_probes:
             self.path = os.path.join(self._folder, stem + suffix.upper())
             self._write(path, self.path, prologue + expansion.text.removeprefix(BOM))
@@ -175,12 +183,22 @@ class Copies:
             text[end - len(comment) : end] = re.sub(r"\\(?=\s*$)|(?<=/)\*", " ", comment)
             code[start:end] = " " * (end - start)
         bare = _STRING.sub(lambda string: " " * len(string[0]), "".join(code))
-        if hazard := re.search(r"/\*|\\[ \t]*[\r\n]", bare):
+        # To the preprocessor, a backslash hides the end of a string.
+        hazard = re.search(r"\\['\"].*/\*", "".join(text))
+        if hazard := hazard or re.search(r"/\*|\\[ \t]*[\r\n]", bare):
             message = "this file is not traced, since the preprocessor would misread this line"
             position = Position(source, hazard.start())
             self.diagnostics.append(position.diagnose(Code.NOT_TRACED, message))
             return None
         return Source(source.name, "".join(text))
+
+
+def _link_neighbours(original: str, copy: str, copies: Mapping[str, str]) -> None:
+    """Lets the copy find beside it whatever the original would."""
+    folder = os.path.realpath(os.path.dirname(original))
+    for name in set(os.listdir(folder)) - {os.path.basename(copy)}:
+        path = os.path.realpath(os.path.join(folder, name))
+        os.symlink(copies.get(path, path), os.path.join(os.path.dirname(copy), name))
 
 
 def _not_traced(cause: Diagnostic) -> Diagnostic:

@@ -7,7 +7,8 @@ import re
 
 from diaggen.launcher.command import Command, Source
 
-_INCLUDE = r'(?im)^[ \t]*(?:#[ \t]*)?include[ \t]*(?:["\']([^"\'\r\n]+)|<([^>\r\n]+))'
+_INCLUDE = r'(?im)^\ufeff?[ \t]*(?:#[ \t]*)?include[ \t]*(?:["\']([^"\'\r\n]+)|<([^>\r\n]+))'
+_FEATURE_TEST = rb"#\s*define\s+(?:_\w+_SOURCE|_(?:FILE_OFFSET|TIME)_BITS|__STDC_WANT_\w+)\b"
 _WANTS_FLAGS = (b"diaggen/record.h", b"DIAG_RUNTIME_")
 _MARKS = (b"$DIAG", b"$kDIAG", *_WANTS_FLAGS)
 
@@ -21,7 +22,8 @@ class Search:
             "".join(wild.get(each) or (r"\S" if each[1:] else re.escape(each)) for each in letters)
             for letters in parts
         )
-        self._names = "|".join(patterns)
+        self._patterns = dict(zip(globs, patterns, strict=True))
+        self._names = "|".join(self._patterns.values())
         self._matches_all = any(not glob.strip("*") for glob in globs)
         folders = command.values.get("-I", [])
         self.folders = ",".join(folders).split(",") if command.is_nvcc and folders else folders
@@ -49,10 +51,28 @@ class Search:
         contents = map(self._content, self.reached(source))
         return any(mark in content for content in contents for mark in _WANTS_FLAGS)
 
-    @property
-    def has_computed_include(self) -> bool:
-        """Whether any file that was read leaves a header's name to a macro."""
-        return any(re.search(rb"#\s*include\s+\w", each) for each in self._contents.values())
+    def hides_an_include(self, path: str) -> bool:
+        """Whether it names a header other than in a plain #include."""
+        return re.search(rb"#\s*include\s+\w|__has_include", self._content(path)) is not None
+
+    def leading_headers(self, source: str) -> list[str]:
+        """The names of those that it includes and that must come before any of the system's."""
+        return [
+            name
+            for (name, _), header in self.includes(source).items()
+            if any(re.search(_FEATURE_TEST, self._content(each)) for each in self.reached(header))
+        ]
+
+    def globs_missing_from(self, objects: list[str]) -> list[str]:
+        """A site's text has its function's name on a line of its own."""
+        missing = dict(self._patterns)
+        for content in map(_read, objects if missing else ()):
+            if b".gnu.lto_" in content or content.startswith(b"BC"):
+                return []  # its strings cannot be read
+            for glob, pattern in list(missing.items()) if b"diag_" in content else ():
+                if re.search(os.fsencode(rf"(?i)\d\n{pattern}\n"), content):
+                    del missing[glob]
+        return list(missing)
 
     def reached(self, source: str, through_brackets: bool = False) -> list[str]:
         """A source and the headers that it includes in quotes, and with `<>` too if asked."""
@@ -83,10 +103,6 @@ class Search:
         if path not in self._contents:
             self._contents[path] = _read(path)
         return self._contents[path]
-
-
-def has_probes(object_file: str) -> bool:
-    return b"diag_" in _read(object_file)
 
 
 def _is_toolkit(folder: str) -> bool:

@@ -32,6 +32,7 @@ class Probe(NamedTuple):
     type: str
     function: str = ""
     statement: str = ""
+    is_parallel: bool = False  # several threads may have made its records, in any order
 
     @property
     def is_real(self) -> bool:

@@ -108,6 +108,8 @@ class CFinder(Finder):
                 return self._declaration(statement, tokens, declared, point)
             if edits := self._expression(statement, tokens[:-1], point):
                 return edits
+        if (code[0] == "(" or "?" in outer) and "{" not in code and ASSIGNING & {*code} - {*outer}:
+            raise Skip("its assignment is inside another expression")
         if not ASSIGNING.isdisjoint(outer):
             raise Skip(_FROM_A_MACRO if code[-1] != ";" else "its form was not understood")
         return []
@@ -126,7 +128,10 @@ class CFinder(Finder):
             for declarator in declared:
                 if not self._is_initialised(declarator, part):
                     continue
-                if reason := _unreadable(declarator, part):
+                reason = _unreadable(declarator, part)
+                if _writes(code[item.stop :], declarator.name):
+                    reason = "the same statement changes it again"
+                if reason:
                     reasons.append(reason)
                     continue
                 text = self._spelt(tokens[item.start : item.stop])
@@ -150,7 +155,12 @@ class CFinder(Finder):
         if rest[:1] != ["("]:
             return rest[:1] == ["{"]
         # `float x(y);` declares a function if y is a type.
-        return len(rest) > 2 and (rest[1][0].isdigit() or bool(self._locals.anywhere(rest[1])))
+        inside = rest[1:-1]
+        if any(word.lstrip(".")[:1].isdigit() or word in self._locals.declared for word in inside):
+            return not any(declarators(split_at(inside, ",")[0]))
+        if inside and TYPE_WORDS.isdisjoint(inside) and TYPE_WORDS & {*declarator.specifiers}:
+            raise Skip("it may declare a function")
+        return False
 
     def _expression(
         self, statement: Statement, tokens: list[Token], point: Point | None
@@ -159,10 +169,26 @@ class CFinder(Finder):
         code = [token.text for token in tokens]
         if code[1:3] == ["(", "*"] and not _MACRO_LIKE.fullmatch(code[0]):
             return []  # `Type (*pointer)[3] = ...`
+        if any(self._is_macro_with(code[index], ",") for index in outer_indices(code)):
+            raise Skip(_FROM_A_MACRO)
         items = [tokens[item.start : item.stop] for item in list_items(code)]
         edits = [self._assignment(statement, item, point) for item in items]
         # A class may overload the comma, as in `matrix = 1, 2, 3`.
         return [edit for each in edits for edit in each] if all(edits) else []
+
+    def _is_macro_with(self, name: str, word: str) -> bool:
+        bodies = (macro.body for macro in self._program.macros.get(name, ()))
+        return any(body[n] == word for body in bodies for n in outer_indices(body))
+
+    def _may_be_read_again(self, target: list[str], statement: Statement) -> bool:
+        """Whether it has no operator that a class could have given a meaning."""
+        declaration = self._locals.at(target[target[0] == "*"], statement.start)
+        declarator = declaration.declarator if declaration else Declarator("", (), "", ())
+        steps = [target[n] for n in outer_indices(target) if not is_name(target[n])]
+        built_in = declarator.indirection.count("*") + len(declarator.extents)
+        while steps and built_in and steps[0] in ("*", "[", "->"):
+            steps, built_in = steps[1:], built_in - 1
+        return assignments.only_reads(target) and all(step == "." for step in steps)
 
     def _assignment(
         self, statement: Statement, tokens: list[Token], point: Point | None
@@ -173,13 +199,15 @@ class CFinder(Finder):
             target = code[span.start : span.stop]
             is_local = self._locals.at(target[0], statement.start) is not None
             operator = code[0] if code[0] in STEPPING else code[span.stop]
+            if edits and any(word == "{" or self._is_macro_with(word, "{") for word in code):
+                raise Skip("a probe within its chain could end the life of a compound literal")
             if edits:
                 form = Form.LINK
             elif is_local and assignments.is_variable(target):
                 form = Form.REREAD
             elif code[-1] in STEPPING and span.stop == len(code) - 1:
                 form = Form.POSTFIX
-            elif operator != "=" and assignments.only_reads(target):
+            elif operator != "=" and self._may_be_read_again(target, statement):
                 form = Form.UPDATE
             else:
                 form = Form.STORE
@@ -235,6 +263,8 @@ class CFinder(Finder):
             declaration.start, statement.start
         ):
             return False
+        if statement.kind is Kind.SIMPLE and self._changes_on_the_way(name, statement):
+            return False
         # Naming it in a lambda or a closed region that does not could break the build.
         is_outer = function.parent and declaration and declaration.function is not function
         fences = [(function.body, function.end)] if is_outer else []
@@ -245,6 +275,18 @@ class CFinder(Finder):
             self._histories[name, declaration] = self._history(name, declaration)
         history = self._histories[name, declaration]
         return history.is_live(statement, lambda setting: self._runs_before(setting, statement))
+
+    def _changes_on_the_way(self, name: str, statement: Statement) -> bool:
+        """As in `a[i++] = 0`, whose point would be read before the step or after it."""
+        code = self._program.words_between(statement.start, statement.end)
+        outer = [code[index] for index in outer_indices(code)]
+        is_own_step = len(code) == len((name, "++", ";"))
+        is_stepped = any(
+            {one, other} - STEPPING == {name} and one != other for one, other in pairwise(code)
+        )
+        return (is_stepped and not is_own_step) or (
+            _writes(code, name) and not _writes(outer, name)
+        )
 
     def _runs_before(self, setting: Statement, statement: Statement) -> bool:
         block = setting.parent

@@ -21,7 +21,9 @@ from diaggen.lang.fortran.syntax import (
     NAME,
     free_names,
     is_assignment,
+    is_macro_like,
     outline,
+    parse,
     parse_expression,
 )
 from diaggen.lang.model import Function, Statement
@@ -29,7 +31,8 @@ from diaggen.probes import EVERY, Point
 from diaggen.source.traced import Traced
 
 _IF = re.compile(r"(?:else\s*)?if\s*\(", re.IGNORECASE)
-_INQUIRY = r"(?:size|[lu]bound)\s*\(\s*"
+_INQUIRY = r"(?i)(?:size|[lu]bound)\s*\(\s*[\w$%]+"
+_MASKED = re.compile(r"(?:where|forall) ?@ ?.+=.*")
 _IN_LINE = re.compile(r"""'[^']*'|"[^"]*"|!.*|[()'"]""")
 _REST_OF_LINE = re.compile(r";|[^\r\n]*")
 _CUT = "a directive cuts it"
@@ -43,6 +46,11 @@ class FortranFinder(Finder):
         self._program = program
         self._statements = program.between(function.start, function.end)
         self._effects = effects
+        self._macros = {
+            each.macro: each.rest.split(each.macro, 1)[1]
+            for each in program.directives
+            if each.macro
+        }
         self._histories: dict[tuple[str, Function], History] = {}
         self._columns: dict[Function, Columns] = {}
 
@@ -61,6 +69,8 @@ class FortranFinder(Finder):
             elif not statement.keyword and not statement.declares and _assigns(statement.text):
                 self._check_whole(statement)
                 edits = [self._assignment(statement, statement.text, point)]
+            elif not statement.keyword and _MASKED.fullmatch(outline(statement.text)):
+                raise Skip("it is masked by `where` or `forall`")
             else:
                 return
         except Skip as skip:
@@ -150,8 +160,16 @@ class FortranFinder(Finder):
 
     def _check_subscript(self, subscript: str, array: str, statement: Statement) -> None:
         """The probe evaluates it again."""
-        if re.search(rf"(?i)(?<![\w$]){re.escape(array)}\s*\(", re.sub(_INQUIRY, "", subscript)):
-            raise Skip("its subscript reads the array that it changes")
+        for name in NAME.findall(re.sub(_INQUIRY, "", subscript)):
+            entity = self._program.entity(name.lower(), statement.parent)
+            changed = self._program.entity(array, statement.parent)
+            may_alias = (
+                entity and "pointer" in entity.attributes and changed and changed.type == "integer"
+            )
+            if name.lower() == array or may_alias:
+                raise Skip("its subscript reads the array that it changes")
+            if re.search(r"\w\s*\(", self._macros.get(name, "")):
+                raise Skip(f"its subscript holds the macro `{name}`")
         for bound in split_at(subscript, ":") if "(" in subscript else ():
             node = parse_expression(bound) if bound else None
             if callee := node and self._effects.first_unsafe_call(node, statement.parent):
@@ -193,6 +211,9 @@ class FortranFinder(Finder):
         action = text[closing(text, text.index("(")) + 1 :].strip()
         if not action[:1].isalpha():
             raise Skip("it is an arithmetic IF")
+        is_macro = not _assigns(action) and (node := parse(action)) and is_macro_like(node)
+        if is_macro or any(";" in self._macros.get(name, "") for name in NAME.findall(action)):
+            raise Skip("a macro may hold more statements than the IF takes")
         start, end = self._gap_after_condition(statement)
         after, watched = self._after(statement), self._test(statement, point)
         stored = Found(end, [])
@@ -312,6 +333,8 @@ class FortranFinder(Finder):
                 history.loops.append(statement)
             elif not statement.keyword and split_at(statement.text, "=")[0].lower() == name:
                 history.settings.append(statement)
+                whiles = (each for each in statement.lineage() if each.keyword == "do")
+                history.loops += [each for each in whiles if _tests(each, name)]
         heading = next(each for each in self._statements if self._is_heading(each, function))
         own = next(self._program.scopes(heading)).entities.get(name)
         entity = self._program.entity(name, heading)
@@ -323,6 +346,12 @@ class FortranFinder(Finder):
         is_outer = own is None and not history.settings and name in self._names[function]
         history.is_set_on_entry = is_argument or is_constant or (is_outer and not history.loops)
         return history
+
+
+def _tests(loop: Statement, name: str) -> bool:
+    """Whether it is a `do while` whose condition reads a variable."""
+    assert isinstance(loop, FortranStatement)
+    return {"while", name} <= set(NAME.findall(loop.text.lower()))
 
 
 def _assigns(text: str) -> bool:

@@ -54,6 +54,8 @@ def function_name(head: list[str]) -> str:
     if "operator" in head:
         return "".join(head[head.index("operator") :][:2])
     head = _without_template_arguments(head, only_parameters=False)
+    if ":" in head and ROUND in head[: head.index(":")]:
+        head = head[: head.index(":")]  # without a constructor's initialisers
     called = (word for word, following in pairwise(head) if following == ROUND)
     names = [word for word in called if is_name(word) and word not in ATTRIBUTES]
     # A macro among the qualifiers is told from the name by its capitals.

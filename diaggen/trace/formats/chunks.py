@@ -33,6 +33,7 @@ class Records(NamedTuple):
     point: Array
     bits: Array
     time: Array | None = None  # if the chunk's own does not hold for all
+    is_from_gpu: bool = False
 
 
 def warp_records(payload: memoryview) -> Records:
@@ -66,7 +67,9 @@ def warp_records(payload: memoryview) -> Records:
     point = every_lane.reshape(AXES, -1) if is_active.all() else every_lane[:, is_active]
     key = entries["site"].astype(np.int64) << 8 | entries["part"].astype(np.int64) << 4
     bits = _as_trace_bits(bits, np.repeat(entries["type"], counts))
-    return Records(np.repeat(key | entries["type"], counts), point.view(np.int32), bits)
+    return Records(
+        np.repeat(key | entries["type"], counts), point.view(np.int32), bits, is_from_gpu=True
+    )
 
 
 def host_records(payload: memoryview, start_time: int) -> Records:

@@ -35,8 +35,10 @@ class Reader:
         self._sites: dict[int, list[str]] = {}
         # A thread's chunk may start before the site of a record in it is declared.
         self._keys: dict[int, int] = defaultdict(count().__next__)
+        self._parallel: set[int] = set()  # indices of probes
         self._record_count = 0
         self._is_cut_short = False
+        self._last_indices: list[int] = []
         self._launch: int | None = None
 
     def trace(self) -> Trace:
@@ -78,6 +80,8 @@ class Reader:
                 batch = Batch(
                     self._indices(records.key), records.point, records.bits, step, max(rank, 0)
                 )
+                if records.time is not None or records.is_from_gpu:
+                    self._parallel.update(self._last_indices)
                 yield batch, np.array(time, np.uint64) if records.time is None else records.time
         # A run that was killed may have left part of a chunk past the extent.
         has_more = ending == _ENDED and self._stream.peek(len(MAGIC)) not in (b"", MAGIC)
@@ -143,13 +147,15 @@ class Reader:
         starts = np.flatnonzero(np.diff(keys, prepend=~keys[:1]))
         distinct, which = np.unique(keys[starts], return_inverse=True)
         indices = np.array([self._keys[key] for key in distinct.tolist()], np.int32)
+        self._last_indices = indices.tolist()
         return np.repeat(indices[which], np.diff(starts, append=len(keys)))
 
     def _probe(self, key: int) -> Probe | None:
         number, part, code = key >> 8, key >> 4 & 15, key & 15
         if number in self._sites:
-            label, site, *about = self._sites[number]
-            return Probe(label + PARTS[part], site, TYPES[code], *about)
+            label, site, function, statement = (*self._sites[number], "", "")[:4]
+            is_parallel = bool(statement) and self._keys[key] in self._parallel
+            return Probe(label + PARTS[part], site, TYPES[code], function, statement, is_parallel)
         if self._is_cut_short or self._header[64] == _RUNNING:
             return None
         raise self._stream.corrupt("a record has an unknown site")

@@ -24,12 +24,16 @@ def is_automatic(trace: Trace) -> bool:
     return any(probe.statement for probe in trace.probes)
 
 
+def _statement(probe: Probe) -> Probe:
+    """A template may give one statement several types, and so may a build with other flags."""
+    return probe._replace(type="", is_parallel=False)
+
+
 class Twins:
     """A number for each statement, which it shares with its twin."""
 
     def __init__(self, reference: Trace, candidate: Trace) -> None:
-        # A template may give one statement several types, and so may a build with other flags.
-        left = [{p._replace(type=""): None for p in t.used_probes} for t in (reference, candidate)]
+        left = [{_statement(p): None for p in t.used_probes} for t in (reference, candidate)]
         self._numbers: list[dict[Probe, int]] = [{}, {}]
         numbers = count()
         for identity in _IDENTITIES:
@@ -52,14 +56,21 @@ class Twins:
 
     def numbers(self, side: int, trace: Trace) -> Array:
         """For each record, or -1 if its statement has no twin."""
-        return trace.column(lambda p: self._numbers[side].get(p._replace(type=""), -1), np.int32)
+        return trace.column(lambda p: self._numbers[side].get(_statement(p), -1), np.int32)
 
 
 def match_by_statement(reference: Trace, candidate: Trace, twins: Twins) -> Array:
     """For each of the reference's records, the index of its partner, or -1."""
     partner = _pair(reference, candidate, twins)
     # Several threads may share a point that has a coordinate left out, and they come in any order.
-    shared = [np.flatnonzero((t.point == EVERY).any(axis=0)) for t in (reference, candidate)]
+    sides = [
+        (trace, twins.numbers(side, trace)) for side, trace in enumerate((reference, candidate))
+    ]
+    parallel = np.concatenate([numbers[t.column(lambda p: p.is_parallel)] for t, numbers in sides])
+    shared = [
+        np.flatnonzero((trace.point == EVERY).any(axis=0) & np.isin(numbers, parallel))
+        for trace, numbers in sides
+    ]
     if not all(map(len, shared)):
         return partner
     ours, theirs = (

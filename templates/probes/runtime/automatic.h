@@ -62,22 +62,42 @@ DIAG_INLINE void diag_note(const diag_W &, const diag_T &, long) {}
 
 /* A comma, since only that takes the void that some operators give. */
 template <class diag_T, class diag_origin, DIAG_ONLY_IF(!diag_sort<diag_T>::diag_is_record)>
-DIAG_INLINE diag_T operator,(diag_T diag_x, diag_watcher<diag_origin> diag_w) {
+DIAG_INLINE bool operator,(diag_T diag_x, diag_watcher<diag_origin> diag_w) {
     diag_note(diag_w, diag_x, 0);
-    return diag_x;
+    return true;
 }
 template <class diag_T, class diag_origin, DIAG_ONLY_IF(diag_sort<diag_T>::diag_is_record)>
-DIAG_INLINE diag_T &&operator,(diag_T &&diag_x, diag_watcher<diag_origin> diag_w) {
+DIAG_INLINE bool operator,(diag_T &&diag_x, diag_watcher<diag_origin> diag_w) {
     diag_note(diag_w, diag_x, 0);
+    return true;
+}
+
+/* Within a chain, the next assignment must get the very same object. */
+template <class diag_T, class diag_W> DIAG_INLINE diag_T &&diag_link(diag_T &&diag_x, diag_W diag_w) {
+    (void)(diag_x, diag_w);
     return static_cast<diag_T &&>(diag_x);
 }
-template <class diag_T> DIAG_INLINE bool diag_was_void(diag_T &&) { return false; }
+
+/* A postfix operator gives the old value, so the step is taken again on a copy. */
+template <class diag_W> struct diag_stepper { diag_W diag_w; bool diag_goes_up; };
+template <class diag_W> DIAG_INLINE diag_stepper<diag_W> diag_step_of(diag_W diag_w, bool diag_up) {
+    return {diag_w, diag_up};
+}
+template <class diag_T, class diag_W,
+          DIAG_ONLY_IF(!diag_sort<diag_T>::diag_is_record && !__is_enum(diag_T))>
+DIAG_INLINE void operator,(diag_T diag_x, diag_stepper<diag_W> diag_s) {
+    (void)(diag_s.diag_goes_up ? ++diag_x : --diag_x, diag_s.diag_w);
+}
+
+DIAG_INLINE bool diag_was_void(bool) { return false; }
 template <class diag_origin> DIAG_INLINE bool diag_was_void(diag_watcher<diag_origin>) {
     return true;
 }
 }
 
-#define DIAG_AUTO_LINK(site, target, ...) ((__VA_ARGS__), DIAG_WATCHER(site))
+#define DIAG_AUTO_LINK(site, target, ...) diag_link((__VA_ARGS__), DIAG_WATCHER(site))
+#define DIAG_AUTO_INCREMENT(site, ...) (void)(__VA_ARGS__++, diag_step_of(DIAG_WATCHER(site), true))
+#define DIAG_AUTO_DECREMENT(site, ...) (void)(__VA_ARGS__--, diag_step_of(DIAG_WATCHER(site), false))
 #define DIAG_AUTO_STORE(site, target, ...) (void)((__VA_ARGS__), DIAG_WATCHER(site))
 #define DIAG_AUTO_UPDATE(site, target, ...) \
     (diag_was_void(((__VA_ARGS__), DIAG_WATCHER(site))) ? DIAG_AUTO_READ(site, target) : (void)0)
@@ -97,9 +117,13 @@ DIAG_NOTER(parts)
 #define DIAG_IS_TAKEN(target) (0x33e >> (__builtin_classify_type(target) & 15) & 1)
 #define DIAG_IF_TAKEN(target, ...) \
     __builtin_choose_expr(DIAG_IS_TAKEN(target), (__VA_ARGS__), ((void)(__VA_ARGS__), 0))
+/* __typeof__ would evaluate a pointer to an array of variable length. */
+#define DIAG_UNLESS_POINTER(target, value) \
+    __builtin_choose_expr(__builtin_classify_type(target) == 5, (void *)0, value)
 /* The user's code stays outside this block, which would end the life of a compound literal. */
 #define DIAG_READER_FOR(target) __extension__({ \
-    typedef __typeof__(DIAG_IF_TAKEN(target, (void)0, target)) diag_exact; \
+    typedef __typeof__(DIAG_UNLESS_POINTER(target, DIAG_IF_TAKEN(target, (void)0, target))) \
+        diag_exact; \
     typedef __typeof__(1 ? (diag_exact)0 : 0) diag_promoted; \
     DIAG_READER_OF((diag_exact)0, diag_promoted); \
 })
@@ -113,6 +137,8 @@ DIAG_NOTER(parts)
     DIAG_AUTO_READ(site, diag_stored); \
     diag_stored; \
 })
+#define DIAG_AUTO_INCREMENT(site, ...) DIAG_AUTO_STORE(site, (__VA_ARGS__), ++(__VA_ARGS__))
+#define DIAG_AUTO_DECREMENT(site, ...) DIAG_AUTO_STORE(site, (__VA_ARGS__), --(__VA_ARGS__))
 #define DIAG_TRUE ((_Bool)1)
 #define DIAG_FALSE ((_Bool)0)
 #endif
@@ -120,8 +146,6 @@ DIAG_NOTER(parts)
 #define DIAG_AUTO_READ(site, target) DIAG_AUTO_STORE(site, target, target)
 #define DIAG_AUTO_AFTER(site, target) DIAG_AUTO_READ(site, target);
 #define DIAG_AUTO_REREAD(site, target, ...) ((void)(__VA_ARGS__), DIAG_AUTO_READ(site, target))
-#define DIAG_AUTO_INCREMENT(site, ...) DIAG_AUTO_STORE(site, (__VA_ARGS__), ++(__VA_ARGS__))
-#define DIAG_AUTO_DECREMENT(site, ...) DIAG_AUTO_STORE(site, (__VA_ARGS__), --(__VA_ARGS__))
 /* A condition that was constant still is, so what it guarded need not link. */
 #define DIAG_AUTO_TEST(site, ...) \
     ((__VA_ARGS__) ? (DIAG_AUTO_READ(site, DIAG_TRUE), DIAG_TRUE) \
