@@ -192,3 +192,22 @@ end
 """
     assert stored(run(work, text)) == "a=7"
     assert "f: 1 of 6 statements" in work.cli("check", "--auto", "f", "k.F90.j2").stdout
+
+
+@pytest.mark.parametrize("flags", [[], ["-DMORE"]])
+def test_a_function_whose_heading_ends_in_two_branches(work, flags):
+    text = """\
+real function f(i &
+#ifdef MORE
+  ) ! one
+  implicit none
+#else
+  ) ! the other
+#endif
+  integer :: i
+  f = i
+end
+print *, f(3)
+end
+"""
+    assert [(r.label, r.point[0]) for r in run(work, text, flags=flags, point="i=i")] == [("f", 3)]

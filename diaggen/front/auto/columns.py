@@ -26,7 +26,9 @@ class Columns:
         for statement in statements:
             if loop := COUNTING_LOOP.fullmatch(statement.text):
                 self._counters[_plain(":".join(split_at(loop[2], ",")))].add(loop[1].lower())
-            for name, subscripts in () if statement.declares else subscripted(statement.text):
+            is_heading = statement.function and statement.function.start == statement.start
+            is_use = not (statement.declares or is_heading)
+            for name, subscripts in subscripted(statement.text) if is_use else ():
                 self._note_use(name, subscripts, statement)
 
     def _note_use(self, name: str, subscripts: list[str], statement: FortranStatement) -> None:

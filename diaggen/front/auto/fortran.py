@@ -99,7 +99,10 @@ class FortranFinder(Finder):
 
     def _after(self, statement: FortranStatement) -> tuple[int, int]:
         """The stretch to replace with what is to follow it: a `;`, or nothing at its line's end."""
-        rest = _REST_OF_LINE.match(self._text, statement.pieces[-1].end)
+        return self._after_end(statement.pieces[-1].end)
+
+    def _after_end(self, end: int) -> tuple[int, int]:
+        rest = _REST_OF_LINE.match(self._text, end)
         assert rest
         return rest.span() if rest[0] == ";" else (rest.end(), rest.end())
 
@@ -251,8 +254,9 @@ class FortranFinder(Finder):
     def opening(self, function: Function, counts_calls: bool) -> Iterator[Edit]:
         headings = [each for each in self._statements if self._is_heading(each, function)]
         for heading in headings:
-            span = self._after(heading) if heading.text else self._before(heading.start)
-            yield Edit(Form.USE, *span)
+            spans = map(self._after_end, sorted(heading.endings))
+            for span in spans if heading.text else [self._before(heading.start)]:
+                yield Edit(Form.USE, *span)
         first = next(filter(self._is_first_executable, self._own(function)), None)
         if counts_calls and first:
             around = self._program.conditionals.around(first.start)

@@ -41,6 +41,7 @@ class FortranStatement(Statement):
     text: str = ""  # on one line, with no label or comment, and with its strings emptied
     declares: bool = False
     pieces: tuple[Piece, ...] = ()  # of a construct, those of its first statement
+    endings: frozenset[int] = frozenset()  # where those end, on each way through the conditionals
     closing: int | None = None  # where a construct's `end` statement starts
     ends_loop: bool = False  # by its label
 
@@ -305,6 +306,7 @@ class StatementReader:
             self._program.add(statement)
             self._made[start, keyword] = statement
         statement.pieces = self._current
+        statement.endings |= {piece.end for piece in self._current[-1:]}
         statement.pragmas += self._pragmas
         self._pragmas = ()
         return statement
