@@ -211,3 +211,70 @@ print *, f(3)
 end
 """
     assert [(r.label, r.point[0]) for r in run(work, text, flags=flags, point="i=i")] == [("f", 3)]
+
+
+KINDS_OF_VARIABLE = """\
+module far
+  type part
+    real :: x, row(2)
+    real, allocatable :: grown(:), one
+    real, pointer :: aimed(:)
+    character(:), allocatable :: name
+  end type
+  type(part) :: whole, parts(2), other
+  class(part), allocatable :: any
+  character(:), allocatable :: text
+  character(2) :: texts(2)
+  real, target :: aim(2)
+  real, pointer :: one
+end module
+"""
+
+
+@pytest.mark.parametrize("compiler", ["gfortran", "gfortran -O2 -fcheck=all", "flang"])
+def test_every_kind_of_variable_reaches_the_recorder(work, compiler):
+    text = """\
+function f(copied, maybe, ranked) result(r)
+  use far
+  real, value :: copied
+  real, optional :: maybe
+  real :: ranked(:), r(2), shared
+  real, allocatable :: late
+  common /c/ shared
+  copied = 1; maybe = 2; ranked = 3; r = 4; shared = 5; late = 6
+  whole%x = 7; whole%grown = [8]; whole%one = 9; whole%aimed => aim; whole%aimed(2:) = 10
+  parts%x = 11; parts(2)%row = 12; parts([2])%x = 13
+  whole%name = repeat('a', 2); text = whole%name; texts = text; texts(1)(1:1) = text
+  other = whole; parts = other
+  allocate (any); any%x = 14; any = other
+  one => aim(1); one = 15
+  associate (near => whole%row, element => aim(2))
+    near = 16; element = 17
+  end associate
+  r(1) = f_own() + f_whole_result()
+  print *, r, other%grown, text
+contains
+  function f_own()
+    f_own = 18
+  end function
+  function f_whole_result() result(x)
+    x = 19
+  end function
+end
+interface
+  function f(copied, maybe, ranked) result(r)
+    real, value :: copied
+    real, optional :: maybe
+    real :: ranked(:), r(2)
+  end
+end interface
+real :: a(3), b(2), m
+b = f(0., m, a(::2))
+end
+"""
+    compiler, *flags = compiler.split()
+    work.compile(compiler, "-w", "-c", work.write("far.f90", KINDS_OF_VARIABLE))
+    found = run(work, text, compiler, flags=[*flags, "far.o"])
+    twice = {3, 4, 11, 12, 16}
+    expected = [n for n in range(1, 20) for _ in range(1 + (n in twice))]
+    assert [float(each.value) for each in found] == [*expected, 37]

@@ -135,9 +135,18 @@ class FortranFinder(Finder):
             self._check_subscript(subscript, parts[-1].name, statement)
 
         watched = self.watched("%".join(part.name for part in parts), text, statement, point)
-        if not point or not self._may_be_array(parts[0].name, target, statement):
-            return Edit(Form.AFTER, *self._after(statement), watched, target)
-        return self._swept(statement, target, watched, point)
+        edit = Edit(Form.AFTER, *self._after(statement), watched, target)
+        if point and self._may_be_array(parts[0].name, target, statement):
+            edit = self._swept(statement, target, watched, point)
+        # gfortran would pass a function's result variable as if it were the function.
+        is_result = edit.target.lower() in self._procedure_names
+        return edit._replace(target=f"({edit.target})") if is_result else edit
+
+    @cached_property
+    def _procedure_names(self) -> set[str]:
+        entries = (re.match(r"entry\s*([\w$]+)", each.text.lower()) for each in self._statements)
+        functions = (each.function for each in self._statements)
+        return {*(e[1] for e in entries if e), *(each.name for each in functions if each)}
 
     def _may_be_array(self, name: str, target: str, statement: Statement) -> bool:
         entity = self._program.entity(name, statement.parent)
