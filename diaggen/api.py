@@ -65,7 +65,7 @@ def compare(
     ignore: Sequence[str] = (),
     select: str | None = None,
     rtol: float | None = None,
-    atol: float | None = None,
+    atol: float | str | None = None,
     ulp: int | None = None,
 ) -> dict[str, Any]:
     """Compare two traces. The result is what `diaggen diff --format json` prints."""
@@ -76,7 +76,9 @@ def compare(
 
     globs = [ignore] if isinstance(ignore, str) else ignore
     aliases = list((alias or {}).items())
-    settings = Settings(match, aliases, globs, parse_selection(select), Tolerance(rtol, atol, ulp))
+    settings = Settings(
+        match, aliases, globs, parse_selection(select), Tolerance.of(rtol, atol, ulp)
+    )
     comparison = Comparison(load(os.fspath(reference)), load(os.fspath(candidate)), settings)
     _warn(comparison.losses)
     return comparison.document()

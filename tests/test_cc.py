@@ -233,7 +233,7 @@ def test_diff_pairs_two_builds_of_one_source(work, other):
     )
     assert (report["differing"], report["unmatched"]) == (2, 0)
     assert (
-        "only the candidate ran moved/relax.cu:5"
+        "candidate has statements with no twin: relax.cu:5"
         in work.cli("diff", reference, moved, status=1).stdout
     )
 
@@ -243,7 +243,7 @@ def test_diff_pairs_two_builds_of_one_source(work, other):
 
 
 def test_diff_does_not_call_two_other_sources_equal(work):
-    for name, statement in ("a", "n += 1;"), ("b", "\nn -= 1;"):
+    for name, statement in ("a", "n += 1;"), ("b", "\nif (i > 99) break;"):
         text = f"int main(void) {{ int n = 0;\nfor (int i = 0; i < 9; i++) {statement} }}\n"
         work.cli("cc", "--auto", "main", "gcc", work.write(f"{name}.c", text), "-o", "program")
         work.run("./program", env={"DIAG_OUT": name})

@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from importlib.util import find_spec
+from typing import Any
 
 import click
 
@@ -29,7 +30,7 @@ _LONG_ALIGNMENT = 20_000
 @click.option("--ignore", metavar="GLOB", multiple=True, help="Leave out these labels.")
 @select_option
 @click.option("--rtol", type=float, metavar="X", help="Relative tolerance (by type).")
-@click.option("--atol", type=float, metavar="X", help="Absolute tolerance (0).")
+@click.option("--atol", metavar="X|auto", help="Absolute tolerance (0, or auto by statement).")
 @click.option("--ulp", type=int, metavar="N", help="Tolerance in units in the last place.")
 @click.option(
     "--format", "form", type=click.Choice(["text", "json"]), default="text", help="(text)"
@@ -44,7 +45,7 @@ def diff(
     select: str | None,
     form: str,
     plot: str | None,
-    **tolerance: int | None,
+    **tolerance: Any,
 ) -> None:
     """Find where CANDIDATE first parts from REFERENCE.
 
@@ -59,7 +60,7 @@ def diff(
     from diaggen.trace.tolerance import Tolerance
 
     aliases = [_split_alias(text) for text in alias]
-    settings = Settings(match, aliases, ignore, parse_selection(select), Tolerance(**tolerance))
+    settings = Settings(match, aliases, ignore, parse_selection(select), Tolerance.of(**tolerance))
     if plot:
         refuse_collisions([plot], [reference, candidate])
         if not find_spec("matplotlib"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 from collections.abc import Iterator
 from itertools import groupby
@@ -65,7 +66,7 @@ def count_distinct(points: Array) -> int:
 def ladder(comparison: Comparison) -> list[tuple[list[float], int | None]]:
     """The first pair to differ at each rtol, with the rungs that give the same pair together."""
     firsts: dict[float, int] = {}
-    atol = comparison.settings.tolerance.atol or 0
+    atol = comparison.tolerance.atol or 0
     for start in range(0, len(comparison.ours), _BLOCK):
         block = slice(start, start + _BLOCK)
         relative = comparison.relative[block]
@@ -91,10 +92,12 @@ def hints(comparison: Comparison) -> Iterator[str]:
         yield f"--alias {alias} has no effect: it needs a label of each trace"
     for glob in comparison.unused_globs:
         yield f"--ignore {glob} has no effect: it matches no label; give one --ignore for each glob"
-    for side, probes in comparison.lone_statements.items():
-        if sites := list(dict.fromkeys(probe.site or probe.label for probe in probes)):
+    for number, side in enumerate(("reference", "candidate")):
+        lone = comparison.pairing.lone(number) if comparison.pairing else []
+        if sites := list(dict.fromkeys(statement.site for statement in lone)):
             more = f", and {len(sites) - _MOST_LISTED:,} more" * (len(sites) > _MOST_LISTED)
-            yield f"only the {side} ran {', '.join(sites[:_MOST_LISTED])}{more}"
+            named = ", ".join(map(os.path.basename, sites[:_MOST_LISTED]))
+            yield f"the {side} has statements with no twin: {named}{more}"
     if not len(reference) or not len(candidate) or comparison.equal:
         return
 

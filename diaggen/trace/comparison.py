@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,9 +15,10 @@ from diaggen.trace.export import json_value
 from diaggen.trace.filters import Selection, label_matcher, select, with_labels
 from diaggen.trace.match.by_label import match_by_label
 from diaggen.trace.match.by_order import match_by_order
-from diaggen.trace.match.by_statement import Twins, is_automatic, match_by_statement
-from diaggen.trace.model import Array, Probe, Progress, Record, Trace
-from diaggen.trace.tolerance import EXACT, Tolerance, precision, ulps
+from diaggen.trace.match.by_statement import Pairing, is_automatic
+from diaggen.trace.model import Array, Progress, Record, Trace
+from diaggen.trace.suspects import Suspect, find_suspects
+from diaggen.trace.tolerance import EXACT, Tolerance, precision, scales, ulps
 
 _BLOCK = 1 << 16  # pairs at a time, so that the temporaries stay in the cache
 
@@ -64,14 +66,28 @@ class Comparison:
         self.aliases = self._directed_aliases(reference, candidate)
         self.reference = self._narrowed(reference)
         self.candidate = self._narrowed(candidate)
-        self.lone_statements: dict[str, list[Probe]] = {}
+        self.pairing: Pairing | None = None
         if self.match == "auto":
-            partner = self._match_statements()
+            self._match_statements()
         elif self.match == "label":
-            partner = match_by_label(self.reference, self.candidate, self.aliases)
+            self._take(match_by_label(self.reference, self.candidate, self.aliases))
         else:
-            partner = match_by_order(self.reference, self.candidate, self.aliases, progress)
+            self._take(match_by_order(self.reference, self.candidate, self.aliases, progress))
 
+        tolerance = settings.tolerance
+        is_default = tolerance.atol is None and tolerance.ulp is None and self.match == "auto"
+        self.tolerance = replace(tolerance, has_floors=True) if is_default else tolerance
+        self._scales = scales(self.reference) if self.tolerance.has_floors else None
+        self.under_floors = 0  # the pairs that agree only by those
+        self.ranks = np.empty(len(self.ours), np.int8)
+        self.relative = np.empty(len(self.ours))  # 0 only where a pair is just the same
+        self.differs = np.empty(len(self.ours), bool)
+        self._tables = [_Tables.of(trace) for trace in (self.reference, self.candidate)]
+        with np.errstate(all="ignore"):
+            for start in range(0, len(self.ours), _BLOCK):
+                self._measure(slice(start, start + _BLOCK))
+
+    def _take(self, partner: Array) -> None:
         self.ours = np.flatnonzero(partner >= 0)
         self.theirs = partner[self.ours]
         taken = np.zeros(len(self.candidate), bool)
@@ -81,27 +97,21 @@ class Comparison:
             "candidate": np.flatnonzero(~taken),
         }
 
-        self.ranks = np.empty(len(self.ours), np.int8)
-        self.relative = np.empty(len(self.ours))  # 0 only where a pair is just the same
-        self.differs = np.empty(len(self.ours), bool)
-        self._tables = [_Tables.of(trace) for trace in (self.reference, self.candidate)]
-        with np.errstate(all="ignore"):
-            for start in range(0, len(self.ours), _BLOCK):
-                self._measure(slice(start, start + _BLOCK))
-
-    def _match_statements(self) -> Array:
-        twins = Twins(self.reference, self.candidate)
-        self.lone_statements = twins.lone
-        sides = []
+    def _match_statements(self) -> None:
+        pairing = self.pairing = Pairing(self.reference, self.candidate, self.aliases)
+        self.ours, self.theirs = pairing.ours, pairing.theirs
+        self.unmatched = dict(zip(("reference", "candidate"), pairing.unmatched, strict=True))
         for side, trace in enumerate((self.reference, self.candidate)):
-            sides.append(trace.where(twins.numbers(side, trace) >= 0))
-            if 2 * len(sides[-1]) < len(trace):
+            if 2 * (count := pairing.records_with_twins(side)) < len(trace):
                 self.losses.append(
-                    f"only {len(sides[-1]):,} of the {len(trace):,} records in {trace.name} are of "
-                    "statements that the other trace has: are they builds of one source?"
+                    f"only {count:,} of the {len(trace):,} records in {trace.name} are of "
+                    "statements that have a twin: do both sides trace the same work?"
                 )
-        self.reference, self.candidate = sides
-        return match_by_statement(self.reference, self.candidate, twins)
+
+    @cached_property
+    def suspects(self) -> list[Suspect]:
+        has_any = self.pairing and (len(self.differing) or self.unmatched_count)
+        return find_suspects(self.pairing, self.differs) if self.pairing and has_any else []
 
     def _directed_aliases(self, reference: Trace, candidate: Trace) -> dict[str, str]:
         """The candidate's name for each of the reference's labels that has another."""
@@ -141,11 +151,17 @@ class Comparison:
             pointers = mine.is_pointer[our_probes] & other.is_pointer[their_probes]
             same &= equal_bits | (ranks != EXACT)
             same |= pointers & ((expected == 0) == (found == 0))
+        if self.pairing and self.pairing.inverted:
+            same ^= self.pairing.is_inverted(block)
         # Two large integers may round to one float64.
         relative = np.nan_to_num(np.maximum(relative, 2.0**-64), nan=np.inf, posinf=np.inf)
-        close = self.settings.tolerance.agree(expected, found, ranks) & measurable
+        scale = 0 if self._scales is None else self._scales[our_probes]
+        close = self.tolerance.agree(expected, found, ranks, scale) & measurable
         self.ranks[block], self.relative[block] = ranks, np.where(same, 0, relative)
         self.differs[block] = ~(same | close)
+        if self._scales is not None:
+            without_floors = self.tolerance.agree(expected, found, ranks, 0)
+            self.under_floors += int(np.count_nonzero(close & ~without_floors))
 
     @cached_property
     def differing(self) -> Array:
@@ -209,6 +225,7 @@ class Comparison:
             "first_difference": first,
             "first_unmatched": lone
             and {"side": lone[0], "record": lone[1].number, "label": lone[1].probe.label},
+            **({"suspects": list(map(_describe_suspect, self.suspects))} if self.pairing else {}),
         }
 
 
@@ -219,6 +236,16 @@ class _Tables(NamedTuple):
     @classmethod
     def of(cls, trace: Trace) -> _Tables:
         return cls(trace.table(precision, np.int8), trace.table(lambda probe: probe.type == "ptr"))
+
+
+def _describe_suspect(suspect: Suspect) -> dict[str, Any]:
+    return {
+        "kind": suspect.kind,
+        "reference_site": suspect.reference and suspect.reference.site,
+        "candidate_site": suspect.candidate and suspect.candidate.site,
+        "label": suspect.label,
+        "points": suspect.points,
+    }
 
 
 def _describe(record: Record) -> dict[str, Any]:

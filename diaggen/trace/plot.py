@@ -42,7 +42,7 @@ def picture(comparison: Comparison, path: str) -> bytes:
 def _draw_sites(axes: Axes, comparison: Comparison, sites: Sites) -> None:
     rows = np.arange(len(sites.in_order))
     worst = np.minimum([site.worst for site in sites.in_order], _LARGEST_ERROR)
-    tolerance = comparison.settings.tolerance
+    tolerance = comparison.tolerance
     ranks = set(comparison.ranks_compared) - {EXACT}
     rtols = set() if tolerance.only_ulp else {tolerance.rtol_for(rank) for rank in ranks} - {0}
     floor = min([*worst[worst > 0], *rtols], default=1e-7) / 10

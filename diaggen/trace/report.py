@@ -14,6 +14,7 @@ from diaggen.trace.analysis import Sites, count_distinct, hints, ladder
 from diaggen.trace.comparison import Comparison
 from diaggen.trace.export import aligned, printable, readable_value
 from diaggen.trace.model import Record, spelt
+from diaggen.trace.suspect_report import suspect_sections
 from diaggen.trace.tolerance import short
 
 _MOST_AGREED = 3
@@ -24,15 +25,22 @@ _LOOK_BACK = 100_000
 def report(comparison: Comparison) -> str:
     """With colours, for the caller to strip."""
     sections = [_verdict(comparison)]
-    if len(comparison.differing):
-        sections += [_first_difference(comparison), _last_agreed(comparison)]
-    sections.append(_unmatched(comparison))
-    if len(comparison.differing):
-        sections.append(_sites(comparison))
-    if comparison.relative.any():
-        sections.append(_ladder(comparison))
+    if comparison.pairing and comparison.suspects:
+        sections += suspect_sections(comparison.suspects, comparison.pairing)
+    elif not comparison.pairing or not comparison.equal:
+        sections += _record_sections(comparison)
     sections.append(click.style("note: ", fg="yellow") + printable(h) for h in hints(comparison))
     return "\n\n".join(filter(None, map("\n".join, sections))) + "\n"
+
+
+def _record_sections(comparison: Comparison) -> Iterator[Iterator[str]]:
+    if len(comparison.differing):
+        yield from (_first_difference(comparison), _last_agreed(comparison))
+    yield _unmatched(comparison)
+    if len(comparison.differing):
+        yield _sites(comparison)
+    if comparison.relative.any():
+        yield _ladder(comparison)
 
 
 def _heading(text: str) -> str:
@@ -64,8 +72,13 @@ def _verdict(comparison: Comparison) -> Iterator[str]:
     )
     yield click.style(f"{verdict}: {counts}", fg="green" if comparison.equal else "red", bold=True)
     ranks = comparison.ranks_compared
-    tolerance = f"; {comparison.settings.tolerance.describe(ranks)}" if ranks else ""
+    tolerance = f"; {comparison.tolerance.describe(ranks)}" if ranks else ""
     yield f"Matched by {comparison.match.replace('auto', 'statement')}{tolerance}"
+    if pairing := comparison.pairing:
+        ours, theirs = map(len, pairing.sides)
+        yield f"{len(pairing.twins):,} statements have twins, of {ours:,} and {theirs:,} that ran"
+        if rounded := comparison.under_floors:
+            yield f"Taken for rounding, being tiny beside their label's other values: {rounded:,}"
 
 
 def _first_difference(comparison: Comparison) -> Iterator[str]:

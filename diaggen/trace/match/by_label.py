@@ -13,17 +13,12 @@ _KEY_LIMIT = 2**63
 
 def match_by_label(reference: Trace, candidate: Trace, aliases: Mapping[str, str]) -> Array:
     """For each of the reference's records, the index of its partner, or -1."""
+    partner = np.full(len(reference), -1)
     if not len(reference) or not len(candidate):
-        return np.full(len(reference), -1)
-    return pair_equal(_fields(reference, candidate, aliases), len(reference))
-
-
-def pair_equal(fields: Iterator[Array], our_count: int) -> Array:
-    """Pairs, in order, the records that agree in every field. The reference's come first."""
-    partner = np.full(our_count, -1)
-    keys, span = _packed(fields)
-    ours, our_order = _sorted(keys[:our_count], span)
-    theirs, their_order = _sorted(keys[our_count:], span)
+        return partner
+    keys, span = packed(_fields(reference, candidate, aliases))
+    ours, our_order = _sorted(keys[: len(reference)], span)
+    theirs, their_order = _sorted(keys[len(reference) :], span)
     if np.array_equal(ours, theirs):
         partner[our_order] = their_order
         return partner
@@ -54,7 +49,7 @@ def _fields(reference: Trace, candidate: Trace, aliases: Mapping[str, str]) -> I
         yield np.concatenate([reference.point[axis], candidate.point[axis]])
 
 
-def _packed(fields: Iterator[Array]) -> tuple[Array, int]:
+def packed(fields: Iterator[Array]) -> tuple[Array, int]:
     """One integer a record, equal where all fields are; and a bound on those integers."""
     keys: Array | None = None
     span = 1

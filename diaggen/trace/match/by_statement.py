@@ -1,101 +1,141 @@
-"""Pairs the statements of one source that was built twice, and then their runs at each point."""
+"""Pairs the n-th run of a statement at a point with its twin's n-th."""
 
 from __future__ import annotations
 
-import os
-from collections import defaultdict
-from collections.abc import Callable, Hashable
-from itertools import count
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from diaggen.trace.match.by_label import pair_equal
-from diaggen.trace.model import EVERY, Array, Probe, Trace
+from diaggen.trace.match.by_label import packed
+from diaggen.trace.match.statements import Statement, Statements
+from diaggen.trace.match.twins import find_twins
+from diaggen.trace.model import Array, Trace
 
-# The same statement in the same place; or one that has moved; or one that was edited in place.
-_IDENTITIES: tuple[Callable[[Probe], Hashable], ...] = (
-    lambda probe: (probe.label, os.path.basename(probe.site or ""), probe.statement),
-    lambda probe: (probe.label, probe.function, probe.statement),
-    lambda probe: (probe.label, os.path.basename(probe.site or ""), probe.function),
-)
+_ROUGHLY = 1e-4
 
 
 def is_automatic(trace: Trace) -> bool:
     return any(probe.statement for probe in trace.probes)
 
 
-def _statement(probe: Probe) -> Probe:
-    """A template may give one statement several types, and so may a build with other flags."""
-    return probe._replace(type="", is_parallel=False)
+class _Runs(NamedTuple):
+    """One statement's records."""
+
+    indices: Array
+    values: Array
+    own_key: Array  # equal for those of one rank, step and point
+    shared_key: Array  # the same, by the coordinates that its twin has too
 
 
-class Twins:
-    """A number for each statement, which it shares with its twin."""
+class Pairing:
+    """A record that stands for every column pairs with one in each, so it may be in many pairs."""
 
-    def __init__(self, reference: Trace, candidate: Trace) -> None:
-        left = [{_statement(p): None for p in t.used_probes} for t in (reference, candidate)]
-        self._numbers: list[dict[Probe, int]] = [{}, {}]
-        numbers = count()
-        for identity in _IDENTITIES:
-            groups: dict[Hashable, tuple[list[Probe], ...]] = defaultdict(lambda: ([], []))
-            for side, probes in enumerate(left):
-                for probe in probes:
-                    groups[identity(probe)][side].append(probe)
-            for ours, theirs in groups.values():
-                if (
-                    ours
-                    and theirs
-                    and (len(ours) == len(theirs) == 1 or identity is _IDENTITIES[0])
-                ):
-                    number = next(numbers)
-                    for side, probes_of_side in enumerate((ours, theirs)):
-                        for probe in probes_of_side:
-                            self._numbers[side][probe] = number
-                            del left[side][probe]
-        self.lone = {"reference": list(left[0]), "candidate": list(left[1])}
+    def __init__(self, reference: Trace, candidate: Trace, aliases: Mapping[str, str]) -> None:
+        self.sides = Statements(reference), Statements(candidate)
+        self.twins = find_twins(*self.sides, aliases)
+        nothing = np.empty(0, np.int64)
+        self._reordered: set[int] = set()
+        self._agreeing: set[int] = set()
+        self.inverted: set[int] = set()  # the tests whose twins have their branches exchanged
+        tests_last = sorted(self.twins.items(), key=lambda pair: self.sides[0].all[pair[0]].is_test)
+        found = [self._pair(*twins) for twins in tests_last] or [(nothing,) * 4]
+        ours, theirs, *unmatched = (np.concatenate(parts) for parts in zip(*found, strict=True))
+        order = np.argsort(ours, kind="stable")
+        self.ours, self.theirs = ours[order], theirs[order]
+        self.unmatched = [np.sort(each) for each in unmatched]
 
-    def numbers(self, side: int, trace: Trace) -> Array:
-        """For each record, or -1 if its statement has no twin."""
-        return trace.column(lambda p: self._numbers[side].get(_statement(p), -1), np.int32)
+    def lone(self, side: int) -> list[Statement]:
+        paired = set(self.twins.values() if side else self.twins)
+        return [each for number, each in enumerate(self.sides[side].all) if number not in paired]
+
+    def records_with_twins(self, side: int) -> int:
+        numbers = self.twins.values() if side else self.twins
+        return sum(len(self.sides[side].records[number]) for number in numbers)
+
+    def is_inverted(self, pairs: slice) -> Array:
+        return np.isin(self.sides[0].number[self.ours[pairs]], list(self.inverted))
+
+    def _is_turned_round(self, own: int, other: int) -> bool:
+        """Judged by what follows each outcome, since a wrong test has opposite outcomes too."""
+        ours = [self.sides[0].follower(own, outcome) for outcome in (False, True)]
+        theirs = [self.sides[1].follower(other, outcome) for outcome in (False, True)]
+        twins = [-1 if each is None else self.twins.get(each, -1) for each in ours]
+        crossed = [n for n, twin, met in zip(ours, twins, theirs[::-1], strict=True) if twin == met]
+        is_straight = any(twin == met for twin, met in zip(twins, theirs, strict=True))
+        return not is_straight and (len(crossed) == 2 or not self._agreeing.isdisjoint(crossed))
+
+    def _pair(self, own: int, other: int) -> tuple[Array, Array, Array, Array]:
+        """The indices of the two sides' paired records, and of those that lack a partner."""
+        left_out = self.sides[0].left_out(own), self.sides[1].left_out(other)
+        ours, theirs = self._runs(own, other, ~(left_out[0] | left_out[1]))
+        is_swapped = left_out[0].sum() > left_out[1].sum()
+        finer, coarser = (theirs, ours) if is_swapped else (ours, theirs)
+        partner = _partners(finer, coarser, by_value=False)
+
+        is_same = self.sides[0].all[own].text == self.sides[1].all[other].text
+        traces = [side.trace for side in self.sides]
+        is_parallel = any(
+            t.probes[t.probe[r.indices[0]]].is_parallel
+            for t, r in zip(traces, (ours, theirs), strict=True)
+        )
+        is_shared = bool(left_out[0].any() or left_out[1].any())
+        # A port may run its loops in another order, and threads that share a point run in any.
+        # Outcomes fit another order by chance, so a test needs a neighbour that was reordered.
+        is_free = not self.sides[0].all[own].is_test or {own - 1, own + 1} & self._reordered
+        may_reorder = (not is_same and is_free) or (is_parallel and is_shared)
+        wrong = _misfits(finer, coarser, partner)
+        if not len(wrong):
+            self._agreeing.add(own)
+        if self.sides[0].all[own].is_test and not is_same and self._is_turned_round(own, other):
+            self.inverted.add(own)
+        elif may_reorder and len(wrong):
+            by_value = _partners(finer, coarser, by_value=True)
+            if 2 * len(_misfits(finer, coarser, by_value)) <= len(wrong):
+                partner = by_value
+                self._reordered.add(own)
+
+        pairs = finer.indices[partner >= 0], coarser.indices[partner[partner >= 0]]
+        spare = finer.indices[partner < 0], np.delete(coarser.indices, partner[partner >= 0])
+        if is_shared and not is_same:  # as when one side runs it once, and the other in each thread
+            spare = spare[0][:0], spare[1][:0]
+        return (pairs[1], pairs[0], spare[1], spare[0]) if is_swapped else (*pairs, *spare)
+
+    def _runs(self, own: int, other: int, shared_axes: Array) -> list[_Runs]:
+        chosen = [(s.trace, s.records[n]) for s, n in zip(self.sides, (own, other), strict=True)]
+        fields = np.hstack(
+            [np.vstack([t.rank[at], t.step[at], t.point[:, at]]) for t, at in chosen]
+        )
+        own_keys, shared_keys = (
+            np.split(packed(iter(rows))[0], [len(chosen[0][1])])
+            for rows in (fields, fields[np.r_[True, True, shared_axes]])
+        )
+        return [
+            _Runs(at, trace.values[at], own_key, shared_key)
+            for (trace, at), own_key, shared_key in zip(chosen, own_keys, shared_keys, strict=True)
+        ]
 
 
-def match_by_statement(reference: Trace, candidate: Trace, twins: Twins) -> Array:
-    """For each of the reference's records, the index of its partner, or -1."""
-    partner = _pair(reference, candidate, twins)
-    # Several threads may share a point that has a coordinate left out, and they come in any order.
-    sides = [
-        (trace, twins.numbers(side, trace)) for side, trace in enumerate((reference, candidate))
-    ]
-    parallel = np.concatenate([numbers[t.column(lambda p: p.is_parallel)] for t, numbers in sides])
-    shared = [
-        np.flatnonzero((trace.point == EVERY).any(axis=0) & np.isin(numbers, parallel))
-        for trace, numbers in sides
-    ]
-    if not all(map(len, shared)):
-        return partner
-    ours, theirs = (
-        indices[np.argsort(trace.values[indices], kind="stable")]
-        for trace, indices in zip((reference, candidate), shared, strict=True)
-    )
-    by_value = _pair(reference.take(ours), candidate.take(theirs), twins)
-    by_value = np.where(by_value < 0, -1, theirs[by_value])
-    statement = twins.numbers(0, reference)[ours]
-
-    def misfits(partners: Array) -> Array:
-        is_close = np.isclose(reference.values[ours], candidate.values[partners], 1e-4, 0, True)
-        return np.bincount(statement, ~is_close & (partners >= 0))
-
-    is_better = (misfits(by_value) < misfits(partner[ours]))[statement]
-    partner[ours[is_better]] = by_value[is_better]
-    return partner
+def _turns(runs: _Runs, by_value: bool) -> Array:
+    """Each record's place among those at its point."""
+    order = np.lexsort((runs.values, runs.own_key) if by_value else (runs.own_key,))
+    keys = runs.own_key[order]
+    turns = np.empty(len(order), np.int64)
+    turns[order] = np.arange(len(order)) - np.searchsorted(keys, keys)
+    return turns
 
 
-def _pair(reference: Trace, candidate: Trace, twins: Twins) -> Array:
-    if not len(reference) or not len(candidate):
-        return np.full(len(reference), -1)
-    ours, theirs = (
-        (twins.numbers(side, trace), trace.rank, trace.step, *trace.point)
-        for side, trace in enumerate((reference, candidate))
-    )
-    fields = (np.concatenate(both) for both in zip(ours, theirs, strict=True))
-    return pair_equal(fields, len(reference))
+def _partners(finer: _Runs, coarser: _Runs, by_value: bool) -> Array:
+    """For each of the former's records, the place of its partner among the latter's, or -1."""
+    turns = np.r_[_turns(finer, by_value), _turns(coarser, by_value)]
+    keys = packed(iter((np.r_[finer.shared_key, coarser.shared_key], turns)))[0]
+    wanted, offered = np.split(keys, [len(finer.indices)])
+    order = np.argsort(offered, kind="stable")
+    place = order.take(np.searchsorted(offered[order], wanted), mode="clip")
+    return np.where(offered[place] == wanted, place, -1)
+
+
+def _misfits(finer: _Runs, coarser: _Runs, partner: Array) -> Array:
+    """The keys of the points at which some pair is far from agreeing."""
+    is_close = np.isclose(finer.values, coarser.values[partner], _ROUGHLY, 0, equal_nan=True)
+    return np.unique(finer.own_key[~is_close & (partner >= 0)])

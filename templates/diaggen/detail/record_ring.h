@@ -229,7 +229,7 @@ DIAG_RARE void *diag_keep_draining(void *unused) {
     for (;;) {
         const diag_u64 now = diag_nanoseconds();
         diag_promise promise;
-        int must_write = 0;
+        int must_write = 0, is_behind = 0;
         diag_lock();
         diag_ring *ring = core->ring;
         const int is_on = ring && core->is_recording, is_busy = diag_has_arrivals(ring);
@@ -239,6 +239,7 @@ DIAG_RARE void *diag_keep_draining(void *unused) {
             DIAG_STORE(core->is_dying, 0);
         } else if (is_busy) {
             const diag_u64 position = diag_fill_batch(ring, batch);
+            is_behind = position - ring->tail >= DIAG_BATCH / 8;
             must_write = diag_promise_batch(batch, &promise);
             diag_release_slots(ring, position);
             last_busy = last_sweep = now;
@@ -248,7 +249,9 @@ DIAG_RARE void *diag_keep_draining(void *unused) {
         diag_unlock();
         if (must_write) diag_keep_promise(&promise, 1, batch->records);
         diag_empty_batch(batch);
-        if (!is_busy) diag_sleep(!is_on ? 1000 : now - last_busy < sweep_period ? 50 : 250);
+        /* A trickle is left to gather, since each chunk costs bytes, and its reader time. */
+        if (!is_on || (is_busy && !is_behind)) diag_sleep(1000);
+        else if (!is_busy) diag_sleep(now - last_busy < sweep_period ? 50 : 250);
     }
     return unused;
 }

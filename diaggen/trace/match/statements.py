@@ -1,0 +1,125 @@
+"""A trace seen as the statements that made it."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from diaggen.trace.match.by_label import packed
+from diaggen.trace.model import EVERY, Array, Probe, Trace
+
+_NAME = re.compile(r"(?<![\w.$])[A-Za-z_]\w*|(?<=[a-zA-Z_)\]]\.)[A-Za-z_]\w*")
+_NUMBER = re.compile(r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:[ed][-+]?\d+)?")
+_OPERATOR = re.compile(r"(?i)\.(?:and|or|not|n?eqv?|ne|[gl][te]|true|false)\.")
+_BRACKETS = re.compile(r"\([^()]*\)|\[[^][]*\]")
+_PATH = re.compile(r"\s*(?:[A-Za-z_]\w*\s*(?:\.|->|%)\s*)*([A-Za-z_]\w*)\s*")
+_PARTS = ("x", "y", "z", "w", "re", "im", "hi", "lo")
+
+
+class Statement(NamedTuple):
+    label: str
+    site: str
+    function: str
+    text: str
+
+    @classmethod
+    def of(cls, probe: Probe) -> Statement:
+        """Without the type: a template may give one statement several."""
+        return cls(probe.label, probe.site or "", probe.function, probe.statement)
+
+    @property
+    def place(self) -> tuple[str, int]:
+        file, _, line = self.site.rpartition(":")
+        return os.path.basename(file), int(line) if line.isdecimal() else 0
+
+    @property
+    def is_test(self) -> bool:
+        return self.label == "if"
+
+    @property
+    def variable(self) -> str:
+        """The last name of its target, in lower case: ports move members in and out of structs."""
+        names = re.findall(r"\w+", self.label.lower())
+        return next(
+            (name for name in reversed(names) if name not in _PARTS), names[0] if names else ""
+        )
+
+    @property
+    def names(self) -> list[str]:
+        return _NAME.findall(_OPERATOR.sub(" ", self.text).lower())
+
+    @property
+    def constants(self) -> list[str]:
+        """In one spelling for both languages, and without those in square brackets."""
+        text = re.sub(r"\[[^][]*\]", "", self.text).lower()
+        return [repr(float(each.replace("d", "e"))) for each in _NUMBER.findall(text)]
+
+    @property
+    def reads(self) -> set[str]:
+        """The names in it, without its target's if it only stores to that."""
+        names = self.names
+        if self._plain_value is not None and self.variable in names:
+            names.remove(self.variable)
+        return set(names)
+
+    @property
+    def copied(self) -> str | None:
+        """The variable whose value it only passes on, as in `rain = fields->qr[k]`."""
+        path = _PATH.fullmatch(self._plain_value or "")
+        return path[1].lower() if path else None
+
+    @property
+    def _plain_value(self) -> str | None:
+        """What follows its `=`, with no brackets; or None for a test, or for the like of `+=`."""
+        text, count = self.text, 1
+        while count:
+            text, count = _BRACKETS.subn("", text)
+        target, equals, value = text.partition("=")
+        is_plain = equals and not self.is_test and not target.endswith(tuple("+-*/%&|^<>"))
+        return value if is_plain else None
+
+
+class Statements:
+    """Those that ran, in the order of their source."""
+
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        used = dict.fromkeys(map(Statement.of, trace.used_probes))
+        starts = {each.function: n for n, each in reversed(list(enumerate(used)))}
+        self.all = sorted(used, key=lambda each: (starts[each.function], each.place))
+        numbers = {statement: number for number, statement in enumerate(self.all)}
+        self.number = trace.column(lambda probe: numbers.get(Statement.of(probe), -1), np.int32)
+
+    def __len__(self) -> int:
+        return len(self.all)
+
+    @cached_property
+    def records(self) -> list[Array]:
+        """The indices of each one's records."""
+        order = np.argsort(self.number, kind="stable")
+        return np.split(order, np.cumsum(np.bincount(self.number, minlength=len(self)))[:-1])
+
+    def follower(self, test: int, outcome: bool) -> int | None:
+        """The statement that most often comes next at a point where a test has had an outcome."""
+        records = self.records[test]
+        followers = self._next[records[self.trace.values[records] == outcome]]
+        followers = followers[followers >= 0]
+        return int(np.bincount(followers).argmax()) if len(followers) else None
+
+    @cached_property
+    def _next(self) -> Array:
+        """For each record, the statement of the next at its point, or -1."""
+        keys = packed(iter((self.trace.rank, *self.trace.point)))[0]
+        order = np.argsort(keys, kind="stable")
+        following = np.full(len(keys), -1)
+        following[order[:-1]] = np.where(np.diff(keys[order]) == 0, self.number[order[1:]], -1)
+        return following
+
+    def left_out(self, number: int) -> Array:
+        """Which of its three coordinates are."""
+        is_left_out: Array = self.trace.point[:, self.records[number][0]] == EVERY
+        return is_left_out
