@@ -134,6 +134,10 @@ class Timelines:
         return np.where(latest < 0, -1, self._statements[side][latest])
 
     def _times_of(self, surplus: Array) -> Array:
-        """A record that only the candidate has takes the time of the last paired one before it."""
-        times: Array = np.r_[self.pairing.ours, -1]
-        return times[self._latest(1, self.pairing.theirs, surplus)]
+        """A record that only the candidate has takes the time of the last sure pair before it."""
+        pairing = self.pairing
+        uneven = [self._statements[side][each] for side, each in enumerate(pairing.unmatched)]
+        is_sure = ~np.isin(self._statements[0][pairing.ours], np.concatenate(uneven))
+        is_sure &= (pairing.sides[0].trace.point[:, pairing.ours] != EVERY).all(axis=0)
+        times: Array = np.r_[pairing.ours[is_sure], -1]
+        return times[self._latest(1, pairing.theirs[is_sure], surplus)]

@@ -137,7 +137,12 @@ class _Blame:
             root = root_of[max(causes).statement] if causes else event
             spreads[root] = spreads.get(root, -1) + 1
             root_of[number], seen[number] = root, event
-            branches += [event] * self._is_test[number]
+            if self._is_test[number]:
+                branches.append(event)
+                # The runs that one side lacks are counted last, but they went missing here.
+                for each in events:
+                    if each.guard == number and each.is_uneven and each.statement not in seen:
+                        root_of[each.statement], seen[each.statement] = root, event
 
         later = 0.0
         for event, spread in sorted(spreads.items(), reverse=True):

@@ -39,10 +39,10 @@ def find_twins(ours: Statements, theirs: Statements, aliases: Mapping[str, str])
         return twins
     evidence = _Evidence(ours, theirs)
     names = {other.lower(): own.lower() for own, other in aliases.items()}
-    names = {**evidence.copied(), **names}
-    guess = _aligned(evidence.scores(names), twins)
+    copies = evidence.copied()
+    guess = _aligned(evidence.scores({**copies, **names}), twins)
     for _ in range(_LESSONS):
-        guess = _aligned(evidence.scores({**evidence.renamed(guess), **names}), twins)
+        guess = _aligned(evidence.scores({**copies, **evidence.renamed(guess), **names}), twins)
     return guess
 
 
