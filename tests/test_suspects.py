@@ -111,3 +111,12 @@ def test_on_a_gpu_against_the_cpu(work, compiler):
     assert diaggen.compare(emulated, trace(work, compiler=nvcc))["equal"]
     wrong = trace(work, ("vapour -= cond", "vapour += cond"), compiler=nvcc)
     assert diaggen.compare(emulated, wrong)["suspects"][0]["label"] == "vapour"
+
+
+def test_a_loop_that_runs_the_other_way_agrees_and_is_named(work, reference):
+    report = work.cli(
+        "diff",
+        reference,
+        trace(work, ("int lev = 0; lev < LEVELS; lev++", "int lev = LEVELS - 1; lev >= 0; lev--")),
+    ).stdout
+    assert "agree only in another order: reference.f90:15" in report

@@ -92,12 +92,18 @@ def hints(comparison: Comparison) -> Iterator[str]:
         yield f"--alias {alias} has no effect: it needs a label of each trace"
     for glob in comparison.unused_globs:
         yield f"--ignore {glob} has no effect: it matches no label; give one --ignore for each glob"
-    for number, side in enumerate(("reference", "candidate")):
-        lone = comparison.pairing.lone(number) if comparison.pairing else []
-        if sites := list(dict.fromkeys(statement.site for statement in lone)):
-            more = f", and {len(sites) - _MOST_LISTED:,} more" * (len(sites) > _MOST_LISTED)
-            named = ", ".join(map(os.path.basename, sites[:_MOST_LISTED]))
-            yield f"the {side} has statements with no twin: {named}{more}"
+    if pairing := comparison.pairing:
+        for remark, statements in (
+            ("the reference has statements with no twin", pairing.lone(0)),
+            ("the candidate has statements with no twin", pairing.lone(1)),
+            (
+                "these agree only in another order",
+                [pairing.sides[0].all[n] for n in sorted(pairing.reordered)],
+            ),
+        ):
+            if sites := list(dict.fromkeys(os.path.basename(each.site) for each in statements)):
+                more = f", and {len(sites) - _MOST_LISTED:,} more" * (len(sites) > _MOST_LISTED)
+                yield f"{remark}: {', '.join(sites[:_MOST_LISTED])}{more}"
     if not len(reference) or not len(candidate) or comparison.equal:
         return
 

@@ -69,17 +69,12 @@ class Timelines:
             for side in range(2)
         )
         ours, theirs = pairing.ours[pairs], pairing.theirs[pairs]
-        is_shared = (pairing.sides[0].trace.point[:, ours] == EVERY).any(axis=0)
         # A pair has the column of whichever side knows it.
-        self._add(
-            0, np.r_[ours[~is_shared], lacking], np.r_[ours[~is_shared], lacking], pairs[~is_shared]
-        )
-        self._add(
-            1,
-            np.r_[theirs[is_shared], surplus],
-            np.r_[ours[is_shared], self._times_of(surplus)],
-            pairs[is_shared],
-        )
+        is_shared = (pairing.sides[0].trace.point[:, ours] == EVERY).any(axis=0)
+        located = np.r_[ours[~is_shared], lacking]
+        self._add(0, located, times=located, pairs=pairs[~is_shared])
+        times = np.r_[ours[is_shared], self._times_of(surplus)]
+        self._add(1, np.r_[theirs[is_shared], surplus], times, pairs[is_shared])
         for column, events in self._events.items():
             uneven = {event.statement for event in events if event.is_uneven}
             first = {event.statement: event for event in sorted(events, reverse=True)}
@@ -95,24 +90,22 @@ class Timelines:
         changes = (np.diff(statements[order]) != 0) | (np.diff(columns[order]) != 0)
         starts = np.flatnonzero(np.r_[True, changes])
         is_uneven = np.minimum.reduceat(pairs[order], starts) < 0
-        first = order[starts]
-        guards = self._guards(side, records[first])
-        points = map(tuple, self.pairing.sides[side].trace.point[:, records[first]].T.tolist())
-        fields = (
-            columns[first],
-            times[first],
-            statements[first],
-            pairs[first],
-            is_uneven,
-            guards,
-            records[first],
-        )
-        for (column, time, statement, pair, uneven, guard, record), point in zip(
-            zip(*(field.tolist() for field in fields), strict=True), points, strict=True
-        ):
-            rank = record if side and pair < 0 else -1
-            event = Event(time, rank, statement, pair, uneven, guard, side, record, point)
-            self._events[column].append(event)
+        firsts, points = order[starts], self.pairing.sides[side].trace.point
+        guards = self._guards(side, records[firsts])
+        for first, uneven, guard in zip(firsts, is_uneven.tolist(), guards.tolist(), strict=True):
+            record, pair = int(records[first]), int(pairs[first])
+            event = Event(
+                time=int(times[first]),
+                order=record if side and pair < 0 else -1,
+                statement=int(statements[first]),
+                pair=pair,
+                is_uneven=uneven,
+                guard=guard,
+                side=side,
+                record=record,
+                point=tuple(points[:, record].tolist()),
+            )
+            self._events[int(columns[first])].append(event)
 
     def _latest(self, side: int, among: Array, records: Array) -> Array:
         """For each record, the place in `among` of the last one before it in its column, or -1."""

@@ -19,6 +19,7 @@ from diaggen.lang.fortran.references import closing, parts_of, split_at
 from diaggen.lang.fortran.statements import FortranStatement
 from diaggen.lang.fortran.syntax import (
     NAME,
+    PROCEDURES,
     free_names,
     is_assignment,
     is_macro_like,
@@ -35,6 +36,7 @@ _INQUIRY = r"(?i)(?:size|[lu]bound)\s*\(\s*[\w$%]+"
 _MASKED = re.compile(r"(?:where|forall) ?@ ?.+=.*")
 _IN_LINE = re.compile(r"""'[^']*'|"[^"]*"|!.*|[()'"]""")
 _REST_OF_LINE = re.compile(r";|[^\r\n]*")
+_PROCEDURES = [form.keyword for form in PROCEDURES]
 _CUT = "a directive cuts it"
 
 
@@ -151,9 +153,8 @@ class FortranFinder(Finder):
     def _may_be_array(self, name: str, target: str, statement: Statement) -> bool:
         entity = self._program.entity(name, statement.parent)
         is_element = target.endswith(")") and "%" not in target
-        return ":" in target or not (
-            is_element or (entity and not entity.is_array and entity.type != "type")
-        )
+        is_number = entity and not entity.is_array and entity.type != "type"
+        return ":" in target or not (is_element or is_number)
 
     def _swept(
         self, statement: FortranStatement, target: str, watched: Watched, point: Point
@@ -276,25 +277,16 @@ class FortranFinder(Finder):
     def _is_heading(self, statement: FortranStatement, function: Function) -> bool:
         """An #if may give a procedure several."""
         own = statement.function
-        is_namesake = own is not None and (own.name, own.parent) == (function.name, function.parent)
-        return (
-            is_namesake
-            and own is not None
-            and own.start == statement.start
-            and statement.keyword in own.qualifiers
-        )
+        if own is None or own.start != statement.start or statement.keyword not in _PROCEDURES:
+            return False
+        return (own.name, own.parent) == (function.name, function.parent)
 
     def _own(self, function: Function) -> Iterator[FortranStatement]:
         return (each for each in self._statements if each.function is function)
 
     def _is_first_executable(self, statement: FortranStatement) -> bool:
         siblings = self._program.children[statement.parent]
-        is_outer = statement.parent is not None and statement.parent.keyword in (
-            "subroutine",
-            "function",
-            "program",
-            "procedure",
-        )
+        is_outer = statement.parent is not None and statement.parent.keyword in _PROCEDURES
         return is_outer and next((each for each in siblings if each.executes), None) is statement
 
     def is_expression(self, code: str) -> bool:

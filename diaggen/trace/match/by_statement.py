@@ -26,6 +26,7 @@ class _Runs(NamedTuple):
     values: Array
     own_key: Array  # equal for those of one rank, step and point
     shared_key: Array  # the same, by the coordinates that its twin has too
+    is_parallel: bool
 
 
 class Pairing:
@@ -35,7 +36,7 @@ class Pairing:
         self.sides = Statements(reference), Statements(candidate)
         self.twins = find_twins(*self.sides, aliases)
         nothing = np.empty(0, np.int64)
-        self._reordered: set[int] = set()
+        self.reordered: set[int] = set()  # those whose values agree only in another order
         self._agreeing: set[int] = set()
         self.inverted: set[int] = set()  # the tests whose twins have their branches exchanged
         tests_last = sorted(self.twins.items(), key=lambda pair: self.sides[0].all[pair[0]].is_test)
@@ -65,35 +66,32 @@ class Pairing:
         is_straight = any(twin == met for twin, met in zip(twins, theirs, strict=True))
         return not is_straight and (len(crossed) == 2 or not self._agreeing.isdisjoint(crossed))
 
+    def _may_be_reordered(self, own: int) -> bool:
+        """Outcomes fit another order by chance, so a test needs a neighbour that does too."""
+        return not self.sides[0].all[own].is_test or bool({own - 1, own + 1} & self.reordered)
+
     def _pair(self, own: int, other: int) -> tuple[Array, Array, Array, Array]:
         """The indices of the two sides' paired records, and of those that lack a partner."""
         left_out = self.sides[0].left_out(own), self.sides[1].left_out(other)
         ours, theirs = self._runs(own, other, ~(left_out[0] | left_out[1]))
+        is_same = self.sides[0].all[own].text == self.sides[1].all[other].text
+        if self.sides[0].all[own].is_test and not is_same and self._is_turned_round(own, other):
+            self.inverted.add(own)
+            theirs = theirs._replace(values=1 - theirs.values)
         is_swapped = left_out[0].sum() > left_out[1].sum()
         finer, coarser = (theirs, ours) if is_swapped else (ours, theirs)
-        partner = _partners(finer, coarser, by_value=False)
-
-        is_same = self.sides[0].all[own].text == self.sides[1].all[other].text
-        traces = [side.trace for side in self.sides]
-        is_parallel = any(
-            t.probes[t.probe[r.indices[0]]].is_parallel
-            for t, r in zip(traces, (ours, theirs), strict=True)
-        )
         is_shared = bool(left_out[0].any() or left_out[1].any())
-        # A port may run its loops in another order, and threads that share a point run in any.
-        # Outcomes fit another order by chance, so a test needs a neighbour that was reordered.
-        is_free = not self.sides[0].all[own].is_test or {own - 1, own + 1} & self._reordered
-        may_reorder = (not is_same and is_free) or (is_parallel and is_shared)
+        partner = _partners(finer, coarser, by_value=False)
         wrong = _misfits(finer, coarser, partner)
         if not len(wrong):
             self._agreeing.add(own)
-        if self.sides[0].all[own].is_test and not is_same and self._is_turned_round(own, other):
-            self.inverted.add(own)
-        elif may_reorder and len(wrong):
+        # Threads that share a point run in any order, and a port may run its loops in another.
+        is_unordered = is_shared and (ours.is_parallel or theirs.is_parallel)
+        if len(wrong) and (is_unordered or (not is_same and self._may_be_reordered(own))):
             by_value = _partners(finer, coarser, by_value=True)
             if 2 * len(_misfits(finer, coarser, by_value)) <= len(wrong):
                 partner = by_value
-                self._reordered.add(own)
+                self.reordered.update([] if is_unordered else [own])
 
         pairs = finer.indices[partner >= 0], coarser.indices[partner[partner >= 0]]
         spare = finer.indices[partner < 0], np.delete(coarser.indices, partner[partner >= 0])
@@ -111,7 +109,7 @@ class Pairing:
             for rows in (fields, fields[np.r_[True, True, shared_axes]])
         )
         return [
-            _Runs(at, trace.values[at], own_key, shared_key)
+            _Runs(at, trace.values[at], own_key, shared_key, trace[at[0]].probe.is_parallel)
             for (trace, at), own_key, shared_key in zip(chosen, own_keys, shared_keys, strict=True)
         ]
 

@@ -127,9 +127,8 @@ class _Evidence:
         subscripts = {n for s in theirs.all for n in re.findall(r"\[\W*(\w+)", s.text.lower())}
         strange = written[0] - written[1], written[1] - written[0] - subscripts
         for own, other in twins.items():
-            mine = ours.all[own].reads & strange[0] - {
-                meant for v in votes.values() for meant in +v
-            }
+            learnt = {meant for counted in votes.values() for meant in +counted}
+            mine = (ours.all[own].reads & strange[0]) - learnt
             yours = {n for n in theirs.all[other].reads & strange[1] if not +votes[n]}
             if len(mine) == len(yours) == 1:
                 votes[min(yours)][min(mine)] += 1
