@@ -139,12 +139,23 @@ class _Blame:
             root_of[number], seen[number] = root, event
             if self._is_test[number]:
                 branches.append(event)
-                # The runs that one side lacks are counted last, but they went missing here.
-                for each in events:
-                    if each.guard == number and each.is_uneven and each.statement not in seen:
-                        root_of[each.statement], seen[each.statement] = root, event
+                for each in _guarded_by(number, events):
+                    if each not in seen:
+                        root_of[each], seen[each] = root, event
 
         later = 0.0
         for event, spread in sorted(spreads.items(), reverse=True):
             yield _Root(1 + spread + _LATER_SHARE * later * bool(spread), spread, event)
             later = later + spread if spread else later
+
+
+def _guarded_by(test: int, events: list[Event]) -> list[int]:
+    """The statements under a test that the two sides ran a different number of times.
+
+    The runs that one side lacks are counted last, but they went missing at the test.
+    """
+    found = [test]
+    for guard in found:
+        under = (event.statement for event in events if event.guard == guard and event.is_uneven)
+        found += [each for each in under if each not in found]
+    return found[1:]
