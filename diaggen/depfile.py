@@ -48,6 +48,10 @@ def _spell(path: str, is_target: bool) -> str:
         raise DiaggenError(
             f"a depfile cannot name {path!r}: Make reads '%' as a pattern; rename it"
         )
+    return escaped(path)
+
+
+def escaped(path: str) -> str:
     return path.replace("$", "$$").replace(" ", "\\ ").replace("#", "\\#")
 
 

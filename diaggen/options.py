@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 CHOICES = {
@@ -20,6 +20,7 @@ class Build(NamedTuple):
     guests: Sequence[str] = ()  # the tables of the files that it includes
     leading_headers: Collection[str] = ()  # its includes that configure the system's headers
     salt: str = ""  # tells its Fortran module from that of another build of the same file
+    may_define: Callable[[str], bool] = lambda _: True  # False for a macro that it surely lacks
 
 
 class Options(NamedTuple):

@@ -127,7 +127,7 @@ def _automatic(
         raise error(draft.text.position(0), Code.ARGUMENT, message, mend)
     from diaggen.front.auto import Automatic
 
-    return Automatic(draft, program, options, obstacles(program, options.lang == "c"))
+    return Automatic(draft, program, options, obstacles(program, options))
 
 
 def _read(draft: Draft, options: Options) -> tuple[Program, Options]:

@@ -289,3 +289,37 @@ def test_fortran_that_the_preprocessor_would_change_is_compiled_as_it_is(work):
     source = work.write("k.f90", "program p\nn = 1\nprint *, 'a\\', 'b/*c*/d'\nend\n")
     assert "k.f90:3" in work.cli("cc", "--auto", "p", "gfortran", source, "-o", "program").stderr
     assert "a\\b/*c*/d" in work.run("./program").stdout
+
+
+OFFLOADED = """\
+#ifdef OFFLOAD
+#pragma omp declare target
+#endif
+static int twice(int n) { n *= 2; return n; }
+#ifdef OFFLOAD
+#pragma omp end declare target
+#endif
+int main(void) {
+    int total;
+#if defined(OFFLOAD)
+#pragma omp target map(from : total)
+#endif
+    { total = twice(2); }
+    return total - 4;
+}
+"""
+
+
+def test_offloading_that_this_build_leaves_out_takes_no_probe_away(work):
+    work.write("main.c", OFFLOADED)
+    done = work.cli("cc", "--auto", "twice", "--auto", "main", "gcc", "main.c", "-o", "program")
+    assert done.stderr == ""
+    assert recorded(work) == [("n", 4, "main.c:4"), ("total", 4, "main.c:13")]
+
+
+@pytest.mark.parametrize(("flags", "top"), [(["-DOFFLOAD"], ""), ([], '#include "config.h"\n')])
+def test_a_function_that_loses_its_probes_is_reported(work, flags, top):
+    write(work, {"main.c": top + OFFLOADED, "config.h": "#define OFFLOAD\n"})
+    done = work.cli("cc", "--auto", "twice", "gcc", *flags, "-c", "main.c")
+    assert "1 of the 1 statements of `twice` are not traced" in done.stderr
+    assert "omp declare target" in done.stderr

@@ -9,6 +9,7 @@ from diaggen.checker.subject import Subject
 from diaggen.lang.model import Function, Kind, Place, Program, Statement, Surroundings
 from diaggen.lang.placing import PlacedProbe
 from diaggen.lang.pragmas import Pragma
+from diaggen.options import Build, Options
 from diaggen.source.diagnostics import Code, Diagnostic, abridge
 
 _NO_OUTPUT = {
@@ -24,7 +25,9 @@ _Finding = tuple[Code, str, str]
 
 
 def check_regions(subject: Subject, program: Program) -> Iterator[Diagnostic]:
-    offloaded = _offloaded_functions(program) if subject.probes else {}
+    if not subject.probes:
+        return
+    offloading = _Offloading(program, subject.options)
     in_c = subject.options.lang == "c"
     findings: dict[tuple[Statement | None, Function | None], _Finding | None] = {}
     told: set[tuple[_Finding | None, Function | None]] = set()
@@ -40,7 +43,7 @@ def check_regions(subject: Subject, program: Program) -> Iterator[Diagnostic]:
             findings[key] = (
                 _forbids_output(around, in_c)
                 or _breaks_directive(around, in_c)
-                or _on_device(around, offloaded, in_c)
+                or offloading.finding(around)
             )
         finding = findings[key]
         if finding and finding[0] is Code.OFFLOADED:  # once is enough for a whole region
@@ -50,16 +53,16 @@ def check_regions(subject: Subject, program: Program) -> Iterator[Diagnostic]:
             yield placed.site.call.position().diagnose(*finding)
 
 
-def obstacles(program: Program, in_c: bool) -> Callable[[Statement], str]:
+def obstacles(program: Program, options: Options) -> Callable[[Statement], str]:
     """A function that says why a statement can have no automatic probe, if it can have none."""
-    offloaded = _offloaded_functions(program)
+    offloading, in_c = _Offloading(program, options), options.lang == "c"
 
     def obstacle(statement: Statement) -> str:
         around = Surroundings(Place.STATEMENT, statement.function, statement)
         finding = (
             _forbids_output(around, in_c)
             or _breaks_directive(around, in_c)
-            or _on_device(around, offloaded, in_c)
+            or offloading.finding(around)
         )
         return finding[1].replace("this probe", "a probe") if finding else ""
 
@@ -102,41 +105,55 @@ def _breaks_directive(around: Surroundings, in_c: bool) -> _Finding | None:
     return None
 
 
-def _on_device(around: Surroundings, offloaded: dict[str, Pragma], in_c: bool) -> _Finding | None:
-    constructs = around.construct.lineage() if around.construct else ()
-    pragmas = [pragma for each in constructs for pragma in each.pragmas if pragma.offloads]
-    functions = list(around.function.lineage()) if around.function else []
-    pragmas += [each.offloaded_by for each in functions[:1] if each.offloaded_by]
-    pragmas += [offloaded[each.name] for each in functions[:1] if each.name in offloaded]
-    if pragmas:
-        cause = _shown(pragmas[0])
-    elif functions and (cuda := functions[0].qualifiers & _CUDA_FORTRAN) and not in_c:
-        cause = f"attributes({min(cuda)})"
-    else:
-        return None
-    message = f"`{cause}` would take this probe to a device, where it does not build"
-    return (
-        Code.OFFLOADED,
-        message,
-        "build this file for the host alone, or probe outside the region",
-    )
+class _Offloading:
+    """The code that OpenMP, OpenACC or CUDA Fortran takes to a device."""
 
+    def __init__(self, program: Program, options: Options) -> None:
+        self._program = program
+        self._in_c = options.lang == "c"
+        self._may_define = (options.build or Build()).may_define
+        self._called = self._called_functions()
 
-def _offloaded_functions(program: Program) -> dict[str, Pragma]:
-    """Those that offloaded code calls, which OpenMP compiles for the device unasked."""
-    statements = [each for function in program.functions for each in function.statements]
-    pending = [(each.start, each.end, p) for each in statements for p in each.pragmas if p.offloads]
-    if not pending:
-        return {}
-    functions = {each.function.name: each.function for each in statements if each.function}
-    reached: dict[str, Pragma] = {}
-    while pending:
-        start, end, pragma = pending.pop()
-        for name in (program.names_between(start, end) & functions.keys()) - reached.keys():
-            if not functions[name].start <= start < functions[name].end:
-                reached[name] = pragma
-                pending.append((functions[name].body, functions[name].end, pragma))
-    return reached
+    def finding(self, around: Surroundings) -> _Finding | None:
+        constructs = around.construct.lineage() if around.construct else ()
+        pragmas = [pragma for each in constructs for pragma in each.pragmas if pragma.offloads]
+        if function := around.function:
+            pragmas += filter(None, (function.offloaded_by, self._called.get(function.name)))
+        if pragma := next(filter(self._may_be_compiled, pragmas), None):
+            cause = _shown(pragma)
+        elif function and (cuda := function.qualifiers & _CUDA_FORTRAN) and not self._in_c:
+            cause = f"attributes({min(cuda)})"
+        else:
+            return None
+        message = f"`{cause}` would take this probe to a device, where it does not build"
+        mend = "build this file for the host alone, or probe outside the region"
+        return Code.OFFLOADED, message, mend
+
+    def _may_be_compiled(self, pragma: Pragma) -> bool:
+        needed = self._program.macros_needed_at(pragma.start)
+        return all(map(self._may_define, needed))
+
+    def _called_functions(self) -> dict[str, Pragma]:
+        """Those that offloaded code calls, which OpenMP compiles for the device unasked."""
+        statements = [each for function in self._program.functions for each in function.statements]
+        pending = [
+            (each.start, each.end, pragma)
+            for each in statements
+            for pragma in each.pragmas
+            if pragma.offloads and self._may_be_compiled(pragma)
+        ]
+        if not pending:
+            return {}
+        functions = {each.function.name: each.function for each in statements if each.function}
+        reached: dict[str, Pragma] = {}
+        while pending:
+            start, end, pragma = pending.pop()
+            called = self._program.names_between(start, end) & functions.keys()
+            for name in called - reached.keys():
+                if not functions[name].start <= start < functions[name].end:
+                    reached[name] = pragma
+                    pending.append((functions[name].body, functions[name].end, pragma))
+        return reached
 
 
 def closed_regions(around: Surroundings) -> list[tuple[Statement, Pragma]]:

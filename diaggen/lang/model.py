@@ -150,6 +150,10 @@ class Program:
         """Those in a stretch of its code; in lower case, if its language ignores case."""
         raise NotImplementedError
 
+    def macros_needed_at(self, offset: int) -> list[str]:
+        """Those that must be defined for the text there to be compiled."""
+        raise NotImplementedError
+
     def add(self, statement: Statement) -> None:
         owner = statement.function.outermost if statement.function else self
         owner.statements.append(statement)

@@ -13,7 +13,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from diaggen.compilers import flags_for
+from diaggen.depfile import escaped
 from diaggen.errors import file_error
+from diaggen.front.auto import REFUSED
 from diaggen.launcher.command import Command, Request
 from diaggen.launcher.copies import Copies
 from diaggen.launcher.search import Search
@@ -112,7 +114,7 @@ class _Build:
         return [
             position.diagnose(Code.NOT_TRACED, f"this statement is not traced: {reason}")
             for position, reason in skipped
-            if "compiler" in reason
+            if reason == REFUSED
         ]
 
     def _compile(self, *extra: str) -> _Result:
@@ -158,7 +160,7 @@ class _Build:
             with suppress(FileNotFoundError), open(path, "r+b") as file:
                 text = decode(file.read())
                 for copy, original in self._originals():
-                    text = text.replace(_for_make(copy), _for_make(original))
+                    text = text.replace(escaped(copy), escaped(original))
                 text = re.sub(rf"(?m)^\S*{_OWN_MODULE}\.mod:$|\S*{_OWN_MODULE}\.mod ?", "", text)
                 file.seek(0)
                 file.write(encode(text))
@@ -196,7 +198,3 @@ def _run(words: list[str]) -> _Result:
 def _say(text: str) -> None:
     sys.stderr.buffer.write(encode(text))
     sys.stderr.buffer.flush()
-
-
-def _for_make(path: str) -> str:
-    return path.replace("$", "$$").replace(" ", "\\ ").replace("#", "\\#")

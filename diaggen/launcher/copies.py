@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection, Mapping
+from functools import partial
 
+from diaggen.emit.cstrings import c_string
 from diaggen.errors import DiaggenError
 from diaggen.files import write_file
 from diaggen.front.comments import fortran_comments
@@ -41,6 +43,7 @@ class Copies:
         self.expansions: dict[str, Expansion] = {}  # of the files that have probes
         self.matched: set[str] = set()  # the globs that named a function
         self.diagnostics: list[Diagnostic] = []
+        self._source = source.path
         self._folder = folder
         self._search = search
         self._refused = refused
@@ -56,7 +59,8 @@ class Copies:
         lines = {line for each in self._refused.values() for line in each}
         is_marked = source.text.startswith("# ")  # then the lines are those of other files
         build = build._replace(
-            untraced_lines=lines if is_marked else self._refused.get(source.name, ())
+            untraced_lines=lines if is_marked else self._refused.get(source.name, ()),
+            may_define=partial(self._search.may_define, self._source),
         )
         options = self._options._replace(build=build)
         expansion = expand_sources([source], options)
@@ -65,6 +69,8 @@ class Copies:
             self.diagnostics.append(_not_traced(failures[0]))
             return Expansion()
         self.diagnostics += expansion.diagnostics
+        if "*" not in self._options.auto:  # which takes whatever can be had
+            self.diagnostics += filter(None, (tally.shortfall() for tally in expansion.tallies))
         self.matched.update(expansion.matched)
         if expansion.has_probes:
             self.expansions[source.name] = expansion
@@ -102,8 +108,7 @@ class Copies:
         # Every way to a copy must lead through copies, or a header would be read in both forms.
         for includer in self._includers(path, texts) if guests else ():
             text = read_source(includer).text
-            name = os.fsdecode(includer).replace("\\", "\\\\").replace('"', '\\"')
-            texts[includer] = f'#line 1 "{name}"\n{text}'
+            texts[includer] = f"#line 1 {c_string(includer)}\n{text}"
         copies = {
             os.path.realpath(name): os.path.join(self._folder, str(number), os.path.basename(name))
             for number, name in enumerate(texts)

@@ -28,6 +28,7 @@ class Search:
         folders = command.values.get("-I", [])
         self.folders = ",".join(folders).split(",") if command.is_nvcc and folders else folders
         self._quote_folders = command.values.get("-iquote", [])
+        self._words = " ".join([*command.words, *command.values.get("-D", [])])
         self._contents: dict[str, bytes] = {}
 
     def may_need_expanding(self, source: Source) -> bool:
@@ -50,6 +51,16 @@ class Search:
         """Whether it has probes already, or calls the recorder."""
         contents = map(self._content, self.reached(source))
         return any(mark in content for content in contents for mark in _WANTS_FLAGS)
+
+    def may_define(self, source: str, macro: str) -> bool:
+        """The names of the compiler's own macros start with an underscore."""
+        if macro.startswith("_") or re.search(
+            rf"{re.escape(macro)}|-include|-imacros", self._words
+        ):
+            return True
+        definition = re.compile(os.fsencode(rf"#\s*define\s+{re.escape(macro)}\b"))
+        files = self.reached(source, through_brackets=True)
+        return any(definition.search(self._content(each)) for each in files)
 
     def hides_an_include(self, path: str) -> bool:
         """Whether it names a header other than in a plain #include."""

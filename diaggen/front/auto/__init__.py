@@ -19,6 +19,8 @@ from diaggen.probes import CALL_COUNT, Auto, Point
 from diaggen.source.diagnostics import Code, Diagnostic
 from diaggen.source.text import Position
 
+REFUSED = "the compiler does not take it with a probe"
+
 
 @dataclass
 class Tally:
@@ -34,6 +36,15 @@ class Tally:
         lines = [f"{_place(self.position)}: {self.name or 'a function with no name'}: {counts}"]
         lines += [f"  {_place(position)}: skipped: {why}" for position, why in self.skipped]
         return "\n".join(lines)
+
+    def shortfall(self) -> Diagnostic | None:
+        """A warning, if most of its statements have no probe."""
+        if len(self.skipped) <= len(self.probed):
+            return None
+        position, reason = self.skipped[0]
+        count = f"{len(self.skipped)} of the {len(self.probed) + len(self.skipped)} statements"
+        message = f"{count} of `{self.name}` are not traced, such as this: {reason}"
+        return position.diagnose(Code.NOT_TRACED, message, "`diaggen check --auto` lists them")
 
 
 class Automatic:
@@ -128,7 +139,7 @@ class Automatic:
         lines = {self._draft.text.position(at).line for at in offsets}
         lines.update(range(first, last + 1) if statement.kind is Kind.SIMPLE else [first])
         is_refused = not lines.isdisjoint(build.untraced_lines)
-        return "the compiler does not take it with a probe" * is_refused
+        return REFUSED * is_refused
 
     def _tally(self, function: Function) -> Tally:
         while function.is_lambda and function.parent:

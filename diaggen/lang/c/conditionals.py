@@ -117,6 +117,13 @@ class Conditionals:
     def disables(self, offset: int) -> bool:
         return any(branch.directive.disables for branch in self.around(offset))
 
+    def macros_needed_at(self, offset: int) -> list[str]:
+        tests = (branch.directive.test for branch in self.around(offset))
+        named = (
+            re.fullmatch(r"(?:defined )?([A-Za-z_]\w*)", code) for code, truth in tests if truth
+        )
+        return [each[1] for each in named if each and each[1] != "true"]
+
     def between(self, start: int, end: int) -> list[Branch]:
         """The branches that start within a stretch of text."""
         first, last = bisect_right(self._starts, start), bisect_right(self._starts, end)

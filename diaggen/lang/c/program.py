@@ -82,6 +82,9 @@ class CProgram(Program):
     def words_between(self, start: int, end: int) -> list[str]:
         return [token.text for token in self.tokens_between(start, end)]
 
+    def macros_needed_at(self, offset: int) -> list[str]:
+        return self.conditionals.macros_needed_at(offset)
+
     def names_between(self, start: int, end: int) -> set[str]:
         return {token.text for token in self.tokens_between(start, end) if token.kind == "name"}
 

@@ -66,6 +66,9 @@ class FortranProgram(Program):
         first, last = (bisect_left(self.directives, at, key=_start) for at in (start, end))
         return first != last
 
+    def macros_needed_at(self, offset: int) -> list[str]:
+        return self.conditionals.macros_needed_at(offset)
+
     def names_between(self, start: int, end: int) -> set[str]:
         return set(NAME.findall(" ".join(each.text for each in self.between(start, end)).lower()))
 
