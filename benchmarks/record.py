@@ -15,8 +15,7 @@ import numpy as np
 
 import diaggen
 from diaggen.paths import TEMPLATES
-from diaggen.trace.formats.binary import reader_of
-from diaggen.trace.formats.stream import Stream
+from diaggen.trace.reading import Reading
 
 KERNELS = Path(__file__).parent / "kernels"
 PRINT = "-DDEBUGOUTPUT"
@@ -50,21 +49,20 @@ def run(program: Path, *arguments: int, **variables: str) -> subprocess.Complete
 def verify(path: Path, records: int) -> None:
     """Every thread's every value is there, once and in order."""
     seen = np.zeros(records // LEVELS, np.uint8)
-    with path.open("rb") as file:
-        reader = reader_of(Stream(str(path), iter(lambda: file.read(8 << 20), b"")))
-        for batch, _ in reader.batches():
-            thread, _, level = batch.point
-            wrong = np.flatnonzero(batch.bits.view(np.float64) != thread % 65536 + level / 16)
-            if len(wrong):
-                sys.exit(f"{len(wrong)} values were changed, at threads {thread[wrong]}")
-            for each in range(LEVELS):
-                threads = thread[level == each]
-                if len(early := threads[seen[threads] != each]):
-                    sys.exit(f"level {each} follows {seen[early]} others, at threads {early}")
-                seen[threads] += 1
-            records -= len(thread)
-    if records or reader.losses or (seen != LEVELS).any():
-        sys.exit(f"{records:,} records were lost: {reader.losses}")
+    reading = Reading(str(path))
+    for batch in reading.pieces(lambda _: None):
+        thread, _, level = batch.point
+        wrong = np.flatnonzero(batch.bits.view(np.float64) != thread % 65536 + level / 16)
+        if len(wrong):
+            sys.exit(f"{len(wrong)} values were changed, at threads {thread[wrong]}")
+        for each in range(LEVELS):
+            threads = thread[level == each]
+            if len(early := threads[seen[threads] != each]):
+                sys.exit(f"level {each} follows {seen[early]} others, at threads {early}")
+            seen[threads] += 1
+        records -= len(thread)
+    if records or reading.catalogue.losses or (seen != LEVELS).any():
+        sys.exit(f"{records:,} records were lost: {reading.catalogue.losses}")
 
 
 def launch_to_file(program: Path, records: int, rounds: int) -> tuple[float, float]:

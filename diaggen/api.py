@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from diaggen.pipeline import Expansion
     from diaggen.source.diagnostics import Diagnostic
     from diaggen.trace.model import Array
+    from diaggen.trace.tolerance import Given
 
 Path = str | os.PathLike[str]
 
@@ -52,7 +53,7 @@ def read_trace(path: Path) -> Array:
     from diaggen.trace.reading import load
 
     trace = load(os.fspath(path))
-    _warn(trace.losses)
+    _warn([*trace.catalogue.losses, *trace.catalogue.skipped])
     return structured_array(trace)
 
 
@@ -64,24 +65,23 @@ def compare(
     alias: Mapping[str, str] | None = None,
     ignore: Sequence[str] = (),
     select: str | None = None,
-    rtol: float | None = None,
-    atol: float | str | None = None,
+    map: str | None = None,
+    rtol: Given = None,
+    atol: Given = None,
     ulp: int | None = None,
+    bitwise: bool = False,
 ) -> dict[str, Any]:
     """Compare two traces. The result is what `diaggen diff --format json` prints."""
-    from diaggen.trace.comparison import Comparison, Settings
-    from diaggen.trace.filters import parse_selection
-    from diaggen.trace.reading import load
-    from diaggen.trace.tolerance import Tolerance
+    from diaggen.trace.comparison import Comparison
+    from diaggen.trace.reports.document import document
+    from diaggen.trace.settings import Settings
 
-    globs = [ignore] if isinstance(ignore, str) else ignore
+    globs = [ignore] if isinstance(ignore, str) else list(ignore)
     aliases = list((alias or {}).items())
-    settings = Settings(
-        match, aliases, globs, parse_selection(select), Tolerance.of(rtol, atol, ulp)
-    )
-    comparison = Comparison(load(os.fspath(reference)), load(os.fspath(candidate)), settings)
-    _warn(comparison.losses)
-    return comparison.document()
+    settings = Settings.of(match, aliases, globs, select, map, rtol, atol, ulp, bitwise)
+    comparison = Comparison(os.fspath(reference), os.fspath(candidate), settings)
+    _warn(comparison.warnings)
+    return document(comparison)
 
 
 def _warn(findings: Iterable[object]) -> None:

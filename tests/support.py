@@ -12,6 +12,8 @@ import pytest
 
 import diaggen
 from diaggen.paths import TEMPLATES
+from diaggen.trace.model import Catalogue, Trace
+from diaggen.trace.reading import batches_of
 
 ROOT = Path(__file__).resolve().parent.parent
 DIAGGEN = [sys.executable, "-m", "diaggen"]
@@ -141,3 +143,10 @@ class Workspace:
     def trace(self, template, compiler, *flags, name="k.cu.j2", **options):
         program = self.build(compiler, self.generate(template, name, **options), *flags)
         return records(self.run(program).stdout)
+
+
+def read_bytes(*blocks, name="t.diag"):
+    """The trace in a file that is read in these blocks."""
+    catalogue = Catalogue(name, [name])
+    batches = batches_of(iter(blocks), catalogue.files[0], catalogue)
+    return Trace.joined(catalogue, [Trace.of(catalogue, batch) for batch in batches])

@@ -5,13 +5,13 @@ import math
 import struct
 import tracemalloc
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ROOT, zap
+from support import ROOT, read_bytes, zap
 
 import diaggen
-from diaggen.trace.formats.binary import read_binary
 
 STORED = (ROOT / "tests/data/version1.diag").read_bytes()
 LINES = "".join(zap("qr", n / 4, (n, -2, 7), "f32", "k.cu.j2:7") for n in range(3)) + "".join(
@@ -48,11 +48,11 @@ def test_a_folder_of_ranks(work):
 
 
 def test_a_file_cut_anywhere_gives_what_is_whole():
-    whole = read_binary("t", [STORED])
+    whole = read_bytes(STORED)
     counts = set()
     for size in range(len(STORED)):
-        trace = read_binary("t", [STORED[:size]])
-        assert "cut short" in trace.losses[0]
+        trace = read_bytes(STORED[:size])
+        assert "cut short" in trace.catalogue.losses[0]
         assert trace.bits.tolist() == whole.bits[: len(trace)].tolist()
         counts.add(len(trace))
     assert counts == set(range(10))
@@ -63,7 +63,7 @@ def test_every_flipped_bit_is_noticed():
         damaged = bytearray(STORED)
         damaged[bit // 8] ^= 1 << bit % 8
         with pytest.raises(diaggen.DiaggenError):
-            read_binary("t", [bytes(damaged)])
+            read_bytes(bytes(damaged))
 
 
 @pytest.mark.parametrize(
@@ -94,8 +94,8 @@ CHUNKS = st.builds(
 def test_fuzzed_chunks_give_a_trace_or_an_error_in_little_memory(chunks, after_sites):
     tracemalloc.start()
     try:
-        trace = read_binary("t", [STORED[:-32] if after_sites else STORED[:16], *chunks])
-        assert len(trace.values) == len(list(trace.records(trace.number - 1)))
+        trace = read_bytes(STORED[:-32] if after_sites else STORED[:16], *chunks)
+        assert len(trace.values) == len(list(trace.records(np.arange(len(trace)))))
     except diaggen.DiaggenError as error:
         assert "corrupt" in str(error)
     finally:

@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 from support import DIAGGEN, reference_file, zap
 
 import diaggen
+from diaggen.trace.keys import nth_with_nth, shared_keys
 from diaggen.trace.match import by_order
-from diaggen.trace.match.by_label import match_by_label
-from diaggen.trace.model import Batch, Probe, Trace
+from diaggen.trace.match.labels import Labels
+from diaggen.trace.model import Batch, Catalogue, Probe, Trace
 
 
 def compare(work, reference, candidate, **options):
@@ -123,9 +124,15 @@ def test_the_json_report(work):
 def trace_of(rows):
     """From (label number, i, j, k, value)."""
     labels, *point, values = np.array(rows, float).reshape(-1, 5).T
-    probes = [Probe(str(n), "k:1", "f32") for n in range(int(labels.max(initial=0)) + 1)]
+    catalogue = Catalogue("t", ["t"])
+    catalogue.probes = [Probe(str(n), "k:1", "f32") for n in range(int(labels.max(initial=0)) + 1)]
     batch = Batch(labels.astype(np.int32), np.array(point, np.int32), values.copy().view(np.uint64))
-    return Trace.of("t", probes, [batch], [])
+    return Trace.of(catalogue, batch)
+
+
+def align(ours, theirs):
+    columns = [np.zeros(len(side), int) for side in (ours, theirs)]
+    return by_order.match_by_order(ours, theirs, Labels(set(), set(), []), columns, lambda _: None)
 
 
 COORDINATE = st.sampled_from([0, 1, -(2**31), 2**31 - 1]) | st.just(0)
@@ -141,7 +148,7 @@ def test_the_nth_record_of_a_label_and_point_meets_the_nth(ours, theirs):
         expected.append(found[0])
         waiting = [entry for entry in waiting if entry != found]
     traces = (trace_of([(*key, 0) for key in side]) for side in (ours, theirs))
-    assert match_by_label(*traces, {}).tolist() == expected
+    assert nth_with_nth(*shared_keys(*([t.probe, *t.point] for t in traces))).tolist() == expected
 
 
 @pytest.mark.parametrize(("drift", "block"), [(0, 0), (1e-3, 0), (1e-2, 700), (0.1, 0)])
@@ -153,7 +160,7 @@ def test_order_matching_finds_the_gaps(drift, block):
     drifted = [values[n] * (1 + drift * n / 5000 * rng.uniform(-1, 1)) for n in theirs]
     reference = trace_of([(0, 0, 0, 0, values[n]) for n in ours])
     candidate = trace_of([(1, 0, 0, 0, value) for value in drifted])
-    partner = by_order.match_by_order(reference, candidate, {}, lambda _: None)
+    partner = align(reference, candidate)
     right = sum(p >= 0 and theirs[p] == n for n, p in zip(ours, partner, strict=True))
     assert right >= len(set(ours) & set(theirs)) * (1 if drift < 0.01 else 0.998)
 
@@ -169,7 +176,7 @@ def test_order_matching_pairs_what_differs_and_leaves_the_tail(work):
 def test_order_matching_refuses_what_is_too_large():
     ours, theirs = (trace_of(np.zeros((size, 5))) for size in (100_000, 50_000))
     with pytest.raises(diaggen.DiaggenError, match="--match label"):
-        by_order.match_by_order(ours, theirs, {}, lambda _: None)
+        align(ours, theirs)
 
 
 def columns(errors=(), shift=0, labels="abc"):
@@ -184,7 +191,7 @@ def columns(errors=(), shift=0, labels="abc"):
 def test_the_report(work):
     work.write("k.cu.j2", 'a = 1;\nb = a; {{ DIAG("b") }}\nc = b;\n')
     errors = {("a", 0): 3e-7, ("b", 2): 2e-3, ("c", 2): 0.5, ("b", 3): 4e-3}
-    candidate = columns(errors) + zap("extra", 1, (0, 0, 1), "i32")
+    candidate = columns(errors) + zap("extra", 1, (3, 0, 1), "i32")
     assert diff(work, columns(), candidate).stdout == (
         """\
 The traces differ: 12 pairs compared, 3 differing, 1 unmatched
@@ -201,7 +208,7 @@ Last to agree before it
   record 7  a  1.00000000e+00  i=2 j=0 k=1  k.cu.j2:1
 
 No partner, as when a branch goes another way
-  candidate  record 13  extra  i=0 j=0 k=1  k.cu.j2:1
+  candidate  record 13  extra  i=3 j=0 k=1  k.cu.j2:1
 
 Sites, in the order they first differ: 2 of 3
   b  worst 4.0e-03  2 of 4 records  2 points  k.cu.j2:2

@@ -5,15 +5,16 @@ import gzip
 import io
 import json
 import math
+from itertools import pairwise
 
+import numpy as np
 import pandas
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import zap
+from support import read_bytes, zap
 
 import diaggen
-from diaggen.trace.formats.text import read_text
 
 TRACE = (
     zap("qr", 0.5, (3, 2, 5), "f32", "my dir/k.cu.j2:42")
@@ -51,8 +52,8 @@ TRACE = (
     ],
 )
 def test_every_spelling(line, label, value):
-    trace = read_text("t", [f"ZAPPED and UNZAP it\n{line}\nother output\n".encode()])
-    assert (len(trace), trace.losses) == (1, [])
+    trace = read_bytes(f"ZAPPED and UNZAP it\n{line}\nother output\n".encode())
+    assert (len(trace), trace.catalogue.losses) == (1, [])
     assert (trace[0].probe.label, repr(trace[0].value), trace[0].point) == (
         label,
         repr(value),
@@ -110,8 +111,8 @@ def test_however_it_was_saved(work, saved):
 def test_blocks_may_end_anywhere(cuts):
     data = TRACE.replace("\n", "\r\n").encode() + b"ZAP bad\r\n"
     edges = [0, *sorted(cuts), None]
-    trace = read_text("t", [data[a:b] for a, b in zip(edges, edges[1:], strict=False)])  # noqa: RUF007
-    assert (len(trace), [loss[:4] for loss in trace.losses]) == (6, ["t:7:"])
+    trace = read_bytes(*[data[a:b] for a, b in pairwise(edges)], name="t")
+    assert (len(trace), [loss[:4] for loss in trace.catalogue.losses]) == (6, ["t:7:"])
 
 
 @pytest.mark.parametrize(
@@ -138,7 +139,8 @@ def test_a_folder_is_its_traces_in_rank_order(work):
     for rank in (10, 2):
         work.write(f"run/rank{rank}.txt", zap("rank", rank, kind="i32"))
     work.write("run/picture.png", b"\x89PNG\0")
-    assert list(diaggen.read_trace("run")["integer"]) == [2, 10]
+    with pytest.warns(match="picture.png was not read"):
+        assert list(diaggen.read_trace("run")["integer"]) == [2, 10]
 
 
 @pytest.mark.parametrize(
@@ -204,6 +206,6 @@ LINES = st.lists(st.sampled_from(FIELDS), max_size=9).map(lambda words: "ZAP " +
 )
 def test_an_irregular_line_changes_no_other(lines):
     text = "\n".join([*lines, ""]).encode()
-    alone, with_other = read_text("t", [text]), read_text("t", [text + b"ZAPPED\n"])
-    records = [repr(list(trace.records(trace.number - 1))) for trace in (alone, with_other)]
-    assert (records[0], alone.losses) == (records[1], with_other.losses)
+    alone, with_other = read_bytes(text), read_bytes(text + b"ZAPPED\n")
+    records = [repr(list(trace.records(np.arange(len(trace))))) for trace in (alone, with_other)]
+    assert (records[0], alone.catalogue.losses) == (records[1], with_other.catalogue.losses)

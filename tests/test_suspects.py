@@ -44,7 +44,7 @@ def line_of(code, text=PORT):
 @pytest.mark.parametrize("flags", [[], ["-O2", "-ffast-math"]])
 def test_the_sound_port_agrees(work, reference, flags):
     report = work.cli("diff", reference, trace(work, compiler=[*EMULATED, *flags])).stdout
-    assert "The traces agree" in report and "23 statements have twins, of 23" in report
+    assert "The traces agree" in report and "23 of the reference's 23 statements" in report
 
 
 @pytest.mark.parametrize(

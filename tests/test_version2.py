@@ -4,10 +4,9 @@ import random
 import struct
 
 import pytest
-from support import ROOT
+from support import ROOT, read_bytes
 
 import diaggen
-from diaggen.trace.formats.binary import read_binary
 
 PATH = ROOT / "tests/data/version2.diag"
 STORED = PATH.read_bytes()
@@ -38,36 +37,36 @@ def test_it_opens_whole():
 
 
 def test_a_cut_file_says_so_and_changes_no_value():
-    whole = read_binary("t", [STORED]).bits.tolist()
+    whole = read_bytes(STORED).bits.tolist()
     for size in range(min(len(STORED), 1000)):
-        trace = read_binary("t", [STORED[:size]])
-        assert "cut short" in trace.losses[0]
+        trace = read_bytes(STORED[:size])
+        assert "cut short" in trace.catalogue.losses[0]
         assert trace.bits.tolist() == whole[: len(trace)]
 
 
 def test_a_flipped_bit_never_changes_a_record_silently():
-    whole = read_binary("t", [STORED])
+    whole = read_bytes(STORED)
     for at in range(min(len(STORED), 1000)):
         data = bytearray(STORED)
         data[at] ^= 1 << at % 8
         try:
-            trace = read_binary("t", [bytes(data)])
+            trace = read_bytes(bytes(data))
         except diaggen.DiaggenError:
             continue
-        assert trace.losses or trace.bits.tolist() == whole.bits.tolist(), at
+        assert trace.catalogue.losses or trace.bits.tolist() == whole.bits.tolist(), at
 
 
 def test_only_a_lower_case_chunk_may_be_skipped():
-    assert len(read_binary("t", [with_chunk(b"note", bytes(8))])) == 9
+    assert len(read_bytes(with_chunk(b"note", bytes(8)))) == 9
     with pytest.raises(diaggen.DiaggenError, match="upgrade"):
-        read_binary("t", [with_chunk(b"NOTE", bytes(8))])
+        read_bytes(with_chunk(b"NOTE", bytes(8)))
 
 
 def test_a_warp_chunk_made_from_the_docs():
     patterns = struct.pack("<64I", *[0] * 32, *range(32))
     entry = struct.pack("<II3i3H2B", 1, 0b101, 10, 20, 30, 1, 0, 0, 2, 0)
     payload = struct.pack("<II", 1, 2) + entry + patterns + struct.pack("<3f", 1.5, 2.5, 0)
-    trace = read_binary("t", [with_chunk(b"WARP", payload)])
+    trace = read_bytes(with_chunk(b"WARP", payload))
     assert len(trace) == 11
     assert trace.bits[:2].view("<f8").tolist() == [1.5, 2.5]
 
@@ -79,7 +78,7 @@ def test_nonsense_with_a_right_checksum_is_read_or_refused(kind):
         count = 2 * generator.randrange(60)
         words = [generator.getrandbits(generator.choice([1, 2, 8, 32])) for _ in range(count)]
         try:
-            trace = read_binary("t", [with_chunk(kind, struct.pack(f"<{count}I", *words))])
+            trace = read_bytes(with_chunk(kind, struct.pack(f"<{count}I", *words)))
             assert len(trace) >= 9
         except diaggen.DiaggenError:
             refusals += 1

@@ -30,6 +30,9 @@ class _Commands(click.Group):
             located = isinstance(failure, SourceError)
             write_error(str(failure) if located else f"diaggen: error: {failure}")
             ctx.exit(failure.exit_status)
+        except MemoryError:
+            write_error("diaggen: error: out of memory")
+            ctx.exit(DiaggenError.exit_status)
         except KeyboardInterrupt:
             ctx.exit(128 + signal.SIGINT)
 

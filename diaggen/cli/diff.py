@@ -5,20 +5,47 @@ from __future__ import annotations
 import os
 import re
 import sys
+from collections.abc import Iterator
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from diaggen.cli.streams import write_error, write_output
-from diaggen.cli.traces import load_traces, progress_bar, select_option, warn
+from diaggen.cli.traces import progress_bar, select_option, warn
 from diaggen.errors import DiaggenError
 from diaggen.files import refuse_collisions, write_file
 
-_LONG_ALIGNMENT = 20_000
+if TYPE_CHECKING:
+    from diaggen.trace.comparison import Comparison
 
 
-@click.command()
+class _TakingOptionFiles(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = [each for each in self.params if isinstance(each, click.Option)]
+        with_values = {name for each in options if not each.is_flag for name in each.opts}
+        words: list[str] = []
+        for word in args:
+            is_value = bool(words) and words[-1] in with_values
+            is_file = word.startswith("@") and not is_value and not os.path.exists(word)
+            words += _options_in(word[1:], with_values, options) if is_file else [word]
+        return super().parse_args(ctx, words)
+
+
+def _options_in(path: str, with_values: set[str], options: list[click.Option]) -> Iterator[str]:
+    """One a line. Its value is the rest of the line, so it needs no quotes, but may have them."""
+    from diaggen.source.text import read_source
+
+    known = {name for each in options for name in each.opts}
+    for number, line in enumerate(read_source(path).text.splitlines(), 1):
+        name, *value = re.split(r"\s+|=", re.sub(r"(^|\s)#.*", "", line).strip(), maxsplit=1)
+        if name and (name not in known or bool(value) != (name in with_values)):
+            raise DiaggenError(f"{path}:{number}: expected one option, as in --ignore port.cu:12")
+        if name:
+            yield "=".join([name, *(re.sub(r"""^(['"])(.*)\1$""", r"\2", each) for each in value)])
+
+
+@click.command(cls=_TakingOptionFiles)
 @click.argument("reference")
 @click.argument("candidate")
 @click.option(
@@ -27,62 +54,83 @@ _LONG_ALIGNMENT = 20_000
 @click.option(
     "--alias", metavar="A=B", multiple=True, help="The reference's A is the candidate's B."
 )
-@click.option("--ignore", metavar="GLOB", multiple=True, help="Leave out these labels.")
+@click.option(
+    "--map", metavar="SPEC", help="The reference's point from the candidate's: i=j+1,j=i+1."
+)
+@click.option(
+    "--ignore", metavar="GLOB|FILE:LINE", multiple=True, help="Leave out labels, or a site."
+)
 @select_option
-@click.option("--rtol", type=float, metavar="X", help="Relative tolerance (by type).")
-@click.option("--atol", metavar="X|auto", help="Absolute tolerance (0, or auto by statement).")
+@click.option("--rtol", metavar="[GLOB=]X", multiple=True, help="Relative tolerance (by type).")
+@click.option(
+    "--atol",
+    metavar="[GLOB=]X|auto",
+    multiple=True,
+    help="Absolute tolerance (0, or auto by statement).",
+)
 @click.option("--ulp", type=int, metavar="N", help="Tolerance in units in the last place.")
+@click.option("--bitwise", is_flag=True, help="No tolerance, and -0 is not 0.")
 @click.option(
     "--format", "form", type=click.Choice(["text", "json"]), default="text", help="(text)"
 )
 @click.option("--plot", metavar="FILE", help="Draw the errors by site and by point.")
+@click.option("--html", metavar="FILE", help="Write a page with the two sources side by side.")
 def diff(
     reference: str,
     candidate: str,
-    match: str | None,
     alias: tuple[str, ...],
-    ignore: tuple[str, ...],
-    select: str | None,
     form: str,
     plot: str | None,
-    **tolerance: Any,
+    html: str | None,
+    **options: Any,
 ) -> None:
     """Find where CANDIDATE first parts from REFERENCE.
 
     Each is a file, a folder of them, or - for standard input. The status is 0 if they agree.
+    @FILE stands for the options in that file, one a line.
     """
-    import json
+    from diaggen.trace.comparison import Comparison
+    from diaggen.trace.settings import Settings
 
-    from diaggen.trace.analysis import hints
-    from diaggen.trace.comparison import Comparison, Settings
-    from diaggen.trace.filters import parse_selection
-    from diaggen.trace.report import report
-    from diaggen.trace.tolerance import Tolerance
-
+    if reference == candidate == "-":
+        raise click.UsageError("only one trace can come from standard input")
     aliases = [_split_alias(text) for text in alias]
-    settings = Settings(match, aliases, ignore, parse_selection(select), Tolerance.of(**tolerance))
+    settings = Settings.of(aliases=aliases, maps_columns=bool(plot or html), **options)
+    refuse_collisions(filter(None, (plot, html)), [reference, candidate])
     if plot:
-        refuse_collisions([plot], [reference, candidate])
         if not find_spec("matplotlib"):
             raise DiaggenError("--plot needs matplotlib: install diaggen with its extra, [plot]")
+        from diaggen.trace.reports.plot import format_of, picture
 
-    ours, theirs = load_traces(reference, candidate)
-    aligning = match == "order" and len(ours) > _LONG_ALIGNMENT
-    with progress_bar("Aligning", len(ours), aligning) as progress:
-        comparison = Comparison(ours, theirs, settings, progress)
-    warn(comparison.losses)
+        plot_format = format_of(plot)
+
+    comparison = Comparison(reference, candidate, settings, progress_bar)
+    warn(comparison.warnings)
+    _write_report(comparison, form)
+    if plot:
+        write_file(plot, picture(comparison, plot_format))
+    if html:
+        from diaggen.trace.reports.page import page
+
+        write_file(html, page(comparison).encode("utf-8", "replace"))
+    click.get_current_context().exit(0 if comparison.equal else 1)
+
+
+def _write_report(comparison: Comparison, form: str) -> None:
+    import json
+
+    from diaggen.trace.export import printable
+    from diaggen.trace.reports.document import document
+    from diaggen.trace.reports.hints import hints
+    from diaggen.trace.reports.text import report
+
     if form == "json":
         for hint in hints(comparison):
-            write_error(f"diaggen: note: {hint}")
-        write_output(json.dumps(comparison.document(), indent=1) + "\n")
+            write_error(f"diaggen: note: {printable(hint)}")
+        write_output(json.dumps(document(comparison), indent=1) + "\n")
     else:
         coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
         write_output(report(comparison) if coloured else click.unstyle(report(comparison)))
-    if plot:
-        from diaggen.trace.plot import picture
-
-        write_file(plot, picture(comparison, plot))
-    click.get_current_context().exit(0 if comparison.equal else 1)
 
 
 def _split_alias(text: str) -> tuple[str, str]:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import sys
+
 import click
 
 from diaggen.cli.streams import write_error, write_output
-from diaggen.cli.traces import load_traces, select_option, warn
+from diaggen.cli.traces import progress_bar, select_option, warn
 
 
 @click.command()
@@ -31,26 +33,21 @@ def show(
 
     TRACE is a file, a folder of them, or - for standard input.
     """
-    import numpy as np
+    from diaggen.trace import export
+    from diaggen.trace.filters import Sieve, parse_selection
+    from diaggen.trace.reading import Reading
 
-    from diaggen.trace import export, filters
-
-    selection = filters.parse_selection(select)
-    (whole,) = load_traces(path)
-    warn(whole.losses)
-    trace = filters.select(whole, selection)
-    if labels:
-        trace = filters.with_labels(trace, filters.label_matcher(labels))
-    if not len(trace):
-        warn([f"{whole.name}: no records {'are selected' if len(whole) else 'were found in it'}"])
-    elif nonfinite or nan:
-        searched = len(trace)
-        trace = trace.where(np.isnan(trace.values) if nan else ~np.isfinite(trace.values))
-        first = f"; the first is record {trace[0].number}" if len(trace) else ""
-        write_error(
-            f"{len(trace):,} of {searched:,} values are {'NaN' if nan else 'not finite'}{first}"
-        )
-
-    for lines in (export.summary_lines if summary else export.record_lines)(trace, form):
-        if not write_output(lines):
-            break
+    sieve = Sieve(parse_selection(select), labels, "NaN" if nan else "not finite" * nonfinite)
+    reading = Reading(path)
+    lines_of = export.summary_lines if summary else export.record_lines
+    is_quiet = summary or not sys.stdout.isatty()  # or else the lines would break up the bar
+    with progress_bar("Reading", reading.size * is_quiet) as progress:
+        is_all_written = all(map(write_output, lines_of(sieve(reading.pieces(progress)), form)))
+    catalogue = reading.catalogue
+    warn([*catalogue.losses, *catalogue.skipped])
+    if not sieve.selected:
+        reason = "are selected" if catalogue.probes else "were found in it"
+        warn([f"{catalogue.name}: no records {reason}"])
+    elif sieve.stray and is_all_written:
+        first = f"; the first is record {sieve.first.number}" if sieve.first else ""
+        write_error(f"{sieve.strays:,} of {sieve.selected:,} values are {sieve.stray}{first}")

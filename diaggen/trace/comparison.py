@@ -1,258 +1,253 @@
-"""Two traces, their records paired, and how each pair differs."""
+"""Compares two traces a part at a time, and holds the outcome."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from diaggen.errors import DiaggenError
-from diaggen.trace.export import json_value
-from diaggen.trace.filters import Selection, label_matcher, select, with_labels
-from diaggen.trace.match.by_label import match_by_label
-from diaggen.trace.match.by_order import match_by_order
-from diaggen.trace.match.by_statement import Pairing, is_automatic
-from diaggen.trace.model import Array, Progress, Record, Trace
-from diaggen.trace.suspects import Suspect, find_suspects
-from diaggen.trace.tolerance import EXACT, Tolerance, precision, scales, ulps
+from diaggen.trace import parts
+from diaggen.trace.blame.events import Timelines
+from diaggen.trace.blame.roots import Flow
+from diaggen.trace.blame.suspects import Charges, Suspect
+from diaggen.trace.column_map import ColumnMap
+from diaggen.trace.match import Matching
+from diaggen.trace.match.twins import Twins
+from diaggen.trace.matchers import ByLabel, ByOrder, ByStatement, Matcher, Window
+from diaggen.trace.model import SIDES, Progress
+from diaggen.trace.origins import likely_map
+from diaggen.trace.pairs import Pairs
+from diaggen.trace.parts import Part
+from diaggen.trace.plan import Plan
+from diaggen.trace.reading import Reading
+from diaggen.trace.settings import Settings
+from diaggen.trace.shelf import ALL, BUCKETS, SHARED
+from diaggen.trace.sides import Side
+from diaggen.trace.tally import ByProbe, Stop, Tally
+from diaggen.trace.workers import Workers
 
-_BLOCK = 1 << 16  # pairs at a time, so that the temporaries stay in the cache
+Bars = Callable[[str, int], AbstractContextManager[Progress]]  # for a label and a length
+_SAMPLE = 2_500_000  # records, from which statements are paired and the plan is made
+# How many kinds of columns have their events followed: in all, and at least in each part.
+_MOST_KINDS, _FEWEST_KINDS = 2000, 40
+_ENOUGH_PAIRED = 0.5
+_WIDESPREAD = 0.2
 
 
-class Settings(NamedTuple):
-    match: str | None  # None: auto if both traces have automatic probes, and otherwise label
-    aliases: Sequence[tuple[str, str]]
-    ignore: Sequence[str]
-    selection: Selection
-    tolerance: Tolerance
+@dataclass
+class _Findings:
+    """In one part."""
 
+    tally: Tally
+    column_map: ColumnMap | None
+    size: int = 0
+    charges: Charges = field(default_factory=Charges)
+    reordered: set[int] = field(default_factory=set)
+    inverted: set[int] = field(default_factory=set)
 
-class Difference(NamedTuple):
-    reference: Record
-    candidate: Record
-    absolute: float | int
-    relative: float
-    ulp: int | None
+    def merge(self, other: _Findings) -> None:
+        self.tally.merge(other.tally)
+        if self.column_map and other.column_map:
+            self.column_map.merge(other.column_map)
+        self.charges.merge(other.charges)
+        self.reordered |= other.reordered
+        self.inverted |= other.inverted
 
 
 class Comparison:
-    """Pairs are in the reference's order: `ours[n]` and `theirs[n]` index the n-th one."""
-
     def __init__(
         self,
-        reference: Trace,
-        candidate: Trace,
+        reference: str,
+        candidate: str,
         settings: Settings,
-        progress: Progress = lambda _: None,
+        bars: Bars = lambda *_: nullcontext(lambda _: None),
     ) -> None:
-        both_automatic = is_automatic(reference) and is_automatic(candidate)
-        self.match = settings.match or ("auto" if both_automatic else "label")
-        if self.match not in ("auto", "label", "order"):
-            raise DiaggenError("match must be auto, label or order")
-        if self.match == "auto" and not both_automatic:
-            raise DiaggenError("--match auto needs two recordings of automatic probes")
         self.settings = settings
-        self.losses = [*reference.losses, *candidate.losses]
-        self.unused_aliases: list[str] = []
-        self.unused_globs = [
-            glob
-            for glob in settings.ignore
-            if not any(map(label_matcher([glob]), reference.labels | candidate.labels))
-        ]
-        self.aliases = self._directed_aliases(reference, candidate)
-        self.reference = self._narrowed(reference)
-        self.candidate = self._narrowed(candidate)
-        self.pairing: Pairing | None = None
-        if self.match == "auto":
-            self._match_statements()
-        elif self.match == "label":
-            self._take(match_by_label(self.reference, self.candidate, self.aliases))
-        else:
-            self._take(match_by_order(self.reference, self.candidate, self.aliases, progress))
-
-        tolerance = settings.tolerance
-        is_default = tolerance.atol is None and tolerance.ulp is None and self.match == "auto"
-        self.tolerance = replace(tolerance, has_floors=True) if is_default else tolerance
-        self._scales = scales(self.reference) if self.tolerance.has_floors else None
-        self.under_floors = 0  # the pairs that agree only by those
-        self.ranks = np.empty(len(self.ours), np.int8)
-        self.relative = np.empty(len(self.ours))  # 0 only where a pair is just the same
-        self.differs = np.empty(len(self.ours), bool)
-        self._tables = [_Tables.of(trace) for trace in (self.reference, self.candidate)]
-        with np.errstate(all="ignore"):
-            for start in range(0, len(self.ours), _BLOCK):
-                self._measure(slice(start, start + _BLOCK))
-
-    def _take(self, partner: Array) -> None:
-        self.ours = np.flatnonzero(partner >= 0)
-        self.theirs = partner[self.ours]
-        taken = np.zeros(len(self.candidate), bool)
-        taken[self.theirs] = True
-        self.unmatched = {
-            "reference": np.flatnonzero(partner < 0),
-            "candidate": np.flatnonzero(~taken),
-        }
-
-    def _match_statements(self) -> None:
-        pairing = self.pairing = Pairing(self.reference, self.candidate, self.aliases)
-        self.ours, self.theirs = pairing.ours, pairing.theirs
-        self.unmatched = dict(zip(("reference", "candidate"), pairing.unmatched, strict=True))
-        for side, trace in enumerate((self.reference, self.candidate)):
-            if 2 * (count := pairing.records_with_twins(side)) < len(trace):
-                self.losses.append(
-                    f"only {count:,} of the {len(trace):,} records in {trace.name} are of "
-                    "statements that have a twin: do both sides trace the same work?"
-                )
-
-    @cached_property
-    def suspects(self) -> list[Suspect]:
-        has_any = self.pairing and (len(self.differing) or self.unmatched_count)
-        return find_suspects(self.pairing, self.differs) if self.pairing and has_any else []
-
-    def _directed_aliases(self, reference: Trace, candidate: Trace) -> dict[str, str]:
-        """The candidate's name for each of the reference's labels that has another."""
-        aliases = {}
-        for one, other in self.settings.aliases:
-            if one in reference.labels and other in candidate.labels:
-                aliases[one] = other
-            elif other in reference.labels and one in candidate.labels:
-                aliases[other] = one
-            else:
-                self.unused_aliases.append(f"{one}={other}")
-        return aliases
-
-    def _narrowed(self, trace: Trace) -> Trace:
-        ignored = label_matcher(self.settings.ignore)
-        twins = {name for pair in self.aliases.items() if any(map(ignored, pair)) for name in pair}
-        kept = with_labels(trace, lambda label: not ignored(label) and label not in twins)
-        kept = select(kept, self.settings.selection)
-        if not len(kept):
-            reason = "are left after --select and --ignore" if len(trace) else "were found in it"
-            self.losses.append(f"{trace.name} is empty: no records {reason}")
-        return kept
-
-    def _measure(self, block: slice) -> None:
-        ours, theirs = self.ours[block], self.theirs[block]
-        our_probes, their_probes = self.reference.probe[ours], self.candidate.probe[theirs]
-        mine, other = self._tables
-        ranks = np.minimum(mine.rank[our_probes], other.rank[their_probes])
-        expected, found = self.reference.values[ours], self.candidate.values[theirs]
-
-        same = (expected == found) | (np.isnan(expected) & np.isnan(found))
-        relative = np.abs(found - expected) / np.abs(expected)
-        measurable = np.isfinite(expected) & np.isfinite(found) & (ranks != EXACT)
-        if (ranks == EXACT).any():
-            equal_bits = self.reference.bits[ours] == self.candidate.bits[theirs]
-            # Addresses change from run to run, so only being null counts.
-            pointers = mine.is_pointer[our_probes] & other.is_pointer[their_probes]
-            same &= equal_bits | (ranks != EXACT)
-            same |= pointers & ((expected == 0) == (found == 0))
-        if self.pairing and self.pairing.inverted:
-            same ^= self.pairing.is_inverted(block)
-        # Two large integers may round to one float64.
-        relative = np.nan_to_num(np.maximum(relative, 2.0**-64), nan=np.inf, posinf=np.inf)
-        scale = 0 if self._scales is None else self._scales[our_probes]
-        close = self.tolerance.agree(expected, found, ranks, scale) & measurable
-        self.ranks[block], self.relative[block] = ranks, np.where(same, 0, relative)
-        self.differs[block] = ~(same | close)
-        if self._scales is not None:
-            without_floors = self.tolerance.agree(expected, found, ranks, 0)
-            self.under_floors += int(np.count_nonzero(close & ~without_floors))
-
-    @cached_property
-    def differing(self) -> Array:
-        return np.flatnonzero(self.differs)
-
-    @cached_property
-    def ranks_compared(self) -> list[int]:
-        return [rank for rank, pairs in enumerate(np.bincount(self.ranks)) if pairs]
+        self.twins: Twins | None = None
+        self.suspects: list[Suspect] = []
+        self.roundings: list[Suspect] = []  # those that are none, being only rounding
+        self.likely_map = ""
+        readings = Reading(reference), Reading(candidate)
+        self.sides = (
+            Side(readings[0], settings, None),
+            Side(readings[1], settings, settings.point_map),
+        )
+        try:
+            with ExitStack() as stack:
+                for side in self.sides:
+                    stack.enter_context(closing(side.shelf))
+                self._workers = stack.enter_context(closing(Workers()))
+                with bars("Reading", sum(each.size for each in readings)) as progress:
+                    self._read(progress)
+                self._compare(bars)
+        except MemoryError:
+            raise DiaggenError("out of memory; narrow the traces with --select") from None
+        self.losses = self._losses()
 
     @property
-    def unmatched_count(self) -> int:
-        return sum(map(len, self.unmatched.values()))
+    def compared(self) -> int:
+        return int(self.tally.sides[0].pairs.sum())
+
+    @property
+    def differing(self) -> int:
+        return int(self.tally.sides[0].differing.sum())
+
+    @property
+    def unmatched(self) -> int:
+        return sum(int(side.unmatched.sum()) for side in self.tally.sides)
 
     @property
     def equal(self) -> bool:
-        return not (len(self.differing) or self.unmatched_count or self.losses)
+        return not (self.differing or self.unmatched or self.losses)
 
-    def side(self, name: str) -> Trace:
-        return self.reference if name == "reference" else self.candidate
+    @property
+    def has_steps(self) -> bool:
+        return any(side.probes and side.steps != (0, 0) for side in self.sides)
 
-    def records(self, pair: int) -> tuple[Record, Record]:
-        return self.reference[self.ours[pair]], self.candidate[self.theirs[pair]]
+    @property
+    def has_ranks(self) -> bool:
+        return any(len(side.catalogue.ranks) > 1 for side in self.sides)
 
-    def difference(self, pair: int) -> Difference:
-        ours, theirs = self.records(pair)
-        absolute, steps = abs(theirs.value - ours.value), None
-        relative = absolute / abs(ours.value) if ours.value else math.inf
-        if self.ranks[pair] != EXACT and math.isfinite(ours.value) and math.isfinite(theirs.value):
-            values = (np.array([float(record.value)]) for record in (ours, theirs))
-            steps = int(ulps(next(values), next(values), self.ranks[pair : pair + 1])[0])
-        return Difference(ours, theirs, absolute, relative if absolute else 0.0, steps)
+    @property
+    def warnings(self) -> list[str]:
+        return [
+            *self.losses,
+            *sorted(each for side in self.sides for each in side.catalogue.skipped),
+        ]
 
-    def first_unmatched(self) -> tuple[str, Record] | None:
-        ours, theirs = self.unmatched.values()
-        if not self.unmatched_count:
-            return None
-        # Only an alignment gives a candidate's record a place in the reference's order.
-        ordered = self.match == "order"
-        if len(ours) and not (ordered and len(theirs) and theirs[0] < ours[0]):
-            return "reference", self.reference[ours[0]]
-        return "candidate", self.candidate[theirs[0]]
+    @property
+    def first_unmatched(self) -> Stop | None:
+        firsts = [stops[0] for stops in self.tally.unmatched if stops]
+        if self.plan.match == "order":
+            firsts.sort(key=lambda stop: stop.time)
+        return firsts[0] if firsts else None
 
-    def document(self) -> dict[str, Any]:
-        """What `diff --format json` prints."""
-        first: dict[str, Any] | None = None
-        if len(self.differing):
-            found = self.difference(self.differing[0])
-            first = {
-                "reference": _describe(found.reference),
-                "candidate": _describe(found.candidate),
-            }
-            first |= {"abs": json_value(found.absolute), "rel": json_value(found.relative)}
-            first["ulp"] = found.ulp
-        lone = self.first_unmatched()
-        return {
-            "version": 1,
-            "equal": self.equal,
-            "compared": len(self.ours),
-            "differing": len(self.differing),
-            "unmatched": self.unmatched_count,
-            "first_difference": first,
-            "first_unmatched": lone
-            and {"side": lone[0], "record": lone[1].number, "label": lone[1].probe.label},
-            **({"suspects": list(map(_describe_suspect, self.suspects))} if self.pairing else {}),
-        }
+    def paired_share(self, side: int) -> float:
+        """Of its records, those that statements with twins made."""
+        assert self.twins
+        counts, statements = self.sides[side].counts, self.twins.sides[side]
+        has_twin = self.twins.group_of[side][statements.of_probe] >= 0
+        return float(counts[has_twin].sum() / max(counts.sum(), 1))
 
+    def lacks_records(self, side: int) -> bool:
+        """Whether a partner may be missing for no fault of the program's."""
+        has_lost_ranks = self.plan.by_rank and self.plan.missing_ranks(side)
+        return bool(self.sides[side].catalogue.losses or has_lost_ranks)
 
-class _Tables(NamedTuple):
-    rank: Array
-    is_pointer: Array
+    def _read(self, progress: Progress) -> None:
+        def tell(count: int) -> None:
+            self._workers.stop_if_closed()
+            progress(count)
 
-    @classmethod
-    def of(cls, trace: Trace) -> _Tables:
-        return cls(trace.table(precision, np.int8), trace.table(lambda probe: probe.type == "ptr"))
+        tasks = [
+            partial(side.read, files.tolist(), tell)
+            for side in self.sides
+            for files in np.array_split(
+                np.arange(len(side.catalogue.files)), (self._workers.count + 1) // 2
+            )
+        ]
+        list(self._workers.map(lambda task: task(), tasks))
 
+    def _compare(self, bars: Bars) -> None:
+        shelves = [side.shelf for side in self.sides]
+        columns, shared = Part(shelves, range(BUCKETS)), Part(shelves, range(SHARED, SHARED + 1))
+        self.plan = plan = Plan(self.sides, self.settings)
+        tolerance = self.settings.tolerance
+        self.tolerance = tolerance.with_floors() if plan.match == "auto" else tolerance
+        self._matcher = self._prepare(next(columns.cut(_SAMPLE), columns))
+        todo = [*shared.cut(), *columns.cut()] if plan.by_point else [Part(shelves, ALL)]
+        self._most_kinds = max(
+            _MOST_KINDS * parts.PART // max(columns.size, parts.PART), _FEWEST_KINDS
+        )
+        found = self._no_findings()
+        with bars("Comparing", columns.size + shared.size) as progress:
+            for findings in self._workers.map(self._compare_part, todo):
+                found.merge(findings)
+                progress(findings.size)
+        self.tally, self.column_map = found.tally, found.column_map
+        self.reordered, self.inverted = found.reordered, found.inverted
 
-def _describe_suspect(suspect: Suspect) -> dict[str, Any]:
-    return {
-        "kind": suspect.kind,
-        "reference_site": suspect.reference and suspect.reference.site,
-        "candidate_site": suspect.candidate and suspect.candidate.site,
-        "label": suspect.label,
-        "points": suspect.points,
-    }
+        if self.twins:
+            for each in found.charges.suspects(self.twins, self._flow, self.sides):
+                (self.roundings if each.rounding else self.suspects).append(each)
+        is_widespread = self.differing + self.unmatched > _WIDESPREAD * self.compared
+        if is_widespread and all(side.has_points for side in self.sides):
+            labels = plan.label_numbers() if plan.match == "label" else None
+            self.likely_map = likely_map(self.sides, labels)
 
+    def _prepare(self, first_part: Part) -> Matcher:
+        plan = self.plan
+        sample = first_part.start(_SAMPLE) if plan.needs_sample else ()
+        plan.learn_from(sample)
+        if plan.match == "label":
+            return ByLabel(plan, self.sides)
+        if plan.match == "order":
+            return ByOrder(plan, self.sides, lambda _: self._workers.stop_if_closed())
+        matcher = ByStatement(plan, self.sides, sample)
+        self.twins, self._flow = matcher.twins, Flow(matcher.twins)
+        return matcher
 
-def _describe(record: Record) -> dict[str, Any]:
-    return {
-        "record": record.number,
-        "label": record.probe.label,
-        "value": json_value(record.value),
-        **dict(zip("ijk", record.point or (None, None, None), strict=True)),
-        "site": record.probe.site,
-    }
+    def _no_findings(self) -> _Findings:
+        located = int(self.sides[1].has_points)
+        own, other = (ByProbe(len(side.catalogue.probes)) for side in self.sides)
+        is_mapped = self.settings.maps_columns and self.sides[located].has_points
+        column_map = ColumnMap(located, self.sides[located].extent) if is_mapped else None
+        return _Findings(Tally((own, other), located), column_map)
+
+    def _compare_part(self, part: Part) -> _Findings:
+        found = self._no_findings()
+        found.size = part.size
+        timelines = self.twins and Timelines(self.twins)
+        for window in self._matcher.windows(part):
+            self._workers.stop_if_closed()
+            matching = self._without_accepted(window)
+            pairs = Pairs(window.traces, window.places, matching, self.tolerance)
+            if timelines and window.pairing:
+                unmatched = [
+                    each[:0] if self.lacks_records(1 - n) else each
+                    for n, each in enumerate(pairs.unmatched)
+                ]
+                timelines.add(pairs, window.pairing.sides, unmatched)
+                found.reordered |= window.pairing.reordered
+                found.inverted |= window.pairing.inverted
+            if window.has_context:
+                pairs = pairs.without_shared()
+            found.tally.add(pairs, window.has_whole_columns)
+            if found.column_map:
+                found.column_map.add(pairs)
+        if timelines:
+            found.charges.add(timelines, self._flow, self._most_kinds, SHARED in part.buckets)
+        return found
+
+    def _without_accepted(self, window: Window) -> Matching:
+        matching = window.matching
+        if not self.settings.ignore:
+            return matching
+        own, other = (~trace.column(self.plan.is_accepted) for trace in window.traces)
+        return matching.where(own[matching.ours] & other[matching.theirs], (own, other))
+
+    def _losses(self) -> list[str]:
+        losses = [loss for side in self.sides for loss in side.catalogue.losses]
+        for number, side in enumerate(self.sides):
+            if not side.probes or all(map(self.plan.is_accepted, side.probes)):
+                reason = (
+                    "are left after --select and --ignore"
+                    if side.catalogue.probes
+                    else "were found in it"
+                )
+                losses.append(f"{side.name} is empty: no records {reason}")
+            elif self.unmatched and (missing := self.plan.missing_ranks(number)):
+                rank, file = next(iter(missing.items()))
+                more = f", nor {len(missing) - 1:,} more" * (len(missing) > 1)
+                holder = f"the {SIDES[1 - number]} has in {file}"
+                losses.append(f"{side.name} has no rank {rank}, which {holder}{more}")
+        if self.twins and not losses and (share := self.paired_share(0)) < _ENOUGH_PAIRED:
+            losses.append(
+                f"only {share:.0%} of the records in {self.sides[0].name} are of statements that "
+                "have a twin: do both sides trace the same work?"
+            )
+        return losses

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 
 import numpy as np
 
 from diaggen.errors import DiaggenError
-from diaggen.trace.model import EVERY, Trace
+from diaggen.trace.model import EVERY, Probe, Record, Trace
 
 Selection = dict[str, range]  # for each of i, j, k and step that has one
+_PLACE = re.compile(r".+:\d+")
 _INTEGER = r"\s*([-+]?\d{1,10})\s*"
 _TERM = re.compile(
     rf"\s*([ijk]|step)\s*=(?:\s*\*\s*|{_INTEGER}(?::{_INTEGER}(?::{_INTEGER})?)?)", re.ASCII
@@ -52,10 +55,40 @@ def label_matcher(globs: Sequence[str]) -> Callable[[str], bool]:
     """Only `*` and `?` are special, since labels are full of brackets."""
     wild = {"*": ".*", "?": "."}
     patterns = ["".join(wild.get(c) or re.escape(c) for c in re.sub(r"\*+", "*", g)) for g in globs]
-    return lambda label: any(re.fullmatch(pattern, label) for pattern in patterns)
+    return cache(lambda label: any(re.fullmatch(pattern, label) for pattern in patterns))
 
 
-def with_labels(trace: Trace, wanted: Callable[[str], bool]) -> Trace:
-    if all(wanted(probe.label) for probe in trace.probes):
-        return trace
-    return trace.where(trace.column(lambda probe: wanted(probe.label)))
+def site_matcher(places: Sequence[str]) -> Callable[[str | None], bool]:
+    """A FILE:LINE may leave out the file's leading folders."""
+    ends = tuple(f"/{place.removeprefix('./')}" for place in places if _PLACE.fullmatch(place))
+    return lambda site: (
+        f"/{site}".endswith(ends) or f"/{os.path.abspath(site or '')}".endswith(ends)
+    )
+
+
+def with_probes(trace: Trace, wanted: Callable[[Probe], bool]) -> Trace:
+    table = trace.catalogue.table(wanted)
+    return trace if table.all() else trace.where(table[trace.probe])
+
+
+class Sieve:
+    """The filters of `show`, which count what passes."""
+
+    def __init__(self, selection: Selection, globs: Sequence[str], stray: str) -> None:
+        self.stray = stray  # "NaN" or "not finite", to keep only such values
+        self.selected = self.strays = 0
+        self.first: Record | None = None  # of the strays
+        self._selection = selection
+        self._is_wanted = label_matcher(globs or ["*"])
+
+    def __call__(self, traces: Iterable[Trace]) -> Iterator[Trace]:
+        for trace in traces:
+            trace = with_probes(select(trace, self._selection), lambda p: self._is_wanted(p.label))
+            self.selected += len(trace)
+            if self.stray:
+                trace = trace.where(
+                    np.isnan(trace.values) if self.stray == "NaN" else ~np.isfinite(trace.values)
+                )
+                self.strays += len(trace)
+                self.first = self.first or (trace[0] if len(trace) else None)
+            yield trace

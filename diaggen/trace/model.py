@@ -1,8 +1,9 @@
-"""A trace in memory: one array a field, whatever it was read from."""
+"""Records in memory, one array a field, and what is known of the trace that they are from."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
+Point = tuple[int, int, int]
 Progress = Callable[[int], None]
 
 # In the order of their codes in a binary trace.
@@ -18,10 +20,18 @@ TYPES = tuple("f16 bf16 f32 f64 i8 i16 i32 i64 u8 u16 u32 u64 bool ptr".split())
 UNTYPED_REAL, UNTYPED_INTEGER = "real", "int"
 REAL_TYPES = (*TYPES[:4], UNTYPED_REAL)
 EVERY = -(2**31)  # a coordinate that was left out, so that its record stands for all its values
+SIDES = ("reference", "candidate")
+# A record's position is its number in its file, from 1, plus this for each file before that one.
+POSITIONS_A_FILE = 1 << 36
+_FIELDS = ("probe", "point", "bits", "position", "step", "rank")
 
 
-def spelt(point: tuple[int, int, int]) -> str:
+def spelt(point: Point) -> str:
     return "i={} j={} k={}".format(*point).replace(str(EVERY), "*")
+
+
+def text_of(data: bytes) -> str:
+    return data.decode("utf-8", "backslashreplace")
 
 
 class Probe(NamedTuple):
@@ -32,7 +42,6 @@ class Probe(NamedTuple):
     type: str
     function: str = ""
     statement: str = ""
-    is_parallel: bool = False  # several threads may have made its records, in any order
 
     @property
     def is_real(self) -> bool:
@@ -44,16 +53,71 @@ class Probe(NamedTuple):
 
 
 class Record(NamedTuple):
-    number: int
+    position: int
     probe: Probe
     value: float | int
-    point: tuple[int, int, int] | None
-    step: int = 0
-    rank: int = 0
+    point: Point | None
+    step: int
+    rank: int
+    file: str
+
+    @property
+    def number(self) -> int:
+        return self.position % POSITIONS_A_FILE
+
+
+@dataclass
+class File:
+    name: str
+    losses: list[str] = field(default_factory=list)  # each says how it is not whole
+    ranks: set[int] = field(default_factory=set)  # none, if it does not tell
+    is_marked: bool = False  # whether its own format gives steps and ranks
+    launch: int | None = None  # shared by the processes of one run, if it is known
+
+
+class Catalogue:
+    """All of a trace but its records. It grows while threads read the files."""
+
+    def __init__(self, name: str, files: Iterable[str]) -> None:
+        self.name = name
+        self.files = [File(each) for each in files]
+        self.probes: list[Probe] = []
+        self.parallel: set[Probe] = set()  # those that several threads may have run, in any order
+        self.folder_losses: list[str] = []
+        self.skipped: list[str] = []  # each says what in a folder was not read, and why
+        self._numbers: dict[Probe, int] = {}
+        self._lock = threading.Lock()
+
+    def number_of(self, probe: Probe) -> int:
+        with self._lock:
+            if probe not in self._numbers:
+                self._numbers[probe] = len(self.probes)
+                self.probes.append(probe)
+            return self._numbers[probe]
+
+    def table(self, of: Callable[[Probe], object], dtype: DTypeLike = bool) -> Array:
+        """Something about each probe."""
+        return np.array([of(probe) for probe in self.probes], dtype)
+
+    @property
+    def ranks(self) -> dict[int, str]:
+        """The first file of each."""
+        return {rank: file.name for file in reversed(self.files) for rank in file.ranks}
+
+    @property
+    def losses(self) -> list[str]:
+        losses = [loss for file in self.files for loss in file.losses] + self.folder_losses
+        launches = {file.launch: file.name for file in self.files if file.launch is not None}
+        if len(launches) > 1:
+            first, second, *_ = launches.values()
+            losses.append(f"{self.name} mixes the traces of different runs: {first} and {second}")
+        return losses
 
 
 class Batch(NamedTuple):
-    probe: Array  # int32 indices into the trace's probes
+    """Records as a format's reader gives them."""
+
+    probe: Array  # int32 indices into the catalogue's probes
     point: Array  # int32, shaped (3, n)
     bits: Array  # uint64: a real as a float64, an integer in two's complement
     step: Array | int = 0  # int32
@@ -62,127 +126,117 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class Trace:
-    name: str
-    probes: list[Probe]
+    """All of a trace's records or some of them, in order."""
+
+    catalogue: Catalogue
     probe: Array
     point: Array
     bits: Array
-    number: Array  # of each record in its file, from 1
+    position: Array
     step: Array
     rank: Array
-    losses: list[str] = field(default_factory=list)  # each says how the trace is not whole
-    launch: int | None = None  # shared by the processes of one run, if it is known
 
     @classmethod
-    def of(cls, name: str, probes: list[Probe], batches: list[Batch], losses: list[str]) -> Trace:
-        empty = Batch(np.empty(0, np.int32), np.empty((3, 0), np.int32), np.empty(0, np.uint64))
-        columns = list(zip(empty, *batches, strict=True))
-        probe, point, bits = (np.concatenate(parts, axis=-1) for parts in columns[:3])
-        step, rank = (_spread(parts, list(map(len, columns[0]))) for parts in columns[3:])
-        return cls(
-            name, probes, probe, point, bits, np.arange(1, len(probe) + 1), step, rank, losses
-        )
+    def of(cls, catalogue: Catalogue, batch: Batch, first_position: int = 1) -> Trace:
+        count = len(batch.probe)
+        step, rank = (np.broadcast_to(np.asarray(each, np.int32), count) for each in batch[3:])
+        positions = np.arange(first_position, first_position + count)
+        return cls(catalogue, batch.probe, batch.point, batch.bits, positions, step, rank)
 
     @classmethod
-    def joined(cls, name: str, traces: Sequence[Trace]) -> Trace:
-        index: dict[Probe, int] = {}
-        batches = []
-        for trace in traces:
-            renumbered = [index.setdefault(probe, len(index)) for probe in trace.probes]
-            probe = np.array(renumbered, np.int32)[trace.probe]
-            batches.append(Batch(probe, trace.point, trace.bits, trace.step, trace.rank))
-        whole = cls.of(name, list(index), batches, [loss for t in traces for loss in t.losses])
-        return replace(
-            whole, number=np.concatenate([whole.number[:0], *(t.number for t in traces)])
-        )
+    def joined(cls, catalogue: Catalogue, traces: Iterable[Trace]) -> Trace:
+        parts = [trace for trace in traces if len(trace)]
+        if len(parts) > 1:
+            columns = (_joined([getattr(part, name) for part in parts]) for name in _FIELDS)
+            return cls(catalogue, *columns)
+        nothing = Batch(np.empty(0, np.int32), np.empty((3, 0), np.int32), np.empty(0, np.uint64))
+        return parts[0] if parts else cls.of(catalogue, nothing)
 
     def __len__(self) -> int:
         return len(self.probe)
 
     def __getitem__(self, index: int) -> Record:
-        return next(iter(self.records(np.array([index]))))
+        return next(self.records(np.array([index])))
 
-    def records(self, indices: Array) -> Iterable[Record]:
-        bits = self.bits[indices]
-        columns = (
-            self.number[indices],
-            self.probe[indices],
-            *self.point[:, indices],
-            self.step[indices],
-            self.rank[indices],
-        )
-        views = (bits.view(np.float64), bits.view(np.int64), bits)
-        for number, index, i, j, k, step, rank, real, signed, unsigned in zip(
-            *(column.tolist() for column in (*columns, *views)), strict=True
+    def records(self, indices: Array) -> Iterator[Record]:
+        chosen = self.take(indices)
+        fields = (chosen.position, chosen.probe, *chosen.point, chosen.step, chosen.rank)
+        for value, position, index, i, j, k, step, rank in zip(
+            chosen.exact_values(), *(each.tolist() for each in fields), strict=True
         ):
-            probe = self.probes[index]
-            value = real if probe.is_real else signed if probe.is_signed else unsigned
-            yield Record(number, probe, value, (i, j, k) if probe.site else None, step, rank)
-
-    def table(self, of: Callable[[Probe], object], dtype: DTypeLike = bool) -> Array:
-        """Something about each probe."""
-        return np.array([of(probe) for probe in self.probes], dtype)
+            probe = self.catalogue.probes[index]
+            file = self.catalogue.files[position // POSITIONS_A_FILE].name
+            yield Record(
+                position, probe, value, (i, j, k) if probe.site else None, step, rank, file
+            )
 
     def column(self, of: Callable[[Probe], object], dtype: DTypeLike = bool) -> Array:
         """Something about each record's probe."""
-        column: Array = self.table(of, dtype)[self.probe]
+        column: Array = self.catalogue.table(of, dtype)[self.probe]
         return column
 
     @cached_property
     def values(self) -> Array:
         """Every value as a float64."""
-        values = self.bits.view(np.float64)
-        if not all(probe.is_real for probe in self.probes):
-            values = values.copy()
-            signed = self.column(lambda probe: probe.is_signed)
-            unsigned = self.column(lambda probe: not probe.is_real and not probe.is_signed)
-            values[signed] = self.bits[signed].view(np.int64)
-            values[unsigned] = self.bits[unsigned]
+        return self._values_as(np.float64)
+
+    def exact_values(self) -> Array:
+        """Every value as a Python float or int."""
+        return self._values_as(object)
+
+    def _values_as(self, dtype: DTypeLike) -> Array:
+        reals = self.bits.view(np.float64)
+        is_real = self.catalogue.table(lambda probe: probe.is_real)
+        if is_real.all():
+            return reals.astype(dtype, copy=False)
+        values = reals.astype(dtype)
+        integers = np.flatnonzero(~is_real[self.probe])
+        is_signed = self.catalogue.table(lambda probe: probe.is_signed)[self.probe[integers]]
+        signed, unsigned = integers[is_signed], integers[~is_signed]
+        values[signed] = self.bits[signed].view(np.int64)
+        values[unsigned] = self.bits[unsigned]
         return values
 
-    @cached_property
-    def used_probes(self) -> list[Probe]:
-        counts = np.bincount(self.probe, minlength=len(self.probes))
-        return [probe for probe, count in zip(self.probes, counts, strict=True) if count]
-
     @property
-    def labels(self) -> set[str]:
-        return {probe.label for probe in self.used_probes}
-
-    @property
-    def has_points(self) -> bool:
-        return any(probe.site for probe in self.used_probes)
+    def is_shared(self) -> Array:
+        """Which records stand for several columns."""
+        is_shared: Array = (self.point[0] == EVERY) | (self.point[1] == EVERY)
+        return is_shared
 
     def where(self, kept: Array) -> Trace:
-        if kept.all():
-            return self
-        return self.take(kept)
+        return self if kept.all() else self.take(np.flatnonzero(kept))
 
-    def take(self, chosen: Array) -> Trace:
-        names = ("probe", "point", "bits", "number", "step", "rank")
-        columns: dict[str, Any] = {name: _take(getattr(self, name), chosen) for name in names}
+    def take(self, indices: Array) -> Trace:
+        columns: dict[str, Any] = {name: take(getattr(self, name), indices) for name in _FIELDS}
         return replace(self, **columns)
 
 
-def _spread(parts: Sequence[Array | int], lengths: list[int]) -> Array:
-    """One column from its parts. If it holds a single number throughout, it takes no memory."""
-    arrays = [
-        np.broadcast_to(np.asarray(p, np.int32), n)
-        for p, n in zip(parts, lengths, strict=True)
-        if n
-    ]
-    if all(each.strides == (0,) and each[0] == arrays[0][0] for each in arrays):
-        return np.broadcast_to(arrays[0][0] if arrays else np.int32(0), sum(lengths))
-    return np.concatenate(arrays)
+def gathered(traces: Iterable[Trace], least: int) -> Iterator[Trace]:
+    """The same records, joined so that each piece but the last has at least so many."""
+    waiting: list[Trace] = []
+    count = 0
+    for trace in traces:
+        waiting.append(trace)
+        count += len(trace)
+        if count >= least:
+            whole, waiting, count = Trace.joined(trace.catalogue, waiting), [], 0
+            yield whole
+    if count:
+        yield Trace.joined(waiting[0].catalogue, waiting)
 
 
-def _take(column: Array, chosen: Array) -> Array:
-    if column.strides == (0,) and len(column):
-        count = int(np.count_nonzero(chosen)) if chosen.dtype == bool else len(chosen)
-        return np.broadcast_to(column[0], count)
-    taken: Array = column[..., chosen]
-    return taken
+def is_constant(column: Array) -> bool:
+    """Whether it is one number seen many times, which takes no memory."""
+    return column.strides == (0,) and len(column) > 0
 
 
-def text_of(data: bytes) -> str:
-    return data.decode("utf-8", "backslashreplace")
+def _joined(parts: Sequence[Array]) -> Array:
+    if all(is_constant(part) and part[0] == parts[0][0] for part in parts):
+        return np.broadcast_to(parts[0][0], sum(map(len, parts)))
+    return np.concatenate(parts, axis=-1)
+
+
+def take(column: Array, indices: Array) -> Array:
+    if is_constant(column):
+        return np.broadcast_to(column[0], len(indices))
+    return column.take(indices, axis=-1)

@@ -1,9 +1,8 @@
-"""Opens a trace, whatever form it is in."""
+"""Opens a trace, whatever form it is in, and reads it a piece at a time."""
 
 from __future__ import annotations
 
 import codecs
-import gzip
 import io
 import os
 import re
@@ -11,85 +10,136 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from importlib import import_module
 from itertools import chain
+from lzma import LZMAError
 
 from diaggen.errors import DiaggenError, file_error
 from diaggen.source.text import STDIN_NAME, wide_encoding
 from diaggen.trace.formats.binary import read_binary
 from diaggen.trace.formats.stream import MAGIC
 from diaggen.trace.formats.text import read_text
-from diaggen.trace.model import Progress, Trace
+from diaggen.trace.model import POSITIONS_A_FILE, Batch, Catalogue, File, Progress, Trace
 
 _BLOCK = 1 << 20  # its fields still fit the cache
+# The standard library's module for each kind of compressed file, by how the file starts.
+_UNPACKERS = {
+    rb"\x1f\x8b": "gzip",
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": "bz2",
+    rb"\xfd7zXZ\0|\x5d\0\0": "lzma",
+    rb"\x28\xb5\x2f\xfd": "compression.zstd",
+}
 
 
 class _NotATrace(DiaggenError):
     pass
 
 
-def files_of(path: str) -> list[str]:
-    """A folder's files, with rank 2 before rank 10; or just `path`."""
-    if not os.path.isdir(path):
-        return [path]
-    try:
-        names = [name for name in os.listdir(path) if not name.startswith(".")]
-    except OSError as cause:
-        raise file_error("read", path, cause) from None
-    names.sort(key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
-    return list(filter(os.path.isfile, (os.path.join(path, name) for name in names)))
+class Reading:
+    def __init__(self, path: str) -> None:
+        self.is_folder = os.path.isdir(path)
+        self._is_piped = path == "-"
+        name = STDIN_NAME if self._is_piped else path
+        entries = _entries(path) if self.is_folder else [name]
+        reasons = {each: self.is_folder and _why_not_read(each) for each in entries}
+        self.catalogue = Catalogue(name, (each for each in entries if not reasons[each]))
+        for entry in filter(reasons.get, entries):
+            if os.path.exists(entry):
+                self.catalogue.skipped.append(f"{entry} was not read: {reasons[entry]}")
+            else:
+                self.catalogue.folder_losses.append(f"{entry} is a link to nothing")
 
+    @property
+    def size(self) -> int:
+        names = (file.name for file in self.catalogue.files)
+        return sum(map(os.path.getsize, filter(os.path.isfile, names)))
 
-def load(path: str, progress: Progress = lambda _: None) -> Trace:
-    """`progress` is told of each so many bytes of the files read."""
-    if not os.path.isdir(path):
-        return _load_file(path, progress)
-    traces = []
-    for file in files_of(path):
+    def pieces(self, progress: Progress, numbers: Iterable[int] | None = None) -> Iterator[Trace]:
+        """Of the files with these numbers, or of all. `progress` is told of the bytes read."""
+        for number in range(len(self.catalogue.files)) if numbers is None else numbers:
+            file = self.catalogue.files[number]
+            count, remark = 0, "has no records"
+            try:
+                for batch in self._batches(file, progress):
+                    yield Trace.of(self.catalogue, batch, number * POSITIONS_A_FILE + count + 1)
+                    count += len(batch.probe)
+            except _NotATrace:
+                if not self.is_folder or ".diag" in os.path.basename(file.name):
+                    raise
+                remark = "was not read: it is no trace"
+            if self.is_folder and not count:
+                self.catalogue.skipped.append(f"{file.name} {remark}")
+
+    def _batches(self, file: File, progress: Progress) -> Iterator[Batch]:
         try:
-            traces.append(_load_file(file, progress))
-        except _NotATrace:
-            if ".diag" in os.path.basename(file):
-                raise
-    whole = Trace.joined(path, traces)
-    launches = {trace.launch: trace.name for trace in traces if trace.launch is not None}
-    if len(launches) > 1:
-        first, second, *_ = launches.values()
-        whole.losses.append(f"{path} mixes the traces of different runs: {first} and {second}")
-    return whole
+            with nullcontext(sys.stdin.buffer) if self._is_piped else open(file.name, "rb") as raw:
+                assert isinstance(raw, io.BufferedReader)
+                yield from batches_of(_blocks(file, raw, progress), file, self.catalogue)
+        except (zlib.error, LZMAError, UnicodeDecodeError, OSError) as cause:
+            if isinstance(cause, OSError) and cause.errno:
+                raise file_error("read", file.name, cause) from None
+            raise DiaggenError(f"{file.name} is corrupt: {cause}") from None
 
 
-def _load_file(path: str, progress: Progress) -> Trace:
-    name = STDIN_NAME if path == "-" else path
-    losses: list[str] = []
-    try:
-        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
-            assert isinstance(file, io.BufferedReader)
-            blocks = _blocks(name, file, progress, losses)
-            trace = _read(name, next(blocks, b""), blocks)
-    except (zlib.error, gzip.BadGzipFile, UnicodeDecodeError) as cause:
-        raise DiaggenError(f"{name} is corrupt: {cause}") from None
-    except OSError as cause:
-        raise file_error("read", name, cause) from None
-    trace.losses.extend(losses)
-    return trace
+def load(path: str) -> Trace:
+    """All of it, in memory."""
+    reading = Reading(path)
+    return Trace.joined(reading.catalogue, reading.pieces(lambda _: None))
 
 
-def _read(name: str, first: bytes, rest: Iterable[bytes]) -> Trace:
-    blocks: Iterable[bytes] = chain([first], rest)
-    if first.startswith(MAGIC) or (MAGIC.startswith(first) and (first or name.endswith(".diag"))):
-        return read_binary(name, blocks)
+def batches_of(blocks: Iterator[bytes], file: File, catalogue: Catalogue) -> Iterator[Batch]:
+    first = next(blocks, b"")
+    blocks = chain([first], blocks)
+    is_cut_header = MAGIC.startswith(first) and (first or file.name.endswith(".diag"))
+    if first.startswith(MAGIC) or is_cut_header:
+        yield from read_binary(blocks, file, catalogue)
+        return
     if encoding := wide_encoding(first):  # as a shell on Windows redirects
         blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding))
-    trace = read_text(name, blocks)
-    if not len(trace) and not encoding and b"\0" in first:
-        raise _NotATrace(f"{name} is corrupt, or no trace: it is binary, with no trace's header")
-    return trace
+    has_records = False
+    for batch in read_text(blocks, file, catalogue):
+        has_records |= len(batch.probe) > 0
+        yield batch
+    if not has_records and not encoding and b"\0" in first:
+        file.losses.clear()
+        raise _NotATrace(
+            f"{file.name} is corrupt, or no trace: it is binary, with no trace's header"
+        )
 
 
-def _blocks(
-    name: str, file: io.BufferedReader, progress: Progress, losses: list[str]
-) -> Iterator[bytes]:
-    stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+def _entries(folder: str) -> list[str]:
+    """With rank 2 before rank 10."""
+    try:
+        names = os.listdir(folder)
+    except OSError as cause:
+        raise file_error("read", folder, cause) from None
+    names.sort(key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
+    return [os.path.join(folder, name) for name in names]
+
+
+def _why_not_read(entry: str) -> str:
+    if os.path.basename(entry).startswith("."):
+        return "it is hidden"
+    if os.path.isdir(entry):
+        return "it is a folder; move its traces up, or compare it by itself"
+    return "" if os.path.isfile(entry) else "it is not a plain file"
+
+
+def _unpacked(name: str, raw: io.BufferedReader) -> io.BufferedIOBase:
+    for start, module in _UNPACKERS.items():
+        if re.match(start, raw.peek(16)):
+            try:
+                stream: io.BufferedIOBase = import_module(module).open(raw)
+            except ImportError:
+                raise DiaggenError(
+                    f"{name} needs a Python with {module}; unpack it first"
+                ) from None
+            return stream
+    return raw
+
+
+def _blocks(file: File, raw: io.BufferedReader, progress: Progress) -> Iterator[bytes]:
+    stream = _unpacked(file.name, raw)
     told, ended = 0, False
     while not ended:
         pieces, size = [], 0
@@ -99,9 +149,9 @@ def _blocks(
                 size += len(piece)
             ended = size < _BLOCK
         except EOFError:
-            losses.append(f"{name} is cut short: its compressed data ends early")
+            file.losses.append(f"{file.name} is cut short: its compressed data ends early")
             ended = True
-        if file.seekable():
-            progress(file.tell() - told)
-            told = file.tell()
+        done = raw.tell() if raw.seekable() else told
+        progress(done - told)
+        told = done
         yield b"".join(pieces)

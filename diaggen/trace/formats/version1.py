@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Iterator
 
 import numpy as np
 
 from diaggen.trace.formats.stream import Stream, widened
-from diaggen.trace.model import TYPES, Array, Batch, Probe, Trace, text_of
+from diaggen.trace.model import TYPES, Array, Batch, Catalogue, File, Probe, text_of
 
 _CHUNK = struct.Struct("<4sIQQ")
 _SITE = struct.Struct("<II")
@@ -19,18 +20,19 @@ _TYPE_BITS = 4
 
 
 class Reader:
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: Stream, file: File, catalogue: Catalogue) -> None:
         self._name = stream.name
         self._stream = stream
+        self._losses = file.losses
+        self._catalogue = catalogue
         self._sites: dict[int, tuple[str, str]] = {}
-        self._probes: dict[Probe, int] = {}
         self._probe_of_tag: Array = np.full(1, -1, np.int32)
-        self._batches: list[Batch] = []
         self._count = self._dropped = self._megabytes_needed = 0
-        self._losses: list[str] = []
+        self._has_ended = False
 
-    def trace(self) -> Trace:
-        if not self._read_chunks():
+    def batches(self) -> Iterator[Batch]:
+        yield from self._read_chunks()
+        if not self._has_ended:
             self._losses.append(self._stream.cut_short(self._count))
         if self._dropped:
             self._losses.append(
@@ -38,34 +40,33 @@ class Reader:
                 f"full; set DIAG_BUFFER_MB={self._megabytes_needed}, "
                 "or call DIAG_FLUSH() more often"
             )
-        return Trace.of(self._name, list(self._probes), self._batches, self._losses)
 
-    def _read_chunks(self) -> bool:
-        """Whether the end chunk was reached."""
-        while True:
+    def _read_chunks(self) -> Iterator[Batch]:
+        while not self._has_ended:
             self._stream.chunk_start = self._stream.offset
             header = self._stream.read(_CHUNK.size)
             if len(header) < _CHUNK.size:
-                return False
+                return
             kind, size, checksum, _ = _CHUNK.unpack(header)
             if _sum(header) != 2**64 - 1 or size % 8 or size > _LARGEST_PAYLOAD:
                 raise self._stream.corrupt("a chunk's header is damaged")
             payload = self._stream.read(size)
             if len(payload) < size:
                 if kind == b"RECS":
-                    self._records(payload[: len(payload) - len(payload) % _RECORD.itemsize])
-                return False
+                    yield self._records(payload[: len(payload) - len(payload) % _RECORD.itemsize])
+                return
             if _sum(payload) != checksum:
                 raise self._stream.corrupt("a chunk's checksum is wrong")
-            if kind == b"END ":
-                if payload != struct.pack("<Q", self._count) or self._stream.read(1):
-                    raise self._stream.corrupt("the end does not match the records before it")
-                return True
-            self._chunk(kind, payload)
+            if kind == b"RECS" and size % _RECORD.itemsize == 0:
+                yield self._records(payload)
+            else:
+                self._other_chunk(kind, payload)
 
-    def _chunk(self, kind: bytes, payload: memoryview) -> None:
-        if kind == b"RECS" and len(payload) % _RECORD.itemsize == 0:
-            self._records(payload)
+    def _other_chunk(self, kind: bytes, payload: memoryview) -> None:
+        if kind == b"END ":
+            if payload != struct.pack("<Q", self._count) or self._stream.read(1):
+                raise self._stream.corrupt("the end does not match the records before it")
+            self._has_ended = True
         elif kind == b"SITE" and len(payload) >= _SITE.size:
             number, length = _SITE.unpack_from(payload)
             label, _, site = text_of(bytes(payload[_SITE.size :][:length])).partition(" ")
@@ -84,7 +85,7 @@ class Reader:
                 f"a {text_of(kind)!r} chunk of {len(payload)} bytes is unknown"
             )
 
-    def _records(self, payload: memoryview) -> None:
+    def _records(self, payload: memoryview) -> Batch:
         records = np.frombuffer(payload, _RECORD)
         tags = records["tag"]
         probe = self._probe_of_tag.take(tags, mode="clip")
@@ -92,8 +93,8 @@ class Reader:
             self._learn(np.unique(tags[probe < 0]).tolist())
             probe = self._probe_of_tag.take(tags)
         bits = widened(records["bits"].copy(), tags & (2**_TYPE_BITS - 1))
-        self._batches.append(Batch(probe, np.ascontiguousarray(records["point"].T), bits))
         self._count += len(records)
+        return Batch(probe, np.ascontiguousarray(records["point"].T), bits)
 
     def _learn(self, tags: list[int]) -> None:
         for tag in tags:
@@ -106,7 +107,7 @@ class Reader:
         for tag in tags:
             site, code = divmod(tag, 2**_TYPE_BITS)
             probe = Probe(*self._sites[site], TYPES[code])
-            self._probe_of_tag[tag] = self._probes.setdefault(probe, len(self._probes))
+            self._probe_of_tag[tag] = self._catalogue.number_of(probe)
 
 
 def _sum(data: memoryview) -> int:

@@ -15,57 +15,76 @@ import numpy as np
 from diaggen.errors import DiaggenError
 from diaggen.trace.formats.chunks import AXES, PARTS, Malformed, Records, host_records, warp_records
 from diaggen.trace.formats.stream import MAGIC, Stream
-from diaggen.trace.model import TYPES, Array, Batch, Probe, Trace, text_of
+from diaggen.trace.keys import distinct, starts_of
+from diaggen.trace.model import TYPES, Array, Batch, Catalogue, File, Probe, Trace, text_of
 
 _HEADER = struct.Struct("<16xQQiIQQQIIQ")
 _SEALED = 48  # bytes of it that never change
 _CHUNK = struct.Struct("<4sIiIQII")
 _TEXT = struct.Struct("<II")
 _LARGEST_PAYLOAD = 16 << 20
+_LEAST_BATCH = 1 << 16
 _RUNNING, _ENDED, _SIGNALLED = range(3)
 _BOUND_REACHED = 1 << 32
 _ALL_ONES = 0xFFFF_FFFF
 
 
 class Reader:
-    def __init__(self, stream: Stream, start: bytes) -> None:
-        self.losses: list[str] = []
+    """A thread fills its chunk while later ones are written, so records wait for their turn.
+
+    While they wait, their probes are numbered by key, since a site may be declared after its chunk.
+    """
+
+    def __init__(self, stream: Stream, start: bytes, file: File, catalogue: Catalogue) -> None:
         self._stream = stream
+        self._file = file
+        self._catalogue = catalogue
         self._header = start + stream.read(_HEADER.size - len(start))
         self._sites: dict[int, list[str]] = {}
-        # A thread's chunk may start before the site of a record in it is declared.
         self._keys: dict[int, int] = defaultdict(count().__next__)
-        self._parallel: set[int] = set()  # indices of probes
+        self._parallel: set[int] = set()  # of the keys' numbers
+        self._numbers: Array = np.empty(0, np.int32)  # in the catalogue for each of those, or -1
+        self._waiting: list[Trace] = []  # with times for positions
         self._record_count = 0
         self._is_cut_short = False
-        self._last_indices: list[int] = []
-        self._launch: int | None = None
 
-    def trace(self) -> Trace:
-        batches, times = [], []
-        for batch, time in self.batches():
-            batches.append(batch)
-            times.append(np.broadcast_to(time, len(batch.probe)))
-        probes = [self._probe(key) for key in self._keys]
-        known = [probe or Probe("", None, TYPES[0]) for probe in probes]
-        trace = Trace.of(self._stream.name, known, batches, self.losses)
-        if not _are_in_order(times):
-            order = np.argsort(np.concatenate(times), kind="stable")
-            trace = replace(trace.take(order), number=trace.number)
-        if None in probes:  # their declarations were lost with the end of the file
-            trace = trace.where(np.array([probe is not None for probe in probes])[trace.probe])
+    def batches(self) -> Iterator[Batch]:
+        given, due = 0, _LEAST_BATCH
+        for time in self._read_chunks():
+            if self._record_count >= due:
+                batch = self._release(time)
+                given += len(batch.probe)
+                due = self._record_count + max(_LEAST_BATCH, self._record_count - given)
+                yield batch
+        batch = self._release(None)
         if self._is_cut_short:
-            self.losses.insert(0, self._stream.cut_short(len(trace)))
-        return replace(trace, launch=self._launch)
+            self._file.losses.insert(0, self._stream.cut_short(given + len(batch.probe)))
+        yield batch
 
-    def batches(self) -> Iterator[tuple[Batch, Array]]:
-        """In the file's order, each with the times by which several writers' records interleave."""
+    def _release(self, until: int | None) -> Batch:
+        """The records that no later chunk can precede, as chunks start in the order of time."""
+        self._learn_probes()
+        waiting = Trace.joined(self._catalogue, self._waiting)
+        if (waiting.position[1:] < waiting.position[:-1]).any():
+            waiting = waiting.take(np.argsort(waiting.position, kind="stable"))
+        is_ready = self._numbers[waiting.probe] >= 0
+        if until is not None:
+            is_ready = np.logical_and.accumulate(is_ready & (waiting.position <= until))
+        elif not (is_ready.all() or self._is_cut_short or self._header[64] == _RUNNING):
+            raise self._stream.corrupt("a record has an unknown site")
+        ready, self._waiting = waiting.where(is_ready), [waiting.where(~is_ready)]
+        return Batch(self._numbers[ready.probe], ready.point, ready.bits, ready.step, ready.rank)
+
+    def _read_chunks(self) -> Iterator[int]:
+        """Gives the time of each chunk that has records, once they are waiting."""
         if len(self._header) < _HEADER.size:
             self._is_cut_short = True
             return
         fields = _HEADER.unpack(self._header)
         _, launch, rank, axes, _, extent, dropped, ending, twin, obstacle = fields
-        self._launch = launch if launch % 2 else None
+        self._file.launch = launch if launch % 2 else None
+        self._file.is_marked = True
+        self._file.ranks.update([rank] if rank >= 0 else [])
         extent += self._stream.offset - _HEADER.size
         is_sealed = _sum(self._header[:_SEALED]) == _ALL_ONES and self._header[44:48] == bytes(4)
         if not is_sealed or ending ^ twin != _ALL_ONES:
@@ -76,13 +95,8 @@ class Reader:
         while self._stream.offset < extent and not self._is_cut_short:
             if chunk := self._next_chunk():
                 records, step, time = chunk
-                self._record_count += len(records.key)
-                batch = Batch(
-                    self._indices(records.key), records.point, records.bits, step, max(rank, 0)
-                )
-                if records.time is not None or records.is_from_gpu:
-                    self._parallel.update(self._last_indices)
-                yield batch, np.array(time, np.uint64) if records.time is None else records.time
+                self._add(records, step, max(rank, 0), time)
+                yield time
         # A run that was killed may have left part of a chunk past the extent.
         has_more = ending == _ENDED and self._stream.peek(len(MAGIC)) not in (b"", MAGIC)
         if self._stream.offset > extent or has_more:
@@ -133,7 +147,7 @@ class Reader:
         number, length = _TEXT.unpack_from(payload)
         text = text_of(bytes(payload[_TEXT.size :][:length]))
         if kind == b"FALT":
-            self.losses.append(
+            self._file.losses.append(
                 f"{self._stream.name}: the run faulted, so records are missing: {text}"
             )
             return
@@ -142,34 +156,46 @@ class Reader:
         if " " not in origin or self._sites.setdefault(number, fields) != fields:
             raise Malformed
 
-    def _indices(self, keys: Array) -> Array:
-        """An index into the trace's probes for each key. Neighbours often have the same one."""
-        starts = np.flatnonzero(np.diff(keys, prepend=~keys[:1]))
-        distinct, which = np.unique(keys[starts], return_inverse=True)
-        indices = np.array([self._keys[key] for key in distinct.tolist()], np.int32)
-        self._last_indices = indices.tolist()
-        return np.repeat(indices[which], np.diff(starts, append=len(keys)))
+    def _add(self, records: Records, step: int, rank: int, time: int) -> None:
+        numbers = self._numbered(records.key, records.time is not None or records.is_from_gpu)
+        chunk = Trace.of(self._catalogue, Batch(numbers, records.point, records.bits, step, rank))
+        times = np.uint64(time) if records.time is None else records.time
+        self._waiting.append(replace(chunk, position=np.broadcast_to(times, len(chunk))))
+        self._record_count += len(chunk)
 
-    def _probe(self, key: int) -> Probe | None:
-        number, part, code = key >> 8, key >> 4 & 15, key & 15
-        if number in self._sites:
-            label, site, function, statement = (*self._sites[number], "", "")[:4]
-            is_parallel = bool(statement) and self._keys[key] in self._parallel
-            return Probe(label + PARTS[part], site, TYPES[code], function, statement, is_parallel)
-        if self._is_cut_short or self._header[64] == _RUNNING:
-            return None
-        raise self._stream.corrupt("a record has an unknown site")
+    def _numbered(self, keys: Array, is_parallel: bool) -> Array:
+        starts = starts_of(keys)  # a warp's records have the same one
+        known = distinct(keys[starts])
+        numbers = np.array([self._keys[key] for key in known.tolist()], np.int32)
+        if is_parallel:
+            self._parallel.update(numbers.tolist())
+        which = np.searchsorted(known, keys[starts])
+        return np.repeat(numbers[which], np.diff(starts, append=len(keys)))
+
+    def _learn_probes(self) -> None:
+        growth = len(self._keys) - len(self._numbers)
+        self._numbers = np.pad(self._numbers, (0, growth), constant_values=-1)
+        keys = list(self._keys)
+        for number in np.flatnonzero(self._numbers < 0).tolist():
+            site, part, code = keys[number] >> 8, keys[number] >> 4 & 15, keys[number] & 15
+            if site in self._sites:
+                label, place, *about = self._sites[site]
+                probe = Probe(label + PARTS[part], place, TYPES[code], *about)
+                self._numbers[number] = self._catalogue.number_of(probe)
+        declared = {number for number in self._parallel if self._numbers[number] >= 0}
+        self._parallel -= declared
+        self._catalogue.parallel.update(self._catalogue.probes[self._numbers[n]] for n in declared)
 
     def _explain(self, ending: int, dropped: int, obstacle: int) -> None:
         name = self._stream.name
         if ending & 0xFF == _SIGNALLED:
             number = ending >> 8
             cause = signal.strsignal(number) if 0 < number < signal.NSIG else f"signal {number}"
-            self.losses.append(
+            self._file.losses.append(
                 f"{name}: the run faulted or was stopped, and the trace ends there: {cause}"
             )
         elif ending != _ENDED:
-            self.losses.append(
+            self._file.losses.append(
                 f"{name}: the run has not ended in order: it was killed, crashed, skipped its exit "
                 f"handlers or is still going. The trace has all {self._record_count:,} records "
                 "up to then"
@@ -179,14 +205,8 @@ class Reader:
         else:
             cause = f"the file could not be written: {os.strerror(obstacle % 4096)}"
         if dropped or obstacle:
-            self.losses.append(f"{name}: {dropped:,} records were dropped because {cause}")
+            self._file.losses.append(f"{name}: {dropped:,} records were dropped because {cause}")
 
 
 def _sum(data: bytes | memoryview) -> int:
     return int(np.frombuffer(data, "<u4").sum(dtype=np.uint32))
-
-
-def _are_in_order(times: list[Array]) -> bool:
-    """Those within one batch always are."""
-    ends = np.array([(each[0], each[-1]) for each in times if len(each)], np.uint64).ravel()
-    return bool((ends[1:] >= ends[:-1]).all())

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import re
 
-from diaggen.trace.model import REAL_TYPES, TYPES, UNTYPED_INTEGER, UNTYPED_REAL, Probe
-
-Point = tuple[int, int, int]
+from diaggen.trace.model import REAL_TYPES, TYPES, UNTYPED_INTEGER, UNTYPED_REAL, Point, Probe
 
 _COORDINATE = r"(-?\d{1,10})"
 _MODERN = re.compile(

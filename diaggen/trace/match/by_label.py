@@ -1,82 +1,77 @@
-"""Pairs the n-th record of a label at a point with the n-th on the other side."""
+"""Pairs the n-th record of a label at a point with the n-th on the other side, around any gaps."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
 
 import numpy as np
 
-from diaggen.trace.model import Array, Probe, Trace
+from diaggen.trace.keys import latest_before, nth_with_nth, packed, shared_keys
+from diaggen.trace.match import Places
+from diaggen.trace.match.by_order import on_log_scale
+from diaggen.trace.match.gaps import UnevenRuns
+from diaggen.trace.model import Array, Trace
 
-_KEY_LIMIT = 2**63
+# What it costs to pair two records: for each decade by which their values part, for following
+# different records, and for being from sites that seldom pair.
+_VALUE_COST, _PLACE_COST, _SITE_COST = 2, 3, 4
+_DECADES = 10.0 ** np.arange(-5, 1)
 
 
-def match_by_label(reference: Trace, candidate: Trace, aliases: Mapping[str, str]) -> Array:
-    """For each of the reference's records, the index of its partner, or -1."""
-    partner = np.full(len(reference), -1)
-    if not len(reference) or not len(candidate):
+def match_by_label(
+    ours: Trace, theirs: Trace, labels: Sequence[Array], places: Sequence[Places]
+) -> Array:
+    """For each of our records, the index of its partner, or -1.
+
+    Partners have the same number in `labels`, and the same place.
+    """
+    keys = shared_keys([*places[0], labels[0]], [*places[1], labels[1]])
+    partner = nth_with_nth(*keys)
+    if len(ours) == len(theirs) == np.count_nonzero(partner >= 0):
         return partner
-    keys, span = packed(_fields(reference, candidate, aliases))
-    ours, our_order = _sorted(keys[: len(reference)], span)
-    theirs, their_order = _sorted(keys[len(reference) :], span)
-    if np.array_equal(ours, theirs):
-        partner[our_order] = their_order
+    runs = UnevenRuns(*keys)
+    if not len(runs):
         return partner
-
-    # The n-th of a run of equal keys is n places past the start of that run on the other side.
-    index = np.arange(len(ours))
-    run_start = np.maximum.accumulate(np.where(np.diff(ours, prepend=-1) != 0, index, 0))
-    place = np.searchsorted(theirs, ours) + (index - run_start)
-    found = (place < len(theirs)) & (theirs.take(place, mode="clip") == ours)
-    partner[our_order[found]] = their_order[place[found]]
+    partner[runs.pairs(0)[0]] = -1
+    costs = _Costs(ours, theirs, partner, places)
+    for _ in range(2):  # the first round teaches which sites go together
+        own, other = runs.cheapest(costs)
+        costs.learn_sites(own, other)
+    partner[own] = other
     return partner
 
 
-def _fields(reference: Trace, candidate: Trace, aliases: Mapping[str, str]) -> Iterator[Array]:
-    """What must be equal in a pair, for the records of both traces."""
-    by_point = reference.has_points and candidate.has_points
-    numbers: dict[tuple[str, bool], int] = {}
+class _Costs:
+    def __init__(
+        self, ours: Trace, theirs: Trace, partner: Array, places: Sequence[Places]
+    ) -> None:
+        self._probes = ours.probe.astype(np.int64) << 32, theirs.probe
+        self._values = on_log_scale(ours.values), on_log_scale(theirs.values)
+        sure = np.flatnonzero(partner >= 0)
+        self._sure = sure, partner[sure]
+        # For each record, which of the sure pairs it follows at its point.
+        self._follows = [
+            latest_before(packed(fields), among, np.arange(len(trace)))
+            for trace, fields, among in zip((ours, theirs), places, self._sure, strict=True)
+        ]
+        self._usual_sites: Array | None = None
 
-    def labels(trace: Trace, renamed: Mapping[str, str]) -> Array:
-        def number(probe: Probe) -> int:
-            key = renamed.get(probe.label, probe.label), by_point and bool(probe.site)
-            return numbers.setdefault(key, len(numbers))
+    def __call__(self, own: Array, other: Array) -> Array:
+        distance = np.abs(self._values[0][own] - self._values[1][other])
+        costs = _VALUE_COST * np.searchsorted(_DECADES, distance)
+        costs += _PLACE_COST * (self._follows[0][own] != self._follows[1][other])
+        if self._usual_sites is not None:
+            costs += _SITE_COST * ~np.isin(self._sites(own, other), self._usual_sites)
+        return np.asarray(costs)
 
-        return trace.column(number, np.int32)
+    def learn_sites(self, own: Array, other: Array) -> None:
+        """Two sites go together if either has most of its pairs with the other."""
+        every_pair = np.r_[self._sites(own, other), self._sites(*self._sure)]
+        sites, counts = np.unique(every_pair, return_counts=True)
+        ours, theirs = sites >> 32, sites & 0xFFFF_FFFF
+        totals = np.minimum(np.bincount(ours, counts)[ours], np.bincount(theirs, counts)[theirs])
+        self._usual_sites = sites[2 * counts > totals]
 
-    yield np.concatenate([labels(reference, aliases), labels(candidate, {})])
-    for axis in range(3 * by_point):
-        yield np.concatenate([reference.point[axis], candidate.point[axis]])
-
-
-def packed(fields: Iterator[Array]) -> tuple[Array, int]:
-    """One integer a record, equal where all fields are; and a bound on those integers."""
-    keys: Array | None = None
-    span = 1
-    for field in fields:
-        low = int(field.min())
-        width = int(field.max()) - low + 1
-        if keys is None:
-            keys = np.zeros(len(field), np.int64)
-        if span * width >= _KEY_LIMIT:
-            distinct, keys = np.unique(keys, return_inverse=True)
-            span = len(distinct)
-        keys *= width
-        keys += field
-        keys -= low
-        span *= width
-    assert keys is not None
-    return keys, span
-
-
-def _sorted(keys: Array, span: int) -> tuple[Array, Array]:
-    """The keys in order, and the stable permutation that puts them so."""
-    index_bits = len(keys).bit_length()
-    if span << index_bits >= _KEY_LIMIT:
-        order = np.argsort(keys, kind="stable")
-        return keys[order], order
-    # A plain sort is several times faster than an argsort, so let each key carry its index.
-    tagged = keys << index_bits
-    tagged |= np.arange(len(keys))
-    tagged.sort()
-    return tagged >> index_bits, tagged & ((1 << index_bits) - 1)
+    def _sites(self, own: Array, other: Array) -> Array:
+        sites: Array = self._probes[0][own] | self._probes[1][other]
+        return sites

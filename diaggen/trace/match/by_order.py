@@ -1,4 +1,4 @@
-"""Aligns two traces by order and value, whatever their labels.
+"""Aligns each column of two traces by order and value, whatever their labels.
 
 The best alignment is found by dynamic programming, but only in a corridor around runs of values
 that occur once on each side. If the best path touches the corridor's wall, the corridor widens.
@@ -7,11 +7,13 @@ that occur once on each side. If the best path touches the corridor's wall, the 
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from diaggen.errors import DiaggenError
+from diaggen.trace.keys import distinct, in_order, nth_with_nth
+from diaggen.trace.match.labels import Labels
 from diaggen.trace.model import Array, Progress, Trace
 
 MOST_RECORDS = 1_000_000
@@ -28,17 +30,45 @@ _SKIP_REFERENCE, _SKIP_CANDIDATE = 1, 2
 
 
 def match_by_order(
-    reference: Trace, candidate: Trace, aliases: Mapping[str, str], progress: Progress
+    ours: Trace, theirs: Trace, labels: Labels, columns: Sequence[Array], progress: Progress
 ) -> Array:
-    """For each of the reference's records, the index of its partner, or -1."""
-    rows, columns = len(reference), len(candidate)
-    if max(rows, columns) > MOST_RECORDS:
-        raise _too_much(f"takes at most {MOST_RECORDS:,} records a side")
-    if not rows or not columns:
-        return np.full(rows, -1)
-    ours, theirs = _on_log_scale(reference.values), _on_log_scale(candidate.values)
-    stems = _stems(reference, candidate, aliases)
-    anchors = _anchors(ours, theirs)
+    """For each of our records, the index of its partner, or -1.
+
+    Partners have the same key in `columns`.
+    """
+    values = on_log_scale(ours.values), on_log_scale(theirs.values)
+    stems = _stems(ours, theirs, labels)
+    partner = nth_with_nth(*columns)
+    # Nothing can better a column that pairs off as it stands.
+    is_paired = partner >= 0
+    is_unsettled = ~is_paired
+    is_unsettled[is_paired] = (
+        np.abs(values[0][is_paired] - values[1][partner[is_paired]]) > _GRAINS[0]
+    )
+    spare = np.delete(columns[1], partner[is_paired])
+    unsettled = distinct(np.r_[columns[0][is_unsettled], spare])
+    for own, other in zip(*(_members(keys, unsettled) for keys in columns), strict=True):
+        if len(own) and len(other):
+            their_stems = stems[1][other]
+            found = _aligned(
+                values[0][own], values[1][other], (stems[0][own], their_stems), progress
+            )
+            partner[own] = np.where(found >= 0, other[found], -1)
+    return partner
+
+
+def _members(keys: Array, wanted: Array) -> Iterator[Array]:
+    """The indices that have each wanted key."""
+    keys, order = in_order(keys)
+    ends = (np.searchsorted(keys, wanted, side) for side in ("left", "right"))
+    return (order[start:stop] for start, stop in zip(*ends, strict=True))
+
+
+def _aligned(ours: Array, theirs: Array, stems: tuple[Array, Array], progress: Progress) -> Array:
+    rows, columns = len(ours), len(theirs)
+    refuse_too_many(max(rows, columns))
+    is_small = max(rows, columns) <= _FIRST_MARGIN
+    anchors = np.array([[0, rows], [0, columns]]) if is_small else _anchors(ours, theirs)
     margin = _FIRST_MARGIN
     while True:
         low, high = _corridor(anchors, rows, columns, margin)
@@ -51,19 +81,24 @@ def match_by_order(
         margin *= 4
 
 
+def refuse_too_many(count: int) -> None:
+    if count > MOST_RECORDS:
+        raise _too_much(f"aligns at most {MOST_RECORDS:,} records a side at a time")
+
+
 def _too_much(reason: str) -> DiaggenError:
     mend = "narrow the traces with --select or --ignore, or use --match label with --alias"
     return DiaggenError(f"--match order {reason}; {mend}")
 
 
-def _on_log_scale(values: Array) -> Array:
+def on_log_scale(values: Array) -> Array:
     """Numbers whose distance is the relative error, and large between signs and kinds."""
     with np.errstate(divide="ignore", invalid="ignore"):
         scaled = np.sign(values) * (np.log(np.abs(values)) + 1000)
     return np.nan_to_num(np.where(values == 0, 0, scaled), nan=3000, posinf=2000, neginf=-2000)
 
 
-def _stems(reference: Trace, candidate: Trace, aliases: Mapping[str, str]) -> tuple[Array, Array]:
+def _stems(reference: Trace, candidate: Trace, labels: Labels) -> tuple[Array, Array]:
     """Labels as numbers. Ports often keep only the first part of one, as in qs for qs_093."""
     numbers: dict[str, int] = {}
 
@@ -71,7 +106,7 @@ def _stems(reference: Trace, candidate: Trace, aliases: Mapping[str, str]) -> tu
         return numbers.setdefault(label[:8].split("_")[0].lower(), len(numbers))
 
     return (
-        reference.column(lambda probe: stem(aliases.get(probe.label, probe.label)), np.int32),
+        reference.column(lambda probe: stem(labels.theirs_for(probe.label)), np.int32),
         candidate.column(lambda probe: stem(probe.label), np.int32),
     )
 

@@ -2,138 +2,166 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from diaggen.trace.match.by_label import packed
-from diaggen.trace.match.statements import Statement, Statements
-from diaggen.trace.match.twins import find_twins
-from diaggen.trace.model import Array, Trace
+from diaggen.trace.keys import (
+    distinct,
+    in_order,
+    nth_with_nth,
+    packed,
+    places_in_runs,
+    shared_keys,
+    starts_of,
+)
+from diaggen.trace.match import Matching
+from diaggen.trace.match.statements import Runs
+from diaggen.trace.match.twins import Twins
+from diaggen.trace.model import Array
 
 _ROUGHLY = 1e-4
 
 
-def is_automatic(trace: Trace) -> bool:
-    return any(probe.statement for probe in trace.probes)
-
-
-class _Runs(NamedTuple):
-    """One statement's records."""
+class _Records(NamedTuple):
+    """Those of one side of a group of twins."""
 
     indices: Array
     values: Array
-    own_key: Array  # equal for those of one rank, step and point
-    shared_key: Array  # the same, by the coordinates that its twin has too
-    is_parallel: bool
+    own_key: Array  # equal for those of one place
+    shared_key: Array  # the same, by the coordinates that the other side has too
 
 
 class Pairing:
     """A record that stands for every column pairs with one in each, so it may be in many pairs."""
 
-    def __init__(self, reference: Trace, candidate: Trace, aliases: Mapping[str, str]) -> None:
-        self.sides = Statements(reference), Statements(candidate)
-        self.twins = find_twins(*self.sides, aliases)
-        nothing = np.empty(0, np.int64)
-        self.reordered: set[int] = set()  # those whose values agree only in another order
-        self._agreeing: set[int] = set()
+    def __init__(self, twins: Twins, ours: Runs, theirs: Runs) -> None:
+        self.reordered: set[int] = set()  # the groups whose values agree only in another order
         self.inverted: set[int] = set()  # the tests whose twins have their branches exchanged
-        tests_last = sorted(self.twins.items(), key=lambda pair: self.sides[0].all[pair[0]].is_test)
-        found = [self._pair(*twins) for twins in tests_last] or [(nothing,) * 4]
-        ours, theirs, *unmatched = (np.concatenate(parts) for parts in zip(*found, strict=True))
-        order = np.argsort(ours, kind="stable")
-        self.ours, self.theirs = ours[order], theirs[order]
-        self.unmatched = [np.sort(each) for each in unmatched]
+        self._twins = twins
+        self.sides = ours, theirs
+        self._groups = [twins.group_of[n][side.number] for n, side in enumerate(self.sides)]
 
-    def lone(self, side: int) -> list[Statement]:
-        paired = set(self.twins.values() if side else self.twins)
-        return [each for number, each in enumerate(self.sides[side].all) if number not in paired]
+        straight, troubled = self._straight()
+        self._agreeing = set(range(len(twins.groups))) - troubled
+        # A test that agrees may be one that should have been turned round.
+        troubled |= {g - 1 for g in troubled if g and twins.leaders(g - 1)[0].is_test}
+        tests_last = sorted(troubled, key=lambda group: (twins.leaders(group)[0].is_test, group))
+        is_settled = ~np.isin(self._groups[0][straight.ours], list(troubled))
+        straight = straight._replace(
+            ours=straight.ours[is_settled], theirs=straight.theirs[is_settled]
+        )
+        found = [straight, *map(self._pair, tests_last)]
+        parts = zip(*((each.ours, each.theirs, *each.unmatched) for each in found), strict=True)
+        own, other, lacking, surplus = map(np.concatenate, parts)
+        own, order = in_order(own)
+        is_inverted = np.isin(self._groups[0][own], list(self.inverted)) if self.inverted else None
+        self.matching = Matching(
+            own, other[order], (np.sort(lacking), np.sort(surplus)), is_inverted
+        )
 
-    def records_with_twins(self, side: int) -> int:
-        numbers = self.twins.values() if side else self.twins
-        return sum(len(self.sides[side].records[number]) for number in numbers)
+    def _straight(self) -> tuple[Matching, set[int]]:
+        """Pairs all at once the groups that agree as they stand, and names the others."""
+        ours, theirs = self.sides
+        keys = shared_keys((*ours.places, self._groups[0]), (*theirs.places, self._groups[1]))
+        own, other, unmatched, _ = Matching.of(nth_with_nth(*keys), len(theirs.trace))
+        groups = self._groups[0][own]
+        is_close = _is_close(ours.trace.values[own], theirs.trace.values[other])
+        uneven = (side[each] for side, each in zip(self._groups, unmatched, strict=True))
+        troubled = distinct(np.concatenate([groups[~is_close], *uneven, [-1]]))
+        is_settled = ~np.isin(groups, troubled)
+        settled = Matching(own[is_settled], other[is_settled], (own[:0], other[:0]))
+        return settled, set(troubled[1:].tolist())
 
-    def is_inverted(self, pairs: slice) -> Array:
-        return np.isin(self.sides[0].number[self.ours[pairs]], list(self.inverted))
-
-    def _is_turned_round(self, own: int, other: int) -> bool:
+    def _is_turned_round(self, ours: Array, theirs: Array) -> bool:
         """Judged by what follows each outcome, since a wrong test has opposite outcomes too."""
-        ours = [self.sides[0].follower(own, outcome) for outcome in (False, True)]
-        theirs = [self.sides[1].follower(other, outcome) for outcome in (False, True)]
-        twins = [-1 if each is None else self.twins.get(each, -1) for each in ours]
-        crossed = [n for n, twin, met in zip(ours, twins, theirs[::-1], strict=True) if twin == met]
-        is_straight = any(twin == met for twin, met in zip(twins, theirs, strict=True))
+        own, other = (
+            [self._following_group(side, records, outcome) for outcome in (False, True)]
+            for side, records in enumerate((ours, theirs))
+        )
+        crossed = [one for one, met in zip(own, other[::-1], strict=True) if one == met >= 0]
+        is_straight = any(one == met >= 0 for one, met in zip(own, other, strict=True))
         return not is_straight and (len(crossed) == 2 or not self._agreeing.isdisjoint(crossed))
 
-    def _may_be_reordered(self, own: int) -> bool:
-        """Outcomes fit another order by chance, so a test needs a neighbour that does too."""
-        return not self.sides[0].all[own].is_test or bool({own - 1, own + 1} & self.reordered)
+    def _following_group(self, side: int, records: Array, outcome: bool) -> int:
+        follower = self.sides[side].follower(records, outcome)
+        return -1 if follower is None else int(self._twins.group_of[side][follower])
 
-    def _pair(self, own: int, other: int) -> tuple[Array, Array, Array, Array]:
-        """The indices of the two sides' paired records, and of those that lack a partner."""
-        left_out = self.sides[0].left_out(own), self.sides[1].left_out(other)
-        ours, theirs = self._runs(own, other, ~(left_out[0] | left_out[1]))
-        is_same = self.sides[0].all[own].text == self.sides[1].all[other].text
-        if self.sides[0].all[own].is_test and not is_same and self._is_turned_round(own, other):
-            self.inverted.add(own)
+    def _may_be_reordered(self, group: int) -> bool:
+        """Outcomes fit another order by chance, so a test needs a neighbour that does too."""
+        is_test = self._twins.leaders(group)[0].is_test
+        return not is_test or bool({group - 1, group + 1} & self.reordered)
+
+    def _pair(self, group: int) -> Matching:
+        own, other = self._twins.leaders(group)
+        left_out = self._twins.left_out(group)
+        ours, theirs = self._records(group, ~(left_out[0] | left_out[1]))
+        is_same = own.text == other.text
+        if own.is_test and not is_same and self._is_turned_round(ours.indices, theirs.indices):
+            self.inverted.add(group)
             theirs = theirs._replace(values=1 - theirs.values)
         is_swapped = left_out[0].sum() > left_out[1].sum()
         finer, coarser = (theirs, ours) if is_swapped else (ours, theirs)
         is_shared = bool(left_out[0].any() or left_out[1].any())
         partner = _partners(finer, coarser, by_value=False)
         wrong = _misfits(finer, coarser, partner)
-        if not len(wrong):
-            self._agreeing.add(own)
+        if not wrong:
+            self._agreeing.add(group)
         # Threads that share a point run in any order, and a port may run its loops in another.
-        is_unordered = is_shared and (ours.is_parallel or theirs.is_parallel)
-        if len(wrong) and (is_unordered or (not is_same and self._may_be_reordered(own))):
+        is_unordered = is_shared and self._twins.is_parallel(group)
+        if wrong and (is_unordered or (not is_same and self._may_be_reordered(group))):
             by_value = _partners(finer, coarser, by_value=True)
-            if 2 * len(_misfits(finer, coarser, by_value)) <= len(wrong):
+            if 2 * _misfits(finer, coarser, by_value) <= wrong:
                 partner = by_value
-                self.reordered.update([] if is_unordered else [own])
+                self.reordered.update([] if is_unordered else [group])
 
         pairs = finer.indices[partner >= 0], coarser.indices[partner[partner >= 0]]
         spare = finer.indices[partner < 0], np.delete(coarser.indices, partner[partner >= 0])
-        if is_shared and not is_same:  # as when one side runs it once, and the other in each thread
+        # One side may run it once, and the other in each thread.
+        if (is_shared and not is_same) or (left_out[0] != left_out[1]).any():
             spare = spare[0][:0], spare[1][:0]
-        return (pairs[1], pairs[0], spare[1], spare[0]) if is_swapped else (*pairs, *spare)
+        return Matching(pairs[1], pairs[0], spare[::-1]) if is_swapped else Matching(*pairs, spare)
 
-    def _runs(self, own: int, other: int, shared_axes: Array) -> list[_Runs]:
-        chosen = [(s.trace, s.records[n]) for s, n in zip(self.sides, (own, other), strict=True)]
-        fields = np.hstack(
-            [np.vstack([t.rank[at], t.step[at], t.point[:, at]]) for t, at in chosen]
-        )
-        own_keys, shared_keys = (
-            np.split(packed(iter(rows))[0], [len(chosen[0][1])])
-            for rows in (fields, fields[np.r_[True, True, shared_axes]])
-        )
+    def _records(self, group: int, shared_axes: Array) -> list[_Records]:
+        sides = zip(self.sides, self._twins.groups[group], strict=True)
+        indices = [side.records_of(members) for side, members in sides]
+        places = [side.places.take(at) for side, at in zip(self.sides, indices, strict=True)]
+        is_shared = [True, True, *shared_axes]
+        shared = shared_keys(*(compress(fields, is_shared) for fields in places))
         return [
-            _Runs(at, trace.values[at], own_key, shared_key, trace[at[0]].probe.is_parallel)
-            for (trace, at), own_key, shared_key in zip(chosen, own_keys, shared_keys, strict=True)
+            _Records(at, side.trace.values[at], packed(fields), key)
+            for side, at, fields, key in zip(self.sides, indices, places, shared, strict=True)
         ]
 
 
-def _turns(runs: _Runs, by_value: bool) -> Array:
+def _is_close(ours: Array, theirs: Array) -> Array:
+    return np.isclose(ours, theirs, _ROUGHLY, 0, equal_nan=True)
+
+
+def _turns(records: _Records, by_value: bool) -> Array:
     """Each record's place among those at its point."""
-    order = np.lexsort((runs.values, runs.own_key) if by_value else (runs.own_key,))
-    keys = runs.own_key[order]
+    order = (
+        np.argsort(records.values, kind="stable") if by_value else np.arange(len(records.values))
+    )
+    keys, within = in_order(records.own_key[order])
     turns = np.empty(len(order), np.int64)
-    turns[order] = np.arange(len(order)) - np.searchsorted(keys, keys)
+    turns[order[within]] = places_in_runs(np.diff(starts_of(keys), append=len(keys)))
     return turns
 
 
-def _partners(finer: _Runs, coarser: _Runs, by_value: bool) -> Array:
+def _partners(finer: _Records, coarser: _Records, by_value: bool) -> Array:
     """For each of the former's records, the place of its partner among the latter's, or -1."""
-    turns = np.r_[_turns(finer, by_value), _turns(coarser, by_value)]
-    keys = packed(iter((np.r_[finer.shared_key, coarser.shared_key], turns)))[0]
-    wanted, offered = np.split(keys, [len(finer.indices)])
-    order = np.argsort(offered, kind="stable")
-    place = order.take(np.searchsorted(offered[order], wanted), mode="clip")
-    return np.where(offered[place] == wanted, place, -1)
+    if not len(coarser.indices):
+        return np.full(len(finer.indices), -1)
+    wanted, offered = shared_keys(*((r.shared_key, _turns(r, by_value)) for r in (finer, coarser)))
+    offered, order = in_order(offered)
+    place = np.searchsorted(offered, wanted).clip(max=len(offered) - 1)
+    return np.where(offered[place] == wanted, order[place], -1)
 
 
-def _misfits(finer: _Runs, coarser: _Runs, partner: Array) -> Array:
-    """The keys of the points at which some pair is far from agreeing."""
-    is_close = np.isclose(finer.values, coarser.values[partner], _ROUGHLY, 0, equal_nan=True)
-    return np.unique(finer.own_key[~is_close & (partner >= 0)])
+def _misfits(finer: _Records, coarser: _Records, partner: Array) -> int:
+    """At how many points some pair is far from agreeing."""
+    paired = np.flatnonzero(partner >= 0)
+    is_close = _is_close(finer.values[paired], coarser.values[partner[paired]])
+    return len(distinct(finer.own_key[paired[~is_close]]))

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from diaggen.trace.match.by_label import packed
+from diaggen.trace.keys import in_order, packed
+from diaggen.trace.match import Places
 from diaggen.trace.model import EVERY, Array, Probe, Trace
+from diaggen.trace.sides import Side
 
 _NAME = re.compile(r"(?<![\w.$])[A-Za-z_]\w*|(?<=[a-zA-Z_)\]]\.)[A-Za-z_]\w*")
 _NUMBER = re.compile(r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:[ed][-+]?\d+)?")
@@ -84,28 +87,48 @@ class Statement(NamedTuple):
 
 
 class Statements:
-    """Those that ran, in the order of their source."""
+    """Those that ran on one side, numbered in the order of their source."""
 
-    def __init__(self, trace: Trace) -> None:
-        self.trace = trace
-        used = dict.fromkeys(map(Statement.of, trace.used_probes))
+    def __init__(self, side: Side) -> None:
+        used = {Statement.of(probe): probe for probe in side.probes}
         starts = {each.function: n for n, each in reversed(list(enumerate(used)))}
         self.all = sorted(used, key=lambda each: (starts[each.function], each.place))
         numbers = {statement: number for number, statement in enumerate(self.all)}
-        self.number = trace.column(lambda probe: numbers.get(Statement.of(probe), -1), np.int32)
+        self.of_probe = side.catalogue.table(lambda p: numbers.get(Statement.of(p), -1), np.int32)
+        self.types = [used[each].type for each in self.all]
+        parallel = set(map(Statement.of, side.catalogue.parallel))
+        self.is_parallel = [each in parallel for each in self.all]
+        points = np.array([side.firsts[used[each]].point or (0, 0, 0) for each in self.all])
+        self.left_out: Array = points.reshape(-1, 3) == EVERY  # which coordinates are, of each
 
     def __len__(self) -> int:
         return len(self.all)
 
+
+class Runs:
+    """Some records, seen as runs of their statements."""
+
+    def __init__(self, statements: Statements, trace: Trace, places: Places) -> None:
+        self.statements = statements
+        self.trace = trace
+        self.places = places
+        self.number = statements.of_probe[trace.probe]
+
     @cached_property
     def records(self) -> list[Array]:
-        """The indices of each one's records."""
-        order = np.argsort(self.number, kind="stable")
-        return np.split(order, np.cumsum(np.bincount(self.number, minlength=len(self)))[:-1])
+        """The indices of each statement's."""
+        counts = np.bincount(self.number, minlength=len(self.statements))
+        return np.split(in_order(self.number)[1], np.cumsum(counts)[:-1])
 
-    def follower(self, test: int, outcome: bool) -> int | None:
-        """The statement that most often comes next at a point where a test has had an outcome."""
-        records = self.records[test]
+    def records_of(self, numbers: Sequence[int]) -> Array:
+        return np.sort(np.concatenate([self.records[number] for number in numbers]))
+
+    @cached_property
+    def columns(self) -> Array:
+        return packed(self.places.column)
+
+    def follower(self, records: Array, outcome: bool) -> int | None:
+        """The statement that most often comes next in a column where a test has had an outcome."""
         followers = self._next[records[self.trace.values[records] == outcome]]
         followers = followers[followers >= 0]
         return int(np.bincount(followers).argmax()) if len(followers) else None
@@ -113,13 +136,7 @@ class Statements:
     @cached_property
     def _next(self) -> Array:
         """For each record, the statement of the next at its point, or -1."""
-        keys = packed(iter((self.trace.rank, *self.trace.point)))[0]
-        order = np.argsort(keys, kind="stable")
+        keys, order = in_order(packed((self.columns, self.places.k)))
         following = np.full(len(keys), -1)
-        following[order[:-1]] = np.where(np.diff(keys[order]) == 0, self.number[order[1:]], -1)
+        following[order[:-1]] = np.where(np.diff(keys) == 0, self.number[order[1:]], -1)
         return following
-
-    def left_out(self, number: int) -> Array:
-        """Which of its three coordinates are."""
-        is_left_out: Array = self.trace.point[:, self.records[number][0]] == EVERY
-        return is_left_out

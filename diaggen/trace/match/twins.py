@@ -1,264 +1,53 @@
-"""Finds each statement's twin in the other trace: by identity, or by its text, values and order."""
+"""Which statements of the two sides do the same work."""
 
 from __future__ import annotations
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Mapping
-from itertools import pairwise, permutations
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from diaggen.trace.match.by_label import packed
-from diaggen.trace.match.statements import Statement, Statements
-from diaggen.trace.model import EVERY, Array
-
-# The same statement in the same place; or one that has moved; or one that was edited in place.
-_IDENTITIES: tuple[Callable[[Statement], Hashable], ...] = (
-    lambda each: (each.label, each.place, each.text),
-    lambda each: (each.label, each.function, each.text),
-    lambda each: (each.label, each.place, each.function),
-)
-_SAMPLED_COLUMNS = 12
-_SKETCH = 96  # of each statement's values
-_MOST_SHARERS = 40  # a value that more statements have says nothing
-# What each kind of likeness, from 0 to 1, adds to a pair's score; and what a pair must reach.
-_TARGET, _NAMES, _VALUES, _RUNS, _ENOUGH = 1.5, 2.5, 2.5, 0.8, 2.0
-_ENOUGH_OUT_OF_ORDER, _ENOUGH_IN_A_GAP = 2.8, 1.2
-_DOUBT, _DOUBTFUL_OVERLAP = 1.0, 0.05  # against a pair with neither name nor values in common
-_SURE_OVERLAP = 0.95
-_ROUNDS, _LESSONS = 4, 2
+from diaggen.trace.match.alignment import align_statements
+from diaggen.trace.match.statements import Runs, Statement
+from diaggen.trace.model import Array
 
 
-def find_twins(ours: Statements, theirs: Statements, aliases: Mapping[str, str]) -> dict[int, int]:
-    """The number of the candidate's statement for each of the reference's that has a twin."""
-    twins = _identical(ours, theirs)
-    if 2 * len(twins) > min(len(ours), len(theirs)) and len(ours) - len(twins) < 2:
-        return twins
-    if not len(ours) or not len(theirs):
-        return twins
-    evidence = _Evidence(ours, theirs)
-    names = {other.lower(): own.lower() for own, other in aliases.items()}
-    copies = evidence.copied()
-    guess = _aligned(evidence.scores({**copies, **names}), twins)
-    for _ in range(_LESSONS):
-        guess = _aligned(evidence.scores({**copies, **evidence.renamed(guess), **names}), twins)
-    return guess
+class Group(NamedTuple):
+    """The numbers of each side's statements. There are several if it has a case for each border."""
+
+    ours: list[int]
+    theirs: list[int]
 
 
-def _identical(ours: Statements, theirs: Statements) -> dict[int, int]:
-    twins: dict[int, int] = {}
-    for identity in _IDENTITIES:
-        groups: dict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-        for side, statements, taken in (0, ours, set(twins)), (1, theirs, set(twins.values())):
-            for number, statement in enumerate(statements.all):
-                if number not in taken:
-                    groups[identity(statement)][side].append(number)
-        for own, other in groups.values():
-            if len(own) == len(other):
-                twins.update(zip(own, other, strict=True))
-    return twins
+class Twins:
+    def __init__(self, sample: tuple[Runs, Runs], aliases: Mapping[str, str]) -> None:
+        self.sides = sample[0].statements, sample[1].statements
+        aligned = align_statements(sample, aliases)
+        self.groups = [Group([own], [other]) for own, other in sorted(aligned.items())]
+        self.crowded: set[int] = set()
+        self.group_of = [np.full(len(side), -1) for side in self.sides]
+        for number, group in enumerate(self.groups):
+            for side, members in enumerate(group):
+                self.group_of[side][members] = number
+        # A node is a group of twins, or after those a statement that has none.
+        self.nodes = list(self.groups)
+        self.node_of = [table.copy() for table in self.group_of]
+        for side, table in enumerate(self.node_of):
+            for number in np.flatnonzero(table < 0).tolist():
+                table[number] = len(self.nodes)
+                self.nodes.append(Group([], [number]) if side else Group([number], []))
 
+    def lone(self, side: int) -> list[Statement]:
+        return [self.sides[side].all[n] for n in np.flatnonzero(self.group_of[side] < 0)]
 
-class _Evidence:
-    """How alike each two statements are."""
+    def leaders(self, group: int) -> tuple[Statement, Statement]:
+        own, other = self.groups[group]
+        return self.sides[0].all[own[0]], self.sides[1].all[other[0]]
 
-    def __init__(self, ours: Statements, theirs: Statements) -> None:
-        self._sides = ours, theirs
-        columns = _sampled_columns(ours, theirs)
-        our_runs, their_runs = map(_runs, self._sides, columns)
-        self._runs = np.zeros((len(ours), len(theirs)), np.float32)
-        for own, other in zip(our_runs.T, their_runs.T, strict=True):
-            is_unknown = np.logical_or.outer(own < 0, other < 0)
-            self._runs += np.where(is_unknown, 0.5, np.equal.outer(own, other)) / our_runs.shape[1]
-        self._values = _overlap(*map(_sketches, self._sides, columns))
-        self._kinds_differ = np.not_equal.outer(
-            *([s.is_test for s in side.all] for side in self._sides)
-        )
+    def left_out(self, group: int) -> tuple[Array, Array]:
+        own, other = self.groups[group]
+        return self.sides[0].left_out[own[0]], self.sides[1].left_out[other[0]]
 
-    def scores(self, renamed: Mapping[str, str]) -> Array:
-        """`renamed` has the reference's name for some of the candidate's."""
-        ours, theirs = self._sides
-        own = [Counter(each.names + each.constants) for each in ours.all]
-        other = [
-            Counter([renamed.get(name, name) for name in each.names] + each.constants)
-            for each in theirs.all
-        ]
-        targets = [each.variable for each in ours.all]
-        their_targets = [renamed.get(each.variable, each.variable) for each in theirs.all]
-        same_target = _likeness(targets, their_targets)
-        # All tests have one label, so it says little.
-        weights = np.array([_TARGET / (1 + 2 * each.is_test) for each in ours.all], np.float32)
-        scores = weights[:, None] * same_target + _NAMES * _cosines(own, other)
-        # Outcomes agree by chance, and a wrong one is what is being looked for.
-        scores += _VALUES * self._values * weights[:, None] / _TARGET + _RUNS * self._runs
-        scores -= _DOUBT * ((same_target == 0) & (self._values < _DOUBTFUL_OVERLAP))
-        variables = {*targets, *(each.variable for each in theirs.all)}
-        is_copy = ([each.copied in variables for each in side.all] for side in self._sides)
-        # A copy has the name and the values of what it copies, but is no twin of a formula.
-        is_only_writer = (same_target == 1) & ((same_target == 1).sum(axis=1, keepdims=True) == 1)
-        is_unsure = ~is_only_writer & (self._values < _SURE_OVERLAP)
-        scores -= (_TARGET + _VALUES) * (np.not_equal.outer(*is_copy) & is_unsure)
-        return np.where(self._kinds_differ, 0, scores)
-
-    def copied(self) -> dict[str, str]:
-        """The candidate's own variables that hold a copy of one of the reference's."""
-        ours, theirs = self._sides
-        known = {name for each in ours.all for name in each.names}
-        written = {each.variable for each in ours.all}
-        held: dict[str, set[str]] = defaultdict(set)
-        for each in (each for each in theirs.all if "[" in each.text):  # to or from an array
-            for own, other in permutations((each.variable, each.copied or "")):
-                if own not in known and other in written:
-                    held[own].add(other)
-        return {name: min(sources) for name, sources in held.items() if name and len(sources) == 1}
-
-    def renamed(self, twins: Mapping[int, int]) -> dict[str, str]:
-        """Learns from the pairs whose values agree, and from those that differ in one name."""
-        ours, theirs = self._sides
-        votes: dict[str, Counter[str]] = defaultdict(Counter)
-        for own, other in twins.items():
-            weight = (
-                self._values[own, other] > 0.5
-                or ours.all[own].variable == theirs.all[other].variable
-            )
-            votes[theirs.all[other].variable][ours.all[own].variable] += int(weight)
-        written = [{each.variable for each in side.all} for side in self._sides]
-        subscripts = {n for s in theirs.all for n in re.findall(r"\[\W*(\w+)", s.text.lower())}
-        strange = written[0] - written[1], written[1] - written[0] - subscripts
-        for own, other in twins.items():
-            learnt = {meant for counted in votes.values() for meant in +counted}
-            mine = (ours.all[own].reads & strange[0]) - learnt
-            yours = {n for n in theirs.all[other].reads & strange[1] if not +votes[n]}
-            if len(mine) == len(yours) == 1:
-                votes[min(yours)][min(mine)] += 1
-        votes = {name: counted for name, counted in votes.items() if counted}
-        best = {name: counted.most_common(1)[0] for name, counted in votes.items()}
-        return {name: meant for name, (meant, count) in best.items() if count}
-
-
-def _likeness(ours: list[str], theirs: list[str]) -> Array:
-    """Of each two names: full if they are one, and partial if one adds a prefix or a suffix."""
-
-    def likeness(short: str, long: str) -> float:
-        is_part = len(short) >= max(len(long) / 2, 2) and (
-            long.startswith(short) or long.endswith(short)
-        )
-        return 1 if short == long else 0.6 * is_part
-
-    (own, rows), (other, columns) = (
-        np.unique(side, return_inverse=True) for side in (ours, theirs)
-    )
-    table = [[likeness(*sorted((a, b), key=len)) for b in other.tolist()] for a in own.tolist()]
-    return np.array(table, np.float32)[np.ix_(rows, columns)]
-
-
-def _sampled_columns(ours: Statements, theirs: Statements) -> list[Array]:
-    """For each record of each side, its column's place among a few that both have, or -1."""
-    traces = ours.trace, theirs.trace
-    fields = (np.concatenate([t.point[axis] for t in traces]) for axis in range(2))
-    keys = np.split(packed(fields)[0], [len(ours.trace)])
-    own, other = (
-        key[(t.point[:2] != EVERY).all(axis=0)] for key, t in zip(keys, traces, strict=True)
-    )
-    shared = np.intersect1d(own, other)
-    chosen = (
-        shared[np.unique(np.linspace(0, len(shared) - 1, _SAMPLED_COLUMNS).astype(int))]
-        if len(shared)
-        else shared
-    )
-    return [np.where(np.isin(key, chosen), np.searchsorted(chosen, key), -1) for key in keys]
-
-
-def _runs(statements: Statements, columns: Array) -> Array:
-    """How often each statement ran in each sampled column; or -1, if it is in no column."""
-    counts = np.zeros((len(statements), _SAMPLED_COLUMNS), np.int64)
-    np.add.at(counts, (statements.number[columns >= 0], columns[columns >= 0]), 1)
-    counts[[n for n in range(len(statements)) if statements.left_out(n)[:2].any()]] = -1
-    return counts
-
-
-def _sketches(statements: Statements, columns: Array) -> list[set[int]]:
-    """Some of each statement's values, rounded. They are chosen by hash, so twins choose alike."""
-    sketches = []
-    for number, records in enumerate(statements.records):
-        if not statements.left_out(number)[:2].any():
-            records = records[columns[records] >= 0]
-        values = statements.trace.values[records]
-        if statements.all[number].is_test:
-            taken = np.bincount(columns[records] + 1, values, 1)
-            is_mixed = (taken > 0) & (taken < np.bincount(columns[records] + 1, minlength=1))
-            marks = (np.arange(len(taken)) << 32 | taken.astype(np.int64))[is_mixed]
-        else:
-            marks = values[values != 0].view(np.int64) >> 39  # keeps 13 bits of the fraction
-        hashes = np.unique(marks.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15))
-        sketches.append(set(hashes[:_SKETCH].tolist()))
-    return sketches
-
-
-def _overlap(ours: list[set[int]], theirs: list[set[int]]) -> Array:
-    holders: dict[int, list[int]] = defaultdict(list)
-    for number, sketch in enumerate(theirs):
-        for mark in sketch:
-            holders[mark].append(number)
-    shared = np.zeros((len(ours), len(theirs)), np.float32)
-    for number, sketch in enumerate(ours):
-        sharers = (holders.get(mark, ()) for mark in sketch)
-        found = [each for group in sharers if len(group) <= _MOST_SHARERS for each in group]
-        shared[number] = np.bincount(found, minlength=len(theirs))
-    # A few values may agree by chance.
-    sizes = np.maximum.outer(*(np.array(list(map(len, side))) for side in (ours, theirs)))
-    overlap: Array = shared / (sizes + 2)
-    return overlap
-
-
-def _cosines(ours: list[Counter[str]], theirs: list[Counter[str]]) -> Array:
-    """Of their names, each weighted by its rarity. One that only a side has counts for less."""
-    own, other = (Counter(name for names in side for name in names) for side in (ours, theirs))
-    places = {name: place for place, name in enumerate(own + other)}
-    rarity = np.log1p((len(ours) + len(theirs)) / np.array([own[n] + other[n] for n in places]))
-    rarity *= np.where([name in own and name in other for name in places], 1, 0.3)
-    vectors = []
-    for side in ours, theirs:
-        matrix = np.zeros((len(side), len(places)), np.float32)
-        for row, names in zip(matrix, side, strict=True):
-            row[[places[name] for name in names]] = np.sqrt(list(names.values()))
-        matrix *= rarity
-        vectors.append(matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-9))
-    cosines: Array = vectors[0] @ vectors[1].T
-    return cosines
-
-
-def _aligned(scores: Array, known: Mapping[int, int]) -> dict[int, int]:
-    """The best pairs in order; and then, among those left, the same again for blocks that moved."""
-    twins = dict(known)
-    for attempt in range(_ROUNDS):
-        rows = np.setdiff1d(np.arange(scores.shape[0]), list(twins))
-        columns = np.setdiff1d(np.arange(scores.shape[1]), list(twins.values()))
-        gains = scores[np.ix_(rows, columns)] - (_ENOUGH_OUT_OF_ORDER if attempt else _ENOUGH)
-        twins.update((int(rows[r]), int(columns[c])) for r, c in _best_in_order(gains))
-    # Where each side has as many left between the same two pairs, less will do.
-    taken = set(twins.values())
-    for (row, column), (next_row, next_column) in pairwise(sorted(twins.items())):
-        between = list(zip(range(row + 1, next_row), range(column + 1, next_column), strict=False))
-        is_gap = next_row - row == next_column - column and taken.isdisjoint(dict(between).values())
-        if is_gap:
-            twins.update(pair for pair in between if scores[pair] >= _ENOUGH_IN_A_GAP)
-            taken.update(column for _, column in between)
-    return twins
-
-
-def _best_in_order(gains: Array) -> list[tuple[int, int]]:
-    best = np.zeros((gains.shape[0] + 1, gains.shape[1] + 1))
-    for row, gain in enumerate(gains):
-        best[row + 1, 1:] = np.maximum.accumulate(np.maximum(best[row, 1:], best[row, :-1] + gain))
-    pairs, (row, column) = [], gains.shape
-    while row and column:
-        if best[row, column] == best[row - 1, column]:
-            row -= 1
-        elif best[row, column] == best[row, column - 1]:
-            column -= 1
-        else:
-            row, column = row - 1, column - 1
-            pairs.append((row, column))
-    return pairs
+    def is_parallel(self, group: int) -> bool:
+        own, other = self.groups[group]
+        return self.sides[0].is_parallel[own[0]] or self.sides[1].is_parallel[other[0]]

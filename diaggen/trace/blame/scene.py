@@ -1,0 +1,59 @@
+"""Looks up one run of a statement again: what it stored, what it read, and which run it was."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from diaggen.trace.match.statements import Statement, Statements
+from diaggen.trace.model import EVERY, Array, Record, Trace
+from diaggen.trace.shelf import SHARED, Shelf, bucket_of
+
+_POSITION = attrgetter("position")
+
+
+class Scene(NamedTuple):
+    record: Record
+    reads: dict[str, Record]  # the last that was stored in each variable
+    run: int  # from 1, at its point and step
+    runs: int
+
+
+def scene_of(shelf: Shelf, statements: Statements, column: tuple[int, int], position: int) -> Scene:
+    record = next(
+        piece[int(found[0])]
+        for piece in _pieces(shelf, column)
+        if len(found := np.flatnonzero(piece.position == position))
+    )
+    statement = Statement.of(record.probe)
+    own = statements.all.index(statement)
+    variables = np.array(["" if each.is_test else each.variable for each in statements.all])
+    stores: dict[str, list[Record]] = {
+        name: [] for name in statement.names if name in statement.reads
+    }
+    run = runs = 0
+    for piece in _pieces(shelf, column):
+        piece = piece.where(_is_at(piece, record))
+        numbers = statements.of_probe[piece.probe]
+        positions = piece.position[(numbers == own) & (piece.step == record.step)]
+        run, runs = run + int(np.count_nonzero(positions <= position)), runs + len(positions)
+        for name, records in stores.items():
+            is_store = (variables == name)[numbers] & (piece.position < position)
+            records.extend(piece.records(np.flatnonzero(is_store)[-1:]))
+    reads = {name: max(records, key=_POSITION) for name, records in stores.items() if records}
+    return Scene(record, reads, run, runs)
+
+
+def _pieces(shelf: Shelf, column: tuple[int, int]) -> Iterator[Trace]:
+    for bucket in {int(bucket_of(*np.array(column))), SHARED}:
+        yield from shelf.pieces(range(bucket, bucket + 1))
+
+
+def _is_at(trace: Trace, record: Record) -> Array:
+    """Which records are of another's rank and point, or stand for that point."""
+    fits = (record.point == trace.point.T) | (trace.point.T == EVERY)
+    is_at: Array = fits.all(axis=1) & (trace.rank == record.rank)
+    return is_at

@@ -1,0 +1,172 @@
+"""For each way of matching, how a part of the traces is read and paired."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from diaggen.trace import parts
+from diaggen.trace.filters import with_probes
+from diaggen.trace.keys import in_order, nth_with_nth, shared_keys
+from diaggen.trace.match import Matching, Places
+from diaggen.trace.match.by_label import match_by_label
+from diaggen.trace.match.by_order import match_by_order, refuse_too_many
+from diaggen.trace.match.by_statement import Pairing
+from diaggen.trace.match.statements import Runs, Statements
+from diaggen.trace.match.twins import Twins
+from diaggen.trace.model import Array, Catalogue, Progress, Trace, gathered
+from diaggen.trace.parts import Key, Part
+from diaggen.trace.plan import Plan
+from diaggen.trace.shelf import SHARED
+from diaggen.trace.sides import Side
+
+
+class Window(NamedTuple):
+    traces: Sequence[Trace]
+    places: Sequence[Places]
+    matching: Matching
+    has_whole_columns: bool = True  # for a step, at least
+    pairing: Pairing | None = None
+    has_context: bool = False  # whether its shared records are there only for the others' sake
+
+
+class Matcher(ABC):
+    def __init__(self, plan: Plan, sides: Sequence[Side]) -> None:
+        self._plan = plan
+        steps = {side.steps for side in sides if not plan.has_one_side_steps}
+        has_steps = len({step for ends in steps for step in ends}) > 1
+        self._keys: list[Key] = [self._column_and_step] * (has_steps or plan.by_rank)
+
+    @abstractmethod
+    def windows(self, part: Part) -> Iterator[Window]: ...
+
+    def _column_and_step(self, side: int, trace: Trace) -> Sequence[Array]:
+        return self._plan.places(side, trace)[:4]
+
+    def _kept(self, trace: Trace) -> Trace:
+        return with_probes(trace, lambda probe: not self._plan.is_left_out(probe))
+
+    def _places(self, traces: Sequence[Trace]) -> list[Places]:
+        return [self._plan.places(side, trace) for side, trace in enumerate(traces)]
+
+
+class ByLabel(Matcher):
+    def __init__(self, plan: Plan, sides: Sequence[Side]) -> None:
+        super().__init__(plan, sides)
+        self._numbers = plan.label_numbers()
+
+    def windows(self, part: Part) -> Iterator[Window]:
+        for each, keys_left in part.refined([*self._keys, self._label_and_place]):
+            if each.size > parts.PART:
+                yield from self._slices(each)
+                continue
+            ours, theirs = traces = list(map(self._kept, each.read()))
+            places = self._places(traces)
+            labels = [
+                table[trace.probe] for table, trace in zip(self._numbers, traces, strict=True)
+            ]
+            matching = Matching.of(match_by_label(ours, theirs, labels, places), len(theirs))
+            yield Window(traces, places, matching, has_whole_columns=keys_left > 0)
+
+    def _label_and_place(self, side: int, trace: Trace) -> Sequence[Array]:
+        return *self._plan.places(side, trace), self._numbers[side][trace.probe]
+
+    def _slices(self, part: Part) -> Iterator[Window]:
+        """Of one label at one point, which is too long to look for gaps in."""
+        catalogues = [shelf.catalogue for shelf in part.shelves]
+        sources = [
+            gathered(map(self._kept, shelf.pieces(part.buckets)), parts.PART // 4)
+            for shelf in part.shelves
+        ]
+        waiting = [Trace.joined(catalogue, ()) for catalogue in catalogues]
+        has_ended = [False, False]
+        while not all(has_ended):
+            side = min((0, 1), key=lambda side: (has_ended[side], len(waiting[side])))
+            piece = next(sources[side], None)
+            has_ended[side] = piece is None
+            waiting[side] = Trace.joined(catalogues[side], filter(None, (waiting[side], piece)))
+            keys = shared_keys(*map(self._label_and_place, (0, 1), waiting))
+            matching = Matching.of(nth_with_nth(*keys), len(waiting[1]))
+            # A record waits for as long as the other side may yet bring its partner.
+            own, other = (
+                each[: len(each) * has_ended[1 - n]] for n, each in enumerate(matching.unmatched)
+            )
+            yield Window(
+                waiting, self._places(waiting), matching._replace(unmatched=(own, other)), False
+            )
+            left = [
+                each[: len(each) * (not has_ended[1 - n])]
+                for n, each in enumerate(matching.unmatched)
+            ]
+            waiting = [trace.take(each) for trace, each in zip(waiting, left, strict=True)]
+
+
+class ByOrder(Matcher):
+    def __init__(self, plan: Plan, sides: Sequence[Side], progress: Progress) -> None:
+        super().__init__(plan, sides)
+        self._progress = progress
+
+    def windows(self, part: Part) -> Iterator[Window]:
+        for each, _ in part.refined([self._column_and_step]):
+            ours, theirs = traces = [
+                self._read(shelf.pieces(each.buckets), shelf.catalogue) for shelf in each.shelves
+            ]
+            places = self._places(traces)
+            columns = shared_keys(places[0][:4], places[1][:4])
+            partner = match_by_order(ours, theirs, self._plan.labels, columns, self._progress)
+            yield Window(traces, places, Matching.of(partner, len(theirs)))
+
+    def _read(self, pieces: Iterator[Trace], catalogue: Catalogue) -> Trace:
+        kept: list[Trace] = []
+        for piece in pieces:
+            kept.append(self._kept(piece))
+            refuse_too_many(sum(map(len, kept)))
+        return Trace.joined(catalogue, kept)
+
+
+class ByStatement(Matcher):
+    def __init__(self, plan: Plan, sides: Sequence[Side], sample: Sequence[Trace]) -> None:
+        super().__init__(plan, sides)
+        self._statements = [Statements(side) for side in sides]
+        shared = Part([side.shelf for side in sides], range(SHARED, SHARED + 1))
+        self._context = shared.start(parts.PART)
+        self.twins = Twins(self._runs(self._with_context(sample)), plan.labels.aliases)
+        if shared.size > parts.PART:
+            self._context = [self._needed(number, side) for number, side in enumerate(sides)]
+
+    def windows(self, part: Part) -> Iterator[Window]:
+        has_context = SHARED not in part.buckets and any(map(len, self._context))
+        for each, keys_left in part.refined([*self._keys, self._group]):
+            ours, theirs = self._runs(
+                self._with_context(each.read()) if has_context else each.read()
+            )
+            pairing = Pairing(self.twins, ours, theirs)
+            traces, places = (ours.trace, theirs.trace), (ours.places, theirs.places)
+            yield Window(traces, places, pairing.matching, keys_left > 0, pairing, has_context)
+
+    def _group(self, side: int, trace: Trace) -> Sequence[Array]:
+        return [self.twins.group_of[side][self._statements[side].of_probe[trace.probe]]]
+
+    def _runs(self, traces: Sequence[Trace]) -> tuple[Runs, Runs]:
+        ours, theirs = map(Runs, self._statements, traces, self._places(traces))
+        return ours, theirs
+
+    def _with_context(self, traces: Sequence[Trace]) -> list[Trace]:
+        """With the records that stand for several columns, and so belong to every part."""
+        merged = []
+        for trace, shared in zip(traces, self._context, strict=True):
+            both = Trace.joined(trace.catalogue, (trace, shared))
+            merged.append(both.take(in_order(both.position)[1]) if len(shared) else both)
+        return merged
+
+    def _needed(self, number: int, side: Side) -> Trace:
+        """Of very many shared records, those whose partners are not shared."""
+        is_needed = np.zeros(len(self.twins.groups) + 1, bool)
+        for group in range(len(self.twins.groups)):
+            is_needed[group] = not self.twins.left_out(group)[1 - number][:2].any()
+        pieces = side.shelf.pieces(range(SHARED, SHARED + 1))
+        kept = (piece.where(is_needed[self._group(number, piece)[0]]) for piece in pieces)
+        return Trace.joined(side.catalogue, kept)

@@ -1,0 +1,1 @@
+"""A comparison as text, JSON, a picture and a page."""
