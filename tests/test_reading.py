@@ -206,6 +206,6 @@ LINES = st.lists(st.sampled_from(FIELDS), max_size=9).map(lambda words: "ZAP " +
 )
 def test_an_irregular_line_changes_no_other(lines):
     text = "\n".join([*lines, ""]).encode()
-    alone, with_other = read_bytes(text), read_bytes(text + b"ZAPPED\n")
+    alone, with_other = (read_bytes(text + more, name="t") for more in (b"", b"ZAPPED\n"))
     records = [repr(list(trace.records(np.arange(len(trace))))) for trace in (alone, with_other)]
     assert (records[0], alone.catalogue.losses) == (records[1], with_other.catalogue.losses)

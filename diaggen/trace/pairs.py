@@ -97,12 +97,15 @@ class Pairs:
     def time_of(self, surplus: int) -> int:
         """Gives a record of the candidate's a place in the reference's order.
 
-        That is the position of the last pair before it in its column, or else just before the
-        first after it. A column with no pairs comes last.
+        That is the position of the last pair before it in its column and step, or else just
+        before the first after it. A column with no pairs comes last.
         """
         is_here = np.ones(len(self), bool)
         for field in self.places[1].column:
             is_here &= field[self.theirs] == field[surplus]
+        step = self.places[1].step
+        if (is_now := is_here & (step[self.theirs] == step[surplus])).any():
+            is_here = is_now
         theirs, times = self.theirs[is_here], self.reference.position[self.ours[is_here]]
         if (is_before := theirs < surplus).any():
             return int(times[is_before][theirs[is_before].argmax()])
