@@ -1,4 +1,7 @@
-"""`diaggen diff` beside numdiff on text traces, and beside numpy's lexsort on binary ones."""
+"""`diaggen diff` and `show`: beside numdiff, at growing sizes, by ranks, and beside a commit.
+
+`python benchmarks/diff.py [COMMIT]`. The largest traces take 35 GB in TMPDIR.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from timing import Cost, measure, print_table, tool
+from timing import measure, print_table, tool
 
 import diaggen
 from diaggen.paths import TEMPLATES
@@ -35,15 +38,9 @@ int main(int, char **arguments) {
     DIAG_END();
 }
 """
-LEXSORT = """
-import sys, time, numpy
-from diaggen.trace.reading import load
-trace = load(sys.argv[1])
-start = time.perf_counter()
-numpy.lexsort((*trace.point[::-1], trace.probe))
-print(time.perf_counter() - start)
-"""
 DIFF = [tool("diaggen"), "diff"]
+SHOW = [tool("diaggen"), "show"]
+ROOT = Path(__file__).resolve().parent.parent
 
 
 def build(name: str, *flags: str) -> str:
@@ -82,17 +79,51 @@ def alignment() -> None:
     print_table("100,000 records, 1% missing a side, drifting to 1e-3", costs, "--match order")
 
 
-def binary_traces() -> None:
-    program = build("recording", "-DDIAG_RECORD")
-    for side, *order_and_noise in ("a.diag", "1", "0"), ("b.diag", "7919", "2e-7"):
-        environment = {**os.environ, "DIAG_OUT": side, "DIAG_BUFFER_MB": "240"}
-        subprocess.run([program, "10000000", *order_and_noise], env=environment, check=True)
-    costs = measure({"diaggen": [*DIFF, "a.diag", "b.diag"]}, 3)
-    for name, side in ("in order", "a.diag"), ("shuffled", "b.diag"):
-        command = [sys.executable, "-c", LEXSORT, side]
-        times = sorted(float(subprocess.check_output(command)) for _ in range(3))
-        costs[f"lexsort alone, {name}"] = Cost(times[1], 0)
-    print_table("Binary traces of 10 million records", costs, "lexsort alone, in order")
+def record(size: int, folder: str = ".", rank: int = 0) -> list[str]:
+    paths = [f"{folder}/{side}/{rank}.diag" for side in "ab"]
+    for path, order_and_noise in zip(paths, (["1", "0"], ["7919", "2e-7"]), strict=True):
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        environment = {**os.environ, "DIAG_OUT": path, "PMI_RANK": str(rank)}
+        subprocess.run(["./recording", str(size), *order_and_noise], env=environment, check=True)
+    return paths
+
+
+def beside(commit: str) -> None:
+    os.mkdir("old")
+    archive = subprocess.check_output(["git", "-C", ROOT, "archive", commit])
+    subprocess.run(["tar", "-x", "-C", "old"], input=archive, check=True)
+    old = ["env", "-C", "old", sys.executable, "-m", "diaggen"]
+    large, small = (list(map(os.path.abspath, record(n, f"{n}"))) for n in (10**7, 10**6))
+    texts = [os.path.abspath(f"{side}1000000") for side in "ab"]
+    for title, words in {
+        "diff, 10 million binary records": ["diff", *large],
+        "diff, a million as text": ["diff", *texts],
+        "show, a million binary records": ["show", small[0]],
+        "show, as CSV": ["show", small[0], "--format=csv"],
+    }.items():
+        commands = {"now": [tool("diaggen"), *words], commit: [*old, *words]}
+        print_table(title, measure(commands, 5), "now")
+
+
+def ranks() -> None:
+    for rank in range(8):
+        record(5_000_000, "ranks", rank)
+    command = [*DIFF, "ranks/a", "ranks/b"]
+    commands = {"every core": command, "one core": [tool("taskset"), "-c", "0", *command]}
+    print_table("8 ranks of 5 million records", measure(commands, 3), "every core")
+
+
+def growth() -> None:
+    costs = {}
+    for millions in 5, 50, 500:
+        paths = record(millions * 1_000_000)
+        commands = {
+            f"diff, {millions} million": [*DIFF, *paths],
+            f"show --select, {millions} million": [*SHOW, paths[0], "--select=i=3,j=2"],
+            f"show --summary, {millions} million": [*SHOW, paths[0], "--summary"],
+        }
+        costs |= measure(commands, 1)
+    print_table("Binary traces, one side shuffled", costs, "diff, 50 million")
 
 
 if __name__ == "__main__":
@@ -100,4 +131,8 @@ if __name__ == "__main__":
         os.chdir(scratch)
         text_traces()
         alignment()
-        binary_traces()
+        build("recording", "-DDIAG_RECORD")
+        for commit in sys.argv[1:]:
+            beside(commit)
+        ranks()
+        growth()

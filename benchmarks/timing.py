@@ -54,4 +54,4 @@ def print_table(title: str, costs: Mapping[str, Cost], baseline: str) -> None:
     print(f"\n{title}")
     for name, (seconds, megabytes) in costs.items():
         ratio = seconds / costs[baseline].seconds
-        print(f"  {name:28} {seconds:8.3f} s {ratio:7.2f}x {megabytes:6.0f} MB")
+        print(f"  {name:30} {seconds:8.3f} s {ratio:7.2f}x {megabytes:6.0f} MB")

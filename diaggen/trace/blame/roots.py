@@ -35,6 +35,8 @@ class Flow:
             for node in twins.nodes
         ]
         self._is_lone = [not all(node) for node in twins.nodes]
+        for number in twins.lost:
+            self._is_lone[twins.node_of[0][number]] = False
         self._is_test = [(own or other)[0].is_test for own, other in self._statements]
         self.sources: list[set[int]] = [set() for _ in twins.nodes]
         # Those with no twin that set a variable which the other side reads at this statement.

@@ -2,35 +2,17 @@
 
 from __future__ import annotations
 
-from itertools import compress
-from typing import NamedTuple
-
 import numpy as np
 
-from diaggen.trace.keys import (
-    distinct,
-    in_order,
-    nth_with_nth,
-    packed,
-    places_in_runs,
-    shared_keys,
-    starts_of,
-)
+from diaggen.trace.keys import distinct, in_order, nth_with_nth, shared_keys
 from diaggen.trace.match import Matching
 from diaggen.trace.match.statements import Runs
+from diaggen.trace.match.turns import Turns, exchanged, fits, in_turn, is_close, nearest, turns_of
 from diaggen.trace.match.twins import Twins
 from diaggen.trace.model import Array
 
-_ROUGHLY = 1e-4
-
-
-class _Records(NamedTuple):
-    """Those of one side of a group of twins."""
-
-    indices: Array
-    values: Array
-    own_key: Array  # equal for those of one place
-    shared_key: Array  # the same, by the coordinates that the other side has too
+_FEWEST_MOVES = 4
+_MOST_ALIKE = 0.8  # of the moves; more, and they are a shift, as a wrong index makes
 
 
 class Pairing:
@@ -45,14 +27,10 @@ class Pairing:
 
         straight, troubled = self._straight()
         self._agreeing = set(range(len(twins.groups))) - troubled
-        # A test that agrees may be one that should have been turned round.
-        troubled |= {g - 1 for g in troubled if g and twins.leaders(g - 1)[0].is_test}
         tests_last = sorted(troubled, key=lambda group: (twins.leaders(group)[0].is_test, group))
-        is_settled = ~np.isin(self._groups[0][straight.ours], list(troubled))
-        straight = straight._replace(
-            ours=straight.ours[is_settled], theirs=straight.theirs[is_settled]
-        )
         found = [straight, *map(self._pair, tests_last)]
+        lost = ours.records_of(twins.lost)
+        found.append(Matching(lost[:0], lost[:0], (lost, lost[:0])))
         parts = zip(*((each.ours, each.theirs, *each.unmatched) for each in found), strict=True)
         own, other, lacking, surplus = map(np.concatenate, parts)
         own, order = in_order(own)
@@ -67,12 +45,13 @@ class Pairing:
         keys = shared_keys((*ours.places, self._groups[0]), (*theirs.places, self._groups[1]))
         own, other, unmatched, _ = Matching.of(nth_with_nth(*keys), len(theirs.trace))
         groups = self._groups[0][own]
-        is_close = _is_close(ours.trace.values[own], theirs.trace.values[other])
+        agrees = is_close(ours.trace.values[own], theirs.trace.values[other])
         uneven = (side[each] for side, each in zip(self._groups, unmatched, strict=True))
-        troubled = distinct(np.concatenate([groups[~is_close], *uneven, [-1]]))
-        is_settled = ~np.isin(groups, troubled)
-        settled = Matching(own[is_settled], other[is_settled], (own[:0], other[:0]))
-        return settled, set(troubled[1:].tolist())
+        troubled = set(distinct(np.concatenate([groups[~agrees], *uneven])).tolist()) - {-1}
+        # A test that agrees may be one that should have been turned round.
+        troubled |= {n - 1 for n in troubled if n and self._twins.leaders(n - 1)[0].is_test}
+        is_settled = ~np.isin(groups, [-1, *troubled])
+        return Matching(own[is_settled], other[is_settled], (own[:0], other[:0])), troubled
 
     def _is_turned_round(self, ours: Array, theirs: Array) -> bool:
         """Judged by what follows each outcome, since a wrong test has opposite outcomes too."""
@@ -88,80 +67,67 @@ class Pairing:
         follower = self.sides[side].follower(records, outcome)
         return -1 if follower is None else int(self._twins.group_of[side][follower])
 
-    def _may_be_reordered(self, group: int) -> bool:
-        """Outcomes fit another order by chance, so a test needs a neighbour that does too."""
-        is_test = self._twins.leaders(group)[0].is_test
-        return not is_test or bool({group - 1, group + 1} & self.reordered)
-
     def _pair(self, group: int) -> Matching:
         own, other = self._twins.leaders(group)
         left_out = self._twins.left_out(group)
-        ours, theirs = self._records(group, ~(left_out[0] | left_out[1]))
+        ours, theirs = turns_of(self.sides, self._twins.groups[group])
         is_same = own.text == other.text
         if own.is_test and not is_same and self._is_turned_round(ours.indices, theirs.indices):
             self.inverted.add(group)
             theirs = theirs._replace(values=1 - theirs.values)
         is_swapped = left_out[0].sum() > left_out[1].sum()
         finer, coarser = (theirs, ours) if is_swapped else (ours, theirs)
-        is_shared = bool(left_out[0].any() or left_out[1].any())
-        partner = _partners(finer, coarser, by_value=False)
-        wrong = _misfits(finer, coarser, partner)
-        if not wrong:
+        partner = in_turn(finer, coarser)
+        if fits(finer, coarser, partner)[partner >= 0].all():
             self._agreeing.add(group)
-        # Threads that share a point run in any order, and a port may run its loops in another.
-        is_unordered = is_shared and self._twins.is_parallel(group)
-        if wrong and (is_unordered or (not is_same and self._may_be_reordered(group))):
-            by_value = _partners(finer, coarser, by_value=True)
-            if 2 * _misfits(finer, coarser, by_value) <= wrong:
-                partner = by_value
-                self.reordered.update([] if is_unordered else [group])
+        if self._twins.is_crowded(group):
+            matching = _as_sets(finer, coarser, is_mutual=(left_out[0] == left_out[1]).all())
+        else:
+            if group not in self._agreeing and not is_same:
+                partner = self._reordered(group, finer, coarser, partner)
+            pairs = finer.indices[partner >= 0], coarser.indices[partner[partner >= 0]]
+            spare = finer.indices[partner < 0], np.delete(coarser.indices, partner[partner >= 0])
+            matching = Matching(*pairs, spare)
+        if self._twins.may_be_uneven(group):
+            matching = matching._replace(unmatched=(partner[:0], partner[:0]))
+        if is_swapped:
+            return Matching(matching.theirs, matching.ours, matching.unmatched[::-1])
+        return matching
 
-        pairs = finer.indices[partner >= 0], coarser.indices[partner[partner >= 0]]
-        spare = finer.indices[partner < 0], np.delete(coarser.indices, partner[partner >= 0])
-        # One side may run it once, and the other in each thread.
-        if (is_shared and not is_same) or (left_out[0] != left_out[1]).any():
-            spare = spare[0][:0], spare[1][:0]
-        return Matching(pairs[1], pairs[0], spare[::-1]) if is_swapped else Matching(*pairs, spare)
-
-    def _records(self, group: int, shared_axes: Array) -> list[_Records]:
-        sides = zip(self.sides, self._twins.groups[group], strict=True)
-        indices = [side.records_of(members) for side, members in sides]
-        places = [side.places.take(at) for side, at in zip(self.sides, indices, strict=True)]
-        is_shared = [True, True, *shared_axes]
-        shared = shared_keys(*(compress(fields, is_shared) for fields in places))
-        return [
-            _Records(at, side.trace.values[at], packed(fields), key)
-            for side, at, fields, key in zip(self.sides, indices, places, shared, strict=True)
-        ]
-
-
-def _is_close(ours: Array, theirs: Array) -> Array:
-    return np.isclose(ours, theirs, _ROUGHLY, 0, equal_nan=True)
-
-
-def _turns(records: _Records, by_value: bool) -> Array:
-    """Each record's place among those at its point."""
-    order = (
-        np.argsort(records.values, kind="stable") if by_value else np.arange(len(records.values))
-    )
-    keys, within = in_order(records.own_key[order])
-    turns = np.empty(len(order), np.int64)
-    turns[order[within]] = places_in_runs(np.diff(starts_of(keys), append=len(keys)))
-    return turns
+    def _reordered(self, group: int, ours: Turns, theirs: Turns, partner: Array) -> Array:
+        """A better pairing, if the port seems to run its loop in another order."""
+        has_neighbour = not self.reordered.isdisjoint(range(group - 2, group + 3))
+        if self._twins.leaders(group)[0].is_test and not has_neighbour:
+            return partner  # outcomes fit another order by chance
+        is_shared = any(each.any() for each in self._twins.left_out(group))
+        mended = nearest(ours, theirs) if is_shared else exchanged(ours, theirs, partner)
+        before, after = (~fits(ours, theirs, each) & (each >= 0) for each in (partner, mended))
+        is_cured = 2 * len(distinct(ours.own_key[after])) <= len(distinct(ours.own_key[before]))
+        if is_shared:
+            totals = (theirs.values[each].sum() for each in (partner, mended))
+            is_better = is_cured and bool(is_close(*totals))
+        else:
+            moved = np.flatnonzero(before & ~after & (mended >= 0) & (ours.values != 0))
+            moves = theirs.numbers()[mended[moved]] - ours.numbers()[moved]
+            is_better = is_cured or (has_neighbour and len(moves) > 0) or _is_shuffle(moves)
+            is_better |= has_neighbour and bool(2 * after.sum() <= before.sum())
+        if not is_better:
+            return partner
+        self.reordered.add(group)
+        return mended
 
 
-def _partners(finer: _Records, coarser: _Records, by_value: bool) -> Array:
-    """For each of the former's records, the place of its partner among the latter's, or -1."""
-    if not len(coarser.indices):
-        return np.full(len(finer.indices), -1)
-    wanted, offered = shared_keys(*((r.shared_key, _turns(r, by_value)) for r in (finer, coarser)))
-    offered, order = in_order(offered)
-    place = np.searchsorted(offered, wanted).clip(max=len(offered) - 1)
-    return np.where(offered[place] == wanted, order[place], -1)
+def _is_shuffle(moves: Array) -> bool:
+    counts = np.unique(moves, return_counts=True)[1]
+    return len(moves) >= _FEWEST_MOVES and bool(counts.max() <= _MOST_ALIKE * len(moves))
 
 
-def _misfits(finer: _Records, coarser: _Records, partner: Array) -> int:
-    """At how many points some pair is far from agreeing."""
-    paired = np.flatnonzero(partner >= 0)
-    is_close = _is_close(finer.values[paired], coarser.values[partner[paired]])
-    return len(distinct(finer.own_key[paired[~is_close]]))
+def _as_sets(ours: Turns, theirs: Turns, is_mutual: bool) -> Matching:
+    """Each value with the other side's nearest at its point, however often either has it."""
+    partner = nearest(ours, theirs)
+    rest = theirs.take(np.delete(np.arange(len(theirs.indices)), partner[partner >= 0]))
+    rest = rest if is_mutual else rest.take(partner[:0])
+    back = nearest(rest, ours)
+    own = np.r_[ours.indices[partner >= 0], ours.indices[back[back >= 0]]]
+    other = np.r_[theirs.indices[partner[partner >= 0]], rest.indices[back >= 0]]
+    return Matching(own, other, (ours.indices[partner < 0], rest.indices[back < 0]))

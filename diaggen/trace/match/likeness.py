@@ -10,7 +10,7 @@ from itertools import permutations
 import numpy as np
 
 from diaggen.trace.keys import shared_keys
-from diaggen.trace.match.statements import Runs
+from diaggen.trace.match.statements import Runs, Statements
 from diaggen.trace.model import Array
 
 _SAMPLED_COLUMNS = 12
@@ -19,6 +19,7 @@ _MOST_SHARERS = 40  # a value that more statements have says nothing
 _TARGET, _NAMES, _VALUES, _RUNS = 1.5, 2.5, 2.5, 0.8  # what each kind of likeness, up to 1, adds
 _DOUBT, _DOUBTFUL_OVERLAP = 1.0, 0.05  # against a pair with neither name nor values in common
 _SURE_OVERLAP = 0.95
+_KINDS = {"bool": "flag", "ptr": "pointer"}
 
 
 class Likeness:
@@ -31,9 +32,7 @@ class Likeness:
             is_unknown = np.logical_or.outer(own < 0, other < 0)
             self._runs += np.where(is_unknown, 0.5, np.equal.outer(own, other)) / our_runs.shape[1]
         self._values = _overlap(*map(_sketches, sample, columns))
-        self._kinds_differ = np.not_equal.outer(
-            *([s.is_test for s in side.all] for side in self._sides)
-        )
+        self._may_be_twins = _may_be_twins(ours, theirs)
 
     def scores(self, renamed: Mapping[str, str]) -> Array:
         """`renamed` has the reference's name for some of the candidate's."""
@@ -58,7 +57,7 @@ class Likeness:
         is_only_writer = (same_target == 1) & ((same_target == 1).sum(axis=1, keepdims=True) == 1)
         is_unsure = ~is_only_writer & (self._values < _SURE_OVERLAP)
         scores -= (_TARGET + _VALUES) * (np.not_equal.outer(*is_copy) & is_unsure)
-        return np.where(self._kinds_differ, 0, scores)
+        return np.where(self._may_be_twins, scores, 0)
 
     def copied(self) -> dict[str, str]:
         """The candidate's own variables that hold a copy of one of the reference's."""
@@ -85,15 +84,32 @@ class Likeness:
         written = [{each.variable for each in side.all} for side in self._sides]
         subscripts = {n for s in theirs.all for n in re.findall(r"\[\W*(\w+)", s.text.lower())}
         strange = written[0] - written[1], written[1] - written[0] - subscripts
+        learnt = {meant for counted in votes.values() for meant in +counted}
         for own, other in twins.items():
-            learnt = {meant for counted in votes.values() for meant in +counted}
             mine = (ours.all[own].reads & strange[0]) - learnt
             yours = {n for n in theirs.all[other].reads & strange[1] if not +votes[n]}
             if len(mine) == len(yours) == 1:
                 votes[min(yours)][min(mine)] += 1
+                learnt |= mine
         votes = {name: counted for name, counted in votes.items() if counted}
         best = {name: counted.most_common(1)[0] for name, counted in votes.items()}
         return {name: meant for name, (meant, count) in best.items() if count}
+
+
+def _may_be_twins(ours: Statements, theirs: Statements) -> Array:
+    """An integer may be a flag or a real on the other side. Any other kind stays what it is."""
+
+    def kinds(side: Statements) -> Array:
+        by_type = [
+            _KINDS.get(kind, "integer" if kind[0] in "iu" else "real") for kind in side.types
+        ]
+        return np.where([each.is_test for each in side.all], "test", by_type)
+
+    own, other = kinds(ours)[:, None], kinds(theirs)
+    is_number = [np.isin(side, ("flag", "real")) for side in (own, other)]
+    fits: Array = own == other
+    fits |= (is_number[0] & (other == "integer")) | ((own == "integer") & is_number[1])
+    return fits
 
 
 def _name_likeness(ours: list[str], theirs: list[str]) -> Array:

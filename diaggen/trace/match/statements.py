@@ -20,6 +20,7 @@ _NUMBER = re.compile(r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:[ed][-+]?\d+)?")
 _OPERATOR = re.compile(r"(?i)\.(?:and|or|not|n?eqv?|ne|[gl][te]|true|false)\.")
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^][]*\]")
 _PATH = re.compile(r"\s*(?:[A-Za-z_]\w*\s*(?:\.|->|%)\s*)*([A-Za-z_]\w*)\s*")
+_WORD = re.compile(r"\w+|\S")
 _PARTS = ("x", "y", "z", "w", "re", "im", "hi", "lo")
 
 
@@ -76,6 +77,20 @@ class Statement(NamedTuple):
         return path[1].lower() if path else None
 
     @property
+    def is_fill(self) -> bool:
+        """Whether it gives a whole section of an array one value."""
+        return ":" in "".join(self.subscripts[:1]) and not _NAME.search(self._plain_value or "x")
+
+    @property
+    def subscripts(self) -> list[str]:
+        """Its target's, and then those with which it reads that array; each as words."""
+        words = _WORD.findall(self.text.lower())
+        found = [
+            _bracketed(words[n + 1 :]) for n, word in enumerate(words) if word == self.variable
+        ]
+        return found if found and found[0] else []
+
+    @property
     def _plain_value(self) -> str | None:
         """What follows its `=`, with no brackets; or None for a test, or for the like of `+=`."""
         text, count = self.text, 1
@@ -84,6 +99,21 @@ class Statement(NamedTuple):
         target, equals, value = text.partition("=")
         is_plain = equals and not self.is_test and not target.endswith(tuple("+-*/%&|^<>"))
         return value if is_plain else None
+
+
+def _bracketed(words: list[str]) -> str:
+    """What is in the brackets that they start with."""
+    depth, inside = 0, []
+    for word in words:
+        if word in "([":
+            depth += 1
+        elif not depth:
+            break
+        elif word in ")]":
+            depth -= 1
+        else:
+            inside.append(word)
+    return " ".join(inside)
 
 
 class Statements:
@@ -121,7 +151,7 @@ class Runs:
         return np.split(in_order(self.number)[1], np.cumsum(counts)[:-1])
 
     def records_of(self, numbers: Sequence[int]) -> Array:
-        return np.sort(np.concatenate([self.records[number] for number in numbers]))
+        return np.sort(np.concatenate([np.empty(0, int), *(self.records[n] for n in numbers)]))
 
     @cached_property
     def columns(self) -> Array:

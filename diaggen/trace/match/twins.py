@@ -9,6 +9,8 @@ import numpy as np
 
 from diaggen.trace.match.alignment import align_statements
 from diaggen.trace.match.statements import Runs, Statement
+from diaggen.trace.match.targets import odd_targets
+from diaggen.trace.match.turns import fits, nearest, turns_of
 from diaggen.trace.model import Array
 
 
@@ -24,7 +26,6 @@ class Twins:
         self.sides = sample[0].statements, sample[1].statements
         aligned = align_statements(sample, aliases)
         self.groups = [Group([own], [other]) for own, other in sorted(aligned.items())]
-        self.crowded: set[int] = set()
         self.group_of = [np.full(len(side), -1) for side in self.sides]
         for number, group in enumerate(self.groups):
             for side, members in enumerate(group):
@@ -37,6 +38,22 @@ class Twins:
                 table[number] = len(self.nodes)
                 self.nodes.append(Group([], [number]) if side else Group([number], []))
 
+        lone = np.flatnonzero(self.group_of[0] < 0).tolist()
+        self.lost = [n for n in lone if self._is_lost(n, sample)]
+        self.misplaced = set(odd_targets(list(map(self.leaders, range(len(self.groups))))))
+
+    def _is_lost(self, number: int, sample: tuple[Runs, Runs]) -> bool:
+        """Whether it has the last word on a result, with values that the candidate never has."""
+        statement, *later = self.sides[0].all[number:]
+        if not statement.subscripts or any(statement.variable in each.names for each in later):
+            return False
+        writers = (own for own, _ in map(self.leaders, range(len(self.groups))))
+        if all(own.variable != statement.variable for own in writers):
+            return False  # the candidate may well do without it
+        located = np.flatnonzero(~self.sides[1].left_out.any(axis=1)).tolist()
+        ours, theirs = turns_of(sample, ([number], located or [0]))
+        return not fits(ours, theirs, nearest(ours, theirs)).all()
+
     def lone(self, side: int) -> list[Statement]:
         return [self.sides[side].all[n] for n in np.flatnonzero(self.group_of[side] < 0)]
 
@@ -48,6 +65,20 @@ class Twins:
         own, other = self.groups[group]
         return self.sides[0].left_out[own[0]], self.sides[1].left_out[other[0]]
 
-    def is_parallel(self, group: int) -> bool:
-        own, other = self.groups[group]
-        return self.sides[0].is_parallel[own[0]] or self.sides[1].is_parallel[other[0]]
+    def is_crowded(self, group: int) -> bool:
+        """Whether threads run it at one point, so that its runs have no order."""
+        return any(
+            side.is_parallel[members[0]] and side.left_out[members[0]].any()
+            for side, members in zip(self.sides, self.groups[group], strict=True)
+        )
+
+    def may_be_uneven(self, group: int) -> bool:
+        """Whether its sides need not run equally often.
+
+        One may run it once, and the other in each thread; or one fills a larger array.
+        """
+        own, other = self.leaders(group)
+        ours, theirs = self.left_out(group)
+        if own.text == other.text:
+            return bool((ours != theirs).any())
+        return bool(ours.any() or theirs.any()) or own.is_fill or other.is_fill
