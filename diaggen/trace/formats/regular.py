@@ -15,6 +15,7 @@ from diaggen.trace.model import UNTYPED_INTEGER, Array, Batch, Catalogue, Probe,
 # Loose, since that is twice as fast. The fields are checked afterwards, a block at a time.
 _MODERN_LINE = re.compile(rb"ZAP +([^ ]+) +([^ ]+) @ (i=[^ ]+ j=[^ ]+ k=[^ ]+) (.*)")
 _OLD_LINE = re.compile(rb"ZAP +([^ ]+) +([^ \n]+)()() *\n")
+_RECORD_PART = re.compile(rb"ZAP| @ i=")
 
 
 def read_regular(lines: bytes, catalogue: Catalogue) -> Batch:
@@ -22,10 +23,8 @@ def read_regular(lines: bytes, catalogue: Catalogue) -> Batch:
     modern = b" @ i=" in lines
     fields = (_MODERN_LINE if modern else _OLD_LINE).split(lines)
     labels, numbers, points, tails = (fields[group::5] for group in range(1, 5))
-    digits = b"".join(numbers)
-    if len(labels) != lines.count(b"ZAP") or any(odd in digits for odd in b"_\n\0"):
-        raise ValueError
-    if lines.count(b" @ i=") != len(labels) * modern:
+    between, digits = b"".join(fields[::5]), b"".join(numbers)
+    if _RECORD_PART.search(between) or any(odd in digits for odd in b"_\n\0"):
         raise ValueError
     kinds: dict[tuple[bytes, bytes], int] = defaultdict(count().__next__)
     kind = np.fromiter(map(kinds.__getitem__, zip(labels, tails, strict=True)), np.int32)
@@ -54,7 +53,7 @@ def read_regular(lines: bytes, catalogue: Catalogue) -> Batch:
 @lru_cache(maxsize=1 << 16)
 def _regular_probe(label: bytes, tail: bytes, modern: bool) -> Probe:
     sample = b" %s 0 @ i=0 j=0 k=0 %s" % (label, tail) if modern else b" %s 0.0" % label
-    record = parse_line(text_of(sample))
+    record = None if _RECORD_PART.search(label + b" " + tail) else parse_line(text_of(sample))
     if not record or label.split() != [label] or (record[0].site is None) == modern:
         raise ValueError
     return record[0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
@@ -27,13 +28,17 @@ _TAIL = re.compile(
 # A probe prints 17 decimals. Among such lines, one with more or fewer is two records' halves.
 _AS_PRINTED = re.compile(rb" -?\d\.\d{17}[eE][-+]\d+ @")
 _SPLICED = re.compile(rb" (?!-?\d\.\d{17}[eE])[-.\d]*[eE][-+]\d+ @")
+# Parsing holds the interpreter's lock, and threads that fight for that are slower than one.
+_ONE_AT_A_TIME = threading.Lock()
 _Parsed = tuple[Probe, float | int, Point]
 
 
 def read_text(blocks: Iterable[bytes], file: File, catalogue: Catalogue) -> Iterator[Batch]:
     reader = _Reader(file, catalogue)
     for lines in _whole_lines(file.name, blocks):
-        if batch := reader.read(lines):
+        with _ONE_AT_A_TIME:
+            batch = reader.read(lines)
+        if batch:
             yield batch
     reader.finish()
 
@@ -84,7 +89,7 @@ class _Reader:
         if self._untangler:
             lines, ranks = self._untangler.untangle(lines)
         batch = self._records(lines, ranks)
-        self._lines_read += lines.count(b"\n")
+        self._lines_read += int(np.count_nonzero(np.frombuffer(lines, np.uint8) == ord("\n")))
         return batch
 
     def finish(self) -> None:
@@ -95,10 +100,10 @@ class _Reader:
             self._file.losses.append(f"{self._file.name}: {more:,} more ZAP lines cannot be read")
 
     def _records(self, lines: bytes, ranks: Array | None) -> Batch | None:
-        has_marks = b"# step " in lines and bool(_MARK.search(lines))
+        has_marks = b"#" in lines and bool(_MARK.search(lines))
         if not (b"ZAP" in lines or b" @ i=" in lines or has_marks):
             return None
-        if b"=* " in lines:
+        if b"*" in lines:
             lines = _POINT.sub(lambda point: point[0].replace(b"*", b"%d" % EVERY), lines)
         self._previous = lines
         batch, rows = self._parse(lines)
