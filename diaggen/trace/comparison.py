@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
 from diaggen.errors import DiaggenError
 from diaggen.trace import parts
+from diaggen.trace.blame.charges import Charges
 from diaggen.trace.blame.events import Timelines
 from diaggen.trace.blame.roots import Flow
-from diaggen.trace.blame.suspects import Charges, Suspect
+from diaggen.trace.blame.rounding import narrowed_probes
+from diaggen.trace.blame.suspect import Suspect
 from diaggen.trace.column_map import ColumnMap
 from diaggen.trace.match import Matching
 from diaggen.trace.match.twins import Twins
@@ -34,7 +36,7 @@ Bars = Callable[[str, int], AbstractContextManager[Progress]]  # for a label and
 _SAMPLE = 2_500_000  # records, from which statements are paired and the plan is made
 # How many kinds of columns have their events followed: in all, and at least in each part.
 _MOST_KINDS, _FEWEST_KINDS = 2000, 40
-_ENOUGH_PAIRED = 0.5
+_ENOUGH_CHECKED = 0.5
 _WIDESPREAD = 0.2
 
 
@@ -102,7 +104,7 @@ class Comparison:
 
     @property
     def equal(self) -> bool:
-        return not (self.differing or self.unmatched or self.losses)
+        return not (self.differing or self.unmatched or self.losses or self.suspects)
 
     @property
     def has_steps(self) -> bool:
@@ -172,7 +174,7 @@ class Comparison:
         self.reordered, self.inverted = found.reordered, found.inverted
 
         if self.twins:
-            for each in found.charges.suspects(self.twins, self._flow, self.sides):
+            for each in found.charges.suspects(self.twins, self._flow, self.sides, self.inverted):
                 (self.roundings if each.rounding else self.suspects).append(each)
         is_widespread = self.differing + self.unmatched > _WIDESPREAD * self.compared
         if is_widespread and all(side.has_points for side in self.sides):
@@ -189,6 +191,8 @@ class Comparison:
             return ByOrder(plan, self.sides, lambda _: self._workers.stop_if_closed())
         matcher = ByStatement(plan, self.sides, sample)
         self.twins, self._flow = matcher.twins, Flow(matcher.twins)
+        narrowed = narrowed_probes(self.twins, self.sides[0].catalogue)
+        self.tolerance = replace(self.tolerance, narrowed=narrowed)
         return matcher
 
     def _no_findings(self) -> _Findings:
@@ -230,6 +234,14 @@ class Comparison:
         own, other = (~trace.column(self.plan.is_accepted) for trace in window.traces)
         return matching.where(own[matching.ours] & other[matching.theirs], (own, other))
 
+    def _checked_share(self) -> float:
+        assert self.twins
+        statements = self.twins.sides[0]
+        checked = statements.with_feeders(n for each in self.twins.groups for n in each.ours)
+        counts = self.sides[0].counts * self.sides[0].catalogue.table(lambda p: p.label != "if")
+        is_checked = np.isin(statements.of_probe, list(checked))
+        return float(counts[is_checked].sum() / counts.sum()) if counts.any() else bool(checked)
+
     def _losses(self) -> list[str]:
         losses = [loss for side in self.sides for loss in side.catalogue.losses]
         for number, side in enumerate(self.sides):
@@ -245,9 +257,9 @@ class Comparison:
                 more = f", nor {len(missing) - 1:,} more" * (len(missing) > 1)
                 holder = f"the {SIDES[1 - number]} has in {file}"
                 losses.append(f"{side.name} has no rank {rank}, which {holder}{more}")
-        if self.twins and not losses and (share := self.paired_share(0)) < _ENOUGH_PAIRED:
+        if self.twins and not losses and (share := self._checked_share()) < _ENOUGH_CHECKED:
             losses.append(
-                f"only {share:.0%} of the records in {self.sides[0].name} are of statements that "
-                "have a twin: do both sides trace the same work?"
+                f"only {share:.0%} of the values in {self.sides[0].name} are of statements that "
+                "have a twin or feed one: do both sides trace the same work?"
             )
         return losses

@@ -69,7 +69,9 @@ class Pairs:
         self.is_cancelled = np.zeros(len(self), bool)  # it agrees only by its label's floor
         self.is_flushed = np.zeros(len(self), bool)  # the same, as one side has no subnormals
         self._tolerance = tolerance
-        self._precisions = [side.catalogue.table(precision, np.int8) for side in traces]
+        self._precisions = [
+            side.catalogue.table(tolerance.precision_of, np.int8) for side in traces
+        ]
         self._pointers = [
             side.catalogue.table(lambda probe: probe.type == "ptr") for side in traces
         ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +33,15 @@ _RTOL, _FRACTION, _LEAST_EXPONENT = map(np.array, zip(*_FORMATS.values(), (0.0, 
 
 def precision(probe: Probe) -> int:
     """A place among the types. Of a pair's two, the smaller counts."""
-    return _NAMES.index(probe.type) if probe.is_real else EXACT
+    return precision_of_type(probe.type)
+
+
+def precision_of_type(name: str) -> int:
+    return _NAMES.index(name) if name in _FORMATS else EXACT
+
+
+def default_rtol(precision: int) -> float:
+    return float(_RTOL[precision])
 
 
 def epsilon(precision: int) -> float:
@@ -79,12 +87,17 @@ class Tolerance:
     atol: Sequence[Rule] = ()
     ulp: int | None = None
     bitwise: bool = False
+    # For probes whose values are computed from those of a narrower type, that type's precision.
+    narrowed: Mapping[Probe, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.ulp is not None and not 0 <= self.ulp < math.inf:
             raise DiaggenError("--ulp must be a finite number, 0 or more")
         if self.bitwise and (self.rtol or self.atol or self.ulp is not None):
             raise DiaggenError("--bitwise allows no difference: leave out --rtol, --atol and --ulp")
+
+    def precision_of(self, probe: Probe) -> int:
+        return self.narrowed.get(probe, precision(probe))
 
     def with_floors(self) -> Tolerance:
         """For the labels that the options leave open."""

@@ -1,13 +1,14 @@
-// A port of reference.f90 as a person writes one: arrays have become scalars with other names, two
-// loops are fused, a formula is in a helper, and a test is turned round. It has one wrong sign.
+// A port of reference.f90 as a person writes one. Arrays have become scalars with other names, loops
+// are fused and split, statements are swapped, a formula is in a helper and a test is turned round.
+// The second kernel computes its halo again, and has a case for each border. One sign is wrong.
 #include <diaggen/emu.h>
 #include <math.h>
 #include <stdio.h>
 
-enum { COLUMNS = 32, LEVELS = 12 };
+enum { COLUMNS = 32, LEVELS = 12, TILE = 4 };
 struct Fields {
     float t[LEVELS][COLUMNS], qv[LEVELS][COLUMNS], qc[LEVELS][COLUMNS], qr[LEVELS][COLUMNS];
-    float surface[COLUMNS];
+    float fallen[COLUMNS], surface[COLUMNS];
 };
 
 __device__ float saturation(float temp) {
@@ -43,7 +44,22 @@ __global__ void warm_rain_kernel(Fields *f, float dt) {
         f->qr[lev][col] = f->qr[lev][col] - fall + from_above;
         from_above = fall;
     }
-    f->surface[col] = from_above / dt;
+    f->fallen[col] = from_above;
+}
+
+__global__ void warm_rain_spread(Fields *f, float dt) {
+    const int first = threadIdx.x * TILE;
+    float tile[TILE + 2], around[TILE];
+    for (int col = max(first - 1, 0); col < min(first + TILE + 1, int(COLUMNS)); col++)
+        tile[col - first + 1] = f->fallen[col] / dt;
+    for (int col = first; col < first + TILE; col++) {
+        const int n = col - first;
+        if (col == 0) around[n] = tile[n + 1] + tile[n + 2];
+        else if (col == COLUMNS - 1) around[n] = tile[n] + tile[n + 1];
+        else around[n] = tile[n] + tile[n + 2];
+    }
+    for (int col = first; col < first + TILE; col++)
+        f->surface[col] = 0.6f * tile[col - first + 1] + 0.2f * around[col - first];
 }
 
 int main() {
@@ -59,6 +75,7 @@ int main() {
     cudaMalloc(&on_device, sizeof fields);
     cudaMemcpy(on_device, &fields, sizeof fields, cudaMemcpyHostToDevice);
     DIAG_LAUNCH(warm_rain_kernel, 1, COLUMNS, on_device, 10.f);
+    DIAG_LAUNCH(warm_rain_spread, 1, COLUMNS / TILE, on_device, 10.f);
     cudaMemcpy(&fields, on_device, sizeof fields, cudaMemcpyDeviceToHost);
     float total = 0;
     for (float each : fields.surface) total += each;

@@ -5,7 +5,8 @@ subroutine warm_rain(ncol, nlev, dt, t, qv, qc, qr, surface)
   real, intent(in) :: dt
   real, dimension(ncol, nlev), intent(inout) :: t, qv, qc, qr
   real, intent(out) :: surface(ncol)
-  real :: qsat(ncol, nlev), flux(ncol), heating, cond, auto, accr, evap, speed, fall
+  real :: qsat(ncol, nlev), flux(ncol), rate(ncol)
+  real :: heating, cond, auto, accr, evap, speed, fall, beside
   integer :: i, k
 
   heating = 2.5e6 / 1004.
@@ -43,7 +44,11 @@ subroutine warm_rain(ncol, nlev, dt, t, qv, qc, qr, surface)
       flux(i) = fall
     end do
   end do
-  surface(:) = flux(:) / dt
+  rate(:) = flux(:) / dt
+  do i = 1, ncol
+    beside = rate(max(i - 1, 1)) + rate(min(i + 1, ncol))
+    surface(i) = 0.6 * rate(i) + 0.2 * beside
+  end do
 end subroutine
 
 program reference

@@ -69,7 +69,8 @@ class Timelines:
         events = _with_shared_events(self._events)
         columns = packed(events[name] for name in _COLUMN)
         is_wanted = events["node"] < len(self._twins.groups)
-        is_wanted |= np.isin(events["own"], self._twins.lost)
+        for name, numbers in zip(("own", "other"), self._twins.wanting, strict=True):
+            is_wanted |= np.isin(events[name], numbers)
         if not with_shared:
             is_wanted &= (events["i"] != EVERY) & (events["j"] != EVERY)
         order = np.lexsort((events["order"], events["time"], columns))

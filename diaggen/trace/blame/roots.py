@@ -35,12 +35,21 @@ class Flow:
             for node in twins.nodes
         ]
         self._is_lone = [not all(node) for node in twins.nodes]
-        for number in twins.lost:
-            self._is_lone[twins.node_of[0][number]] = False
+        for nodes, numbers in zip(twins.node_of, twins.wanting, strict=True):
+            for node in nodes[numbers]:
+                self._is_lone[node] = False
+        self._is_pointer = [
+            any(twins.sides[1].types[n] == "ptr" for n in node.theirs) for node in twins.nodes
+        ]
         self._is_test = [(own or other)[0].is_test for own, other in self._statements]
         self.sources: list[set[int]] = [set() for _ in twins.nodes]
         # Those with no twin that set a variable which the other side reads at this statement.
         self._may_miss: list[set[int]] = [set() for _ in twins.nodes]
+        self._uncounted: dict[int, list[int]] = defaultdict(list)  # those under each test
+        for number, test in twins.guards.items():
+            group = twins.group_of[1][number]
+            if group >= 0 and twins.may_be_uneven(group):  # so that an extra run makes no event
+                self._uncounted[twins.node_of[1][test]].append(group)
         for side in range(2):
             self._follow_variables(side)
 
@@ -53,20 +62,27 @@ class Flow:
     def _follow_variables(self, side: int) -> None:
         copies = {each.variable for _, each in self._members(side) if each.copied}
         set_there = {each.variable for _, each in self._members(1 - side)} - copies
+        # An index that it never sets is a loop's counter, which is not recorded.
+        counters = {
+            name for _, each in self._members(1 - side) for name in each.indices
+        } - set_there
         reads = [self._reads(node, side) for node in range(len(self.sources))]
         writers = defaultdict(list)
         for node, statement in self._members(side):
             writers[statement.variable].append(node)
         for node, sources in enumerate(self.sources):
             # A port may well set for itself what its reference is given.
-            for name in reads[node] & self._reads(node, 1 - side):
+            for name in reads[node] & self._reads(node, 1 - side) - counters:
                 if not side or name in set_there:
                     self._may_miss[node].update(n for n in writers[name] if self._is_lone[n])
             # A statement with no twin, such as a copy, passes on whatever it reads.
+            # So does a pointer, whose own difference would not show.
             names = list(reads[node])
             for name in names:
                 sources.update(writers[name])
-                lone = (each for each in writers[name] if self._is_lone[each])
+                lone = (
+                    each for each in writers[name] if self._is_lone[each] or self._is_pointer[each]
+                )
                 names += {passed for each in lone for passed in reads[each]}.difference(names)
 
     def roots(self, events: list[Event]) -> Iterator[Root]:
@@ -98,7 +114,7 @@ class Flow:
             root_of[node], seen[node] = root, event
             if self._is_test[node]:
                 branches.append(event)
-                for each in _guarded_by(node, events):
+                for each in (*_guarded_by(node, events), *self._uncounted.get(node, ())):
                     if each not in seen:
                         root_of[each], seen[each] = root, event
 

@@ -6,10 +6,12 @@ import math
 from itertools import combinations
 from typing import NamedTuple
 
-from diaggen.trace.blame.scene import Scene
+from diaggen.trace.blame.scene import Scene, renamed_reads
 from diaggen.trace.match.statements import Statement
+from diaggen.trace.match.twins import Twins
+from diaggen.trace.model import Catalogue, Probe
 from diaggen.trace.pairs import Difference
-from diaggen.trace.tolerance import epsilon
+from diaggen.trace.tolerance import EXACT, default_rtol, epsilon, precision, precision_of_type
 
 CAUSES = {
     "flushed": "one side flushes a subnormal to zero",
@@ -18,12 +20,29 @@ CAUSES = {
 }
 _SLACK = 4  # how far beyond its estimate a rounding error may go
 _NEARLY = 1e-2
-_ROUNDING = 1e-4  # two values that are further apart than this differ by more
 
 
 class _Operand(NamedTuple):
     size: float
     doubt: float  # how far apart the sides have it, and its last bit
+
+
+def narrowed_probes(twins: Twins, catalogue: Catalogue) -> dict[Probe, int]:
+    """The reference's that both sides compute from a narrower type, as a double sum of floats."""
+    ours, theirs = twins.sides
+    held: dict[str, int] = {}  # the precision of each variable's latest value
+    by_statement = {}
+    for group, ((own, *cases), (other, *_)) in enumerate(twins.groups):
+        if ours.is_real(own) and theirs.is_real(other):
+            statement = twins.leaders(group)[0]
+            declared = max(
+                precision_of_type(ours.types[own]), precision_of_type(theirs.types[other])
+            )
+            actual = min([declared, *(held[name] for name in statement.reads if name in held)])
+            held[statement.variable] = actual
+            by_statement.update({ours.all[n]: actual for n in (own, *cases)})
+    found = ((probe, by_statement.get(Statement.of(probe), EXACT)) for probe in catalogue.probes)
+    return {probe: actual for probe, actual in found if probe.is_real and actual < precision(probe)}
 
 
 def rounding_cause(ours: Scene, theirs: Scene) -> str | None:
@@ -33,6 +52,8 @@ def rounding_cause(ours: Scene, theirs: Scene) -> str | None:
     reads = [each for each in _reads(ours, theirs) if each.reference.probe.is_real]
     if any(each.is_flushed for each in reads):
         return "flushed"
+    # The last store to an array may be to another element on each side.
+    reads = [each for each in reads if each.relative <= default_rtol(each.precision)]
     if not any(each.absolute for each in reads) or not math.isfinite(result.absolute):
         return None  # the very same operands should give the very same result
     operands = [
@@ -60,14 +81,7 @@ def rounding_cause(ours: Scene, theirs: Scene) -> str | None:
 
 
 def _reads(ours: Scene, theirs: Scene) -> list[Difference]:
-    """Paired by name, or else by value, as a port may have other names."""
-    found = []
-    for name, own in ours.reads.items():
-        alike = (
-            each
-            for each in theirs.reads.values()
-            if math.isclose(each.value, own.value, rel_tol=_ROUNDING)
-        )
-        if other := theirs.reads.get(name) or next(alike, None):
-            found.append(Difference(own, other))
-    return found
+    names = {name: name for name in ours.reads if name in theirs.reads} | renamed_reads(
+        ours, theirs
+    )
+    return [Difference(ours.reads[own], theirs.reads[other]) for own, other in names.items()]

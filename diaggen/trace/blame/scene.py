@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from operator import attrgetter
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from diaggen.trace.model import EVERY, Array, Record, Trace
 from diaggen.trace.shelf import SHARED, Shelf, bucket_of
 
 _POSITION = attrgetter("position")
+_ALIKE = 1e-4
 
 
 class Scene(NamedTuple):
@@ -31,8 +33,9 @@ def scene_of(shelf: Shelf, statements: Statements, column: tuple[int, int], posi
     statement = Statement.of(record.probe)
     own = statements.all.index(statement)
     variables = np.array(["" if each.is_test else each.variable for each in statements.all])
+    operands_first = sorted(statement.names, key=lambda name: name in statement.indices)
     stores: dict[str, list[Record]] = {
-        name: [] for name in statement.names if name in statement.reads
+        name: [] for name in operands_first if name in statement.reads
     }
     run = runs = 0
     for piece in _pieces(shelf, column):
@@ -45,6 +48,18 @@ def scene_of(shelf: Shelf, statements: Statements, column: tuple[int, int], posi
             records.extend(piece.records(np.flatnonzero(is_store)[-1:]))
     reads = {name: max(records, key=_POSITION) for name, records in stores.items() if records}
     return Scene(record, reads, run, runs)
+
+
+def renamed_reads(ours: Scene, theirs: Scene) -> dict[str, str]:
+    """The candidate's name for each variable that only the reference reads, judged by its value."""
+    spare = [name for name in theirs.reads if name not in ours.reads]
+    found = {}
+    for name in (name for name in ours.reads if name not in theirs.reads):
+        value = ours.reads[name].value
+        alike = [n for n in spare if math.isclose(theirs.reads[n].value, value, rel_tol=_ALIKE)]
+        if alike:
+            found[name] = spare.pop(spare.index(alike[0]))
+    return found
 
 
 def _pieces(shelf: Shelf, column: tuple[int, int]) -> Iterator[Trace]:

@@ -29,8 +29,8 @@ class Pairing:
         self._agreeing = set(range(len(twins.groups))) - troubled
         tests_last = sorted(troubled, key=lambda group: (twins.leaders(group)[0].is_test, group))
         found = [straight, *map(self._pair, tests_last)]
-        lost = ours.records_of(twins.lost)
-        found.append(Matching(lost[:0], lost[:0], (lost, lost[:0])))
+        lost, stray = map(Runs.records_of, self.sides, twins.wanting)
+        found.append(Matching(lost[:0], lost[:0], (lost, stray)))
         parts = zip(*((each.ours, each.theirs, *each.unmatched) for each in found), strict=True)
         own, other, lacking, surplus = map(np.concatenate, parts)
         own, order = in_order(own)

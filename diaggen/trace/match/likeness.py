@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from itertools import permutations
@@ -19,6 +18,7 @@ _MOST_SHARERS = 40  # a value that more statements have says nothing
 _TARGET, _NAMES, _VALUES, _RUNS = 1.5, 2.5, 2.5, 0.8  # what each kind of likeness, up to 1, adds
 _DOUBT, _DOUBTFUL_OVERLAP = 1.0, 0.05  # against a pair with neither name nor values in common
 _SURE_OVERLAP = 0.95
+_STRANGE_TESTS = 1.5  # enough only where their neighbours leave no choice
 _KINDS = {"bool": "flag", "ptr": "pointer"}
 
 
@@ -57,6 +57,11 @@ class Likeness:
         is_only_writer = (same_target == 1) & ((same_target == 1).sum(axis=1, keepdims=True) == 1)
         is_unsure = ~is_only_writer & (self._values < _SURE_OVERLAP)
         scores -= (_TARGET + _VALUES) * (np.not_equal.outer(*is_copy) & is_unsure)
+        # Constants alone do not make two tests alike.
+        is_test = np.array([each.is_test for each in ours.all])[:, None]
+        is_strange = _cosines(*([_names_in(each) for each in side] for side in (own, other))) == 0
+        is_strange &= is_test & (self._values < _DOUBTFUL_OVERLAP)
+        scores[is_strange] = np.minimum(scores[is_strange], _STRANGE_TESTS)
         return np.where(self._may_be_twins, scores, 0)
 
     def copied(self) -> dict[str, str]:
@@ -82,7 +87,7 @@ class Likeness:
             )
             votes[theirs.all[other].variable][ours.all[own].variable] += int(weight)
         written = [{each.variable for each in side.all} for side in self._sides]
-        subscripts = {n for s in theirs.all for n in re.findall(r"\[\W*(\w+)", s.text.lower())}
+        subscripts = {name for each in theirs.all for name in each.indices}
         strange = written[0] - written[1], written[1] - written[0] - subscripts
         learnt = {meant for counted in votes.values() for meant in +counted}
         for own, other in twins.items():
@@ -93,7 +98,16 @@ class Likeness:
                 learnt |= mine
         votes = {name: counted for name, counted in votes.items() if counted}
         best = {name: counted.most_common(1)[0] for name, counted in votes.items()}
-        return {name: meant for name, (meant, count) in best.items() if count}
+        names = {name: meant for name, (meant, count) in best.items() if count}
+        for copy in (each for each in theirs.all if each.copied in strange[1]):
+            for name, alias in permutations((copy.variable, copy.copied or "")):
+                if name in strange[1] and alias in names:
+                    names.setdefault(name, names[alias])
+        return names
+
+
+def _names_in(words: Counter[str]) -> Counter[str]:
+    return Counter(word for word in words if word.isidentifier() and word != "if")
 
 
 def _may_be_twins(ours: Statements, theirs: Statements) -> Array:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from diaggen.trace.keys import in_order, packed
 from diaggen.trace.match import Places
-from diaggen.trace.model import EVERY, Array, Probe, Trace
+from diaggen.trace.model import EVERY, REAL_TYPES, Array, Probe, Trace
 from diaggen.trace.sides import Side
 
 _NAME = re.compile(r"(?<![\w.$])[A-Za-z_]\w*|(?<=[a-zA-Z_)\]]\.)[A-Za-z_]\w*")
@@ -20,11 +20,12 @@ _NUMBER = re.compile(r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:[ed][-+]?\d+)?")
 _OPERATOR = re.compile(r"(?i)\.(?:and|or|not|n?eqv?|ne|[gl][te]|true|false)\.")
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^][]*\]")
 _PATH = re.compile(r"\s*(?:[A-Za-z_]\w*\s*(?:\.|->|%)\s*)*([A-Za-z_]\w*)\s*")
-_WORD = re.compile(r"\w+|\S")
+_WORD = re.compile(r"\d+\.\d*\w*|\w+|[<>=!]=|&&|\|\||->|\S")
 _PARTS = ("x", "y", "z", "w", "re", "im", "hi", "lo")
 
 
-class Statement(NamedTuple):
+@dataclass(frozen=True)
+class Statement:
     label: str
     site: str
     function: str
@@ -35,16 +36,16 @@ class Statement(NamedTuple):
         """Without the type: a template may give one statement several."""
         return cls(probe.label, probe.site or "", probe.function, probe.statement)
 
-    @property
+    @cached_property
     def place(self) -> tuple[str, int]:
         file, _, line = self.site.rpartition(":")
         return os.path.basename(file), int(line) if line.isdecimal() else 0
 
-    @property
+    @cached_property
     def is_test(self) -> bool:
         return self.label == "if"
 
-    @property
+    @cached_property
     def variable(self) -> str:
         """The last name of its target, in lower case: ports move members in and out of structs."""
         names = re.findall(r"\w+", self.label.lower())
@@ -52,45 +53,58 @@ class Statement(NamedTuple):
             (name for name in reversed(names) if name not in _PARTS), names[0] if names else ""
         )
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return _NAME.findall(_OPERATOR.sub(" ", self.text).lower())
 
-    @property
+    @cached_property
+    def words(self) -> list[str]:
+        return _WORD.findall(self.text.lower())
+
+    @cached_property
     def constants(self) -> list[str]:
         """In one spelling for both languages, and without those in square brackets."""
         text = re.sub(r"\[[^][]*\]", "", self.text).lower()
         return [repr(float(each.replace("d", "e"))) for each in _NUMBER.findall(text)]
 
-    @property
+    @cached_property
     def reads(self) -> set[str]:
         """The names in it, without its target's if it only stores to that."""
-        names = self.names
+        names = list(self.names)
         if self._plain_value is not None and self.variable in names:
             names.remove(self.variable)
         return set(names)
 
-    @property
+    @cached_property
+    def indices(self) -> set[str]:
+        """The names in its square brackets."""
+        return set(_NAME.findall(" ".join(re.findall(r"\[[^][]*\]", self.text.lower()))))
+
+    @cached_property
+    def is_update(self) -> bool:
+        return not self.is_test and self.variable in self.reads
+
+    @cached_property
     def copied(self) -> str | None:
         """The variable whose value it only passes on, as in `rain = fields->qr[k]`."""
         path = _PATH.fullmatch(self._plain_value or "")
         return path[1].lower() if path else None
 
-    @property
+    @cached_property
     def is_fill(self) -> bool:
         """Whether it gives a whole section of an array one value."""
         return ":" in "".join(self.subscripts[:1]) and not _NAME.search(self._plain_value or "x")
 
-    @property
+    @cached_property
     def subscripts(self) -> list[str]:
         """Its target's, and then those with which it reads that array; each as words."""
-        words = _WORD.findall(self.text.lower())
-        found = [
-            _bracketed(words[n + 1 :]) for n, word in enumerate(words) if word == self.variable
-        ]
+        return self.subscripts_of(self.variable)
+
+    def subscripts_of(self, array: str) -> list[str]:
+        found = [_bracketed(self.words[n + 1 :]) for n, w in enumerate(self.words) if w == array]
         return found if found and found[0] else []
 
-    @property
+    @cached_property
     def _plain_value(self) -> str | None:
         """What follows its `=`, with no brackets; or None for a test, or for the like of `+=`."""
         text, count = self.text, 1
@@ -134,6 +148,29 @@ class Statements:
     def __len__(self) -> int:
         return len(self.all)
 
+    def is_real(self, number: int) -> bool:
+        return self.types[number] in REAL_TYPES
+
+    def readers(self, number: int) -> list[int]:
+        """The later statements that name its variable."""
+        variable = self.all[number].variable
+        return [n for n in range(number + 1, len(self)) if variable in self.all[n].reads]
+
+    def with_feeders(self, numbers: Iterable[int]) -> set[int]:
+        """Those, and the earlier statements whose values may reach them."""
+        found = set(numbers)
+        wanted: set[str] = set()
+        for number, statement in reversed(list(enumerate(self.all))):
+            if number in found or statement.variable in wanted:
+                found.add(number)
+                wanted |= statement.reads - {"if"}
+        return found
+
+    def is_result(self, number: int) -> bool:
+        """Whether it stores a real in an array that no later statement reads."""
+        is_store = self.is_real(number) and bool(self.all[number].subscripts)
+        return is_store and not self.readers(number)
+
 
 class Runs:
     """Some records, seen as runs of their statements."""
@@ -156,6 +193,23 @@ class Runs:
     @cached_property
     def columns(self) -> Array:
         return packed(self.places.column)
+
+    def guards(self) -> dict[int, int]:
+        """For each statement under a test, that test: the last before it to go one way as often."""
+        found = {}
+        tests: list[tuple[int, tuple[int, int]]] = []
+        for number, (statement, records) in enumerate(
+            zip(self.statements.all, self.records, strict=True)
+        ):
+            for test, outcomes in reversed(tests):
+                is_near = self.statements.all[test].function == statement.function
+                if is_near and len(records) in outcomes:
+                    found[number] = test
+                    break
+            if statement.is_test:
+                taken = int(np.count_nonzero(self.trace.values[records]))
+                tests.append((number, (taken, len(records) - taken)))
+        return found
 
     def follower(self, records: Array, outcome: bool) -> int | None:
         """The statement that most often comes next in a column where a test has had an outcome."""

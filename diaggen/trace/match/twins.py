@@ -3,29 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 
 from diaggen.trace.match.alignment import align_statements
+from diaggen.trace.match.crowds import crowded, is_partial_sum
+from diaggen.trace.match.groups import Group, with_cases
+from diaggen.trace.match.results import lost_results, paired_results, stray_results
+from diaggen.trace.match.spelling import Targets, bare_words
 from diaggen.trace.match.statements import Runs, Statement
-from diaggen.trace.match.targets import odd_targets
-from diaggen.trace.match.turns import fits, nearest, turns_of
 from diaggen.trace.model import Array
-
-
-class Group(NamedTuple):
-    """The numbers of each side's statements. There are several if it has a case for each border."""
-
-    ours: list[int]
-    theirs: list[int]
 
 
 class Twins:
     def __init__(self, sample: tuple[Runs, Runs], aliases: Mapping[str, str]) -> None:
         self.sides = sample[0].statements, sample[1].statements
-        aligned = align_statements(sample, aliases)
-        self.groups = [Group([own], [other]) for own, other in sorted(aligned.items())]
+        groups = with_cases(sample, paired_results(sample, align_statements(sample, aliases)))
+        crowds = crowded(sample, groups)
+        sums = {n for n in crowds if is_partial_sum(sample, groups[n])}
+        self.groups = [group for n, group in enumerate(groups) if n not in sums]
+        self._is_crowded = [n in crowds for n in range(len(groups)) if n not in sums]
         self.group_of = [np.full(len(side), -1) for side in self.sides]
         for number, group in enumerate(self.groups):
             for side, members in enumerate(group):
@@ -38,21 +35,13 @@ class Twins:
                 table[number] = len(self.nodes)
                 self.nodes.append(Group([], [number]) if side else Group([number], []))
 
-        lone = np.flatnonzero(self.group_of[0] < 0).tolist()
-        self.lost = [n for n in lone if self._is_lost(n, sample)]
-        self.misplaced = set(odd_targets(list(map(self.leaders, range(len(self.groups))))))
-
-    def _is_lost(self, number: int, sample: tuple[Runs, Runs]) -> bool:
-        """Whether it has the last word on a result, with values that the candidate never has."""
-        statement, *later = self.sides[0].all[number:]
-        if not statement.subscripts or any(statement.variable in each.names for each in later):
-            return False
-        writers = (own for own, _ in map(self.leaders, range(len(self.groups))))
-        if all(own.variable != statement.variable for own in writers):
-            return False  # the candidate may well do without it
-        located = np.flatnonzero(~self.sides[1].left_out.any(axis=1)).tolist()
-        ours, theirs = turns_of(sample, ([number], located or [0]))
-        return not fits(ours, theirs, nearest(ours, theirs)).all()
+        # For each side, those with no twin that count as a difference.
+        self.wanting = (
+            list(lost_results(sample, self.groups)),
+            list(stray_results(sample, self.groups)),
+        )
+        self.targets = Targets(list(map(self.leaders, range(len(self.groups)))))
+        self.guards = sample[1].guards()
 
     def lone(self, side: int) -> list[Statement]:
         return [self.sides[side].all[n] for n in np.flatnonzero(self.group_of[side] < 0)]
@@ -61,13 +50,17 @@ class Twins:
         own, other = self.groups[group]
         return self.sides[0].all[own[0]], self.sides[1].all[other[0]]
 
+    def is_verbatim(self, group: int) -> bool:
+        own, other = self.leaders(group)
+        return bare_words(own) == bare_words(other)
+
     def left_out(self, group: int) -> tuple[Array, Array]:
         own, other = self.groups[group]
         return self.sides[0].left_out[own[0]], self.sides[1].left_out[other[0]]
 
     def is_crowded(self, group: int) -> bool:
         """Whether threads run it at one point, so that its runs have no order."""
-        return any(
+        return self._is_crowded[group] or any(
             side.is_parallel[members[0]] and side.left_out[members[0]].any()
             for side, members in zip(self.sides, self.groups[group], strict=True)
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from diaggen.trace.blame.suspects import Suspect
+from diaggen.trace.blame.suspect import Suspect
 from diaggen.trace.comparison import Comparison
 from diaggen.trace.export import json_value
 from diaggen.trace.model import SIDES, Record
@@ -69,4 +69,5 @@ def _suspect(suspect: Suspect) -> dict[str, Any]:
         "candidate_site": suspect.candidate and suspect.candidate.site,
         "label": suspect.statement.label,
         "points": suspect.points,
+        **({"shows_at": suspect.effect.statement.site} if suspect.effect else {}),
     }

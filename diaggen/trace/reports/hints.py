@@ -67,9 +67,15 @@ def _on_statements(comparison: Comparison) -> Iterator[str]:
     if not (twins := comparison.twins):
         return
     for side, name in enumerate(SIDES):
-        is_listed = side == 0 and comparison.suspects  # those near the best suspect are
-        if not is_listed and (lone := twins.lone(side)):
+        # With suspects, the report has those that matter.
+        if not comparison.suspects and (lone := twins.lone(side)):
             yield f"the {name} has statements with no twin: {sites(lone)}"
+    ours = twins.sides[0]
+    unchecked = [
+        each for n, each in enumerate(ours.all) if twins.group_of[0][n] < 0 and ours.is_result(n)
+    ]
+    if unchecked and comparison.equal:
+        yield f"nothing checked these results of the reference: {sites(unchecked)}"
     if reordered := [twins.leaders(group)[0] for group in sorted(comparison.reordered)]:
         yield f"these agree only in another order: {sites(reordered)}"
 

@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from diaggen.trace.blame.rounding import CAUSES
-from diaggen.trace.blame.scene import Scene
-from diaggen.trace.blame.suspects import Suspect
+from diaggen.trace.blame.scene import Scene, renamed_reads
+from diaggen.trace.blame.suspect import Suspect
 from diaggen.trace.comparison import Comparison
 from diaggen.trace.export import aligned, printable
 from diaggen.trace.match.statements import Statement
@@ -20,6 +20,12 @@ _FAULTS = {
     "branch": "goes the other way, though what it reads agreed",
     "nonfinite": "is not finite on one side, though what it reads agreed",
     "missing": "runs on one side where it does not on the other",
+}
+_REASONS = {
+    "feeds": "has nothing to check it, and leads to {}",
+    "dropped": "has no twin, and comes before {}",
+    "target": "seems to store to another element than its twin",
+    "crossed": "sends its values to other elements than its twin does",
 }
 _MOST_READS, _MOST_OTHERS, _MOST_ROUNDINGS, _MOST_LONE = 5, 4, 2, 2
 _NEAR = 15  # lines
@@ -41,14 +47,19 @@ def suspect_sections(comparison: Comparison) -> list[Iterator[str]]:
 def charge(suspect: Suspect) -> str:
     if suspect.rounding:
         return f"differs because {CAUSES[suspect.rounding]}"
-    if suspect.feeds:
-        return f"has no twin to check it, and feeds {short_site(suspect.feeds)}"
+    if suspect.reason:
+        return _REASONS[suspect.reason].format(short_site(evidence(suspect).statement))
+    if not suspect.candidate:
+        return "has no twin: the candidate leaves it out, or does it in a call or a macro"
     return _FAULTS[suspect.kind]
 
 
+def evidence(suspect: Suspect) -> Suspect:
+    """Where its difference shows."""
+    return suspect.effect or suspect
+
+
 def reach(suspect: Suspect) -> str:
-    if suspect.feeds:
-        return charge(suspect)
     heirs = counted(suspect.spread, "later statement") if suspect.spread else "nothing later"
     return f"in {counted(suspect.points, 'column')}, and reaches {heirs}"
 
@@ -56,15 +67,14 @@ def reach(suspect: Suspect) -> str:
 def value_rows(suspect: Suspect) -> list[list[str]]:
     """Both sides' own results, and then what they read: first the variables that both have."""
     ours, theirs = map(_values, suspect.scenes)
-    names = sorted({**ours, **theirs}, key=lambda n: (n != "", n not in ours or n not in theirs))
-    absent = {"": "did not run"}
-    return [
-        [
-            f"read {name}" if name else suspect.statement.label,
-            *(side.get(name) or absent.get(name, "") for side in (ours, theirs)),
-        ]
-        for name in names
-    ]
+    results = (side.pop("", "did not run") for side in (ours, theirs))
+    rows = [[suspect.statement.label, *results]]
+    rows += [[f"read {n}", ours.pop(n), theirs.pop(n)] for n in list(ours) if n in theirs]
+    if all(suspect.scenes):
+        for own, other in renamed_reads(*filter(None, suspect.scenes)).items():
+            rows.append([f"read {own}/{other}", ours.pop(own), theirs.pop(other)])
+    rows += [[f"read {name}", value, ""] for name, value in ours.items()]
+    return rows + [[f"read {name}", "", value] for name, value in theirs.items()]
 
 
 def occasion(scene: Scene, comparison: Comparison) -> str:
@@ -84,14 +94,23 @@ def _text(statement: Statement | None) -> str:
 def _best(suspect: Suspect, comparison: Comparison) -> Iterator[str]:
     title = "Rounding" if suspect.rounding else "Suspect"
     yield heading(printable(f"{title}: {short_site(suspect.statement)} {charge(suspect)}"))
-    statements = zip(SIDES, (suspect.reference, suspect.candidate), strict=True)
-    yield from aligned([side, short_site(each), _text(each)] for side, each in statements)
-    if scene := suspect.scene:
-        shows = "" if suspect.feeds else f"It shows {reach(suspect)}. "
-        yield f"  {shows}Here is {occasion(scene, comparison)}:"
-        yield from aligned([["", *SIDES], *value_rows(suspect)[: 1 + _MOST_READS]])
-    if suspect.events[0].node in comparison.inverted:
+    shown = evidence(suspect)
+    yield from aligned(
+        [*_sources(suspect), *(_sources(shown, "effect, ") if suspect.effect else ())]
+    )
+    if scene := shown.scene:
+        yield f"  It shows {reach(shown)}. Here is {occasion(scene, comparison)}:"
+        yield from aligned([["", *SIDES], *value_rows(shown)[: 1 + _MOST_READS]])
+    if shown.events and shown.events[0].node in comparison.inverted:
         yield "  The two have their branches exchanged, so their outcomes should be opposite."
+
+
+def _sources(suspect: Suspect, prefix: str = "") -> Iterator[list[str]]:
+    for side, statement in zip(SIDES, (suspect.reference, suspect.candidate), strict=True):
+        if statement or not suspect.reason:
+            yield [prefix + side, short_site(statement), _text(statement)]
+    if suspect.model:
+        yield ["is nearly", short_site(suspect.model), _text(suspect.model)]
 
 
 def _table(title: str, rows: Sequence[Sequence[str]], most: int) -> Iterator[str]:
@@ -104,7 +123,13 @@ def _table(title: str, rows: Sequence[Sequence[str]], most: int) -> Iterator[str
 
 def _others(suspects: Sequence[Suspect]) -> Iterator[str]:
     rows = [
-        [short_site(s.candidate), short_site(s.reference), s.kind, s.statement.label, reach(s)]
+        [
+            short_site(s.candidate),
+            short_site(s.reference),
+            s.kind,
+            s.statement.label,
+            charge(s) if s.reason else reach(s),
+        ]
         for s in suspects
     ]
     return _table("Other suspects", rows, _MOST_OTHERS)
@@ -118,7 +143,8 @@ def _roundings(suspects: Sequence[Suspect]) -> Iterator[str]:
 
 
 def _lone(suspect: Suspect, twins: Twins) -> Iterator[str]:
-    file, line = suspect.reference.place if suspect.reference else ("", 0)
+    centre = evidence(suspect).reference
+    file, line = centre.place if centre else ("", 0)
     near = [
         each
         for each in twins.lone(0)
@@ -132,8 +158,11 @@ def _lone(suspect: Suspect, twins: Twins) -> Iterator[str]:
 
 
 def _next(suspect: Suspect, comparison: Comparison, twins: Twins) -> Iterator[str]:
-    event = suspect.events[0]
-    column = zip("ij", (event.i, event.j), strict=True)
+    column = [
+        each
+        for event in evidence(suspect).events[:1]
+        for each in zip("ij", (event.i, event.j), strict=True)
+    ]
     if selection := ",".join(f"{axis}={value}" for axis, value in column if value != EVERY):
         who = "the reference" if comparison.settings.point_map else "both sides"
         yield f"To record that column alone, run {who} with DIAG_SELECT={selection}"

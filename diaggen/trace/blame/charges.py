@@ -4,44 +4,22 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from diaggen.trace.blame.events import Event, Timelines
+from diaggen.trace.blame.leads import Leads
 from diaggen.trace.blame.roots import Flow, Root
 from diaggen.trace.blame.rounding import rounding_cause
 from diaggen.trace.blame.scene import Scene, scene_of
-from diaggen.trace.match.statements import Statement
+from diaggen.trace.blame.suspect import Suspect
 from diaggen.trace.match.twins import Twins
 from diaggen.trace.sides import Side
 
 _EXAMPLES = 3  # columns that are kept of each suspect
 _MOST_EXAMINED = 24
 _DOWNSTREAM = 0.1  # the weight of a root that may have come from another column
-
-
-class Suspect(NamedTuple):
-    kind: str
-    reference: Statement | None
-    candidate: Statement | None
-    points: int
-    spread: int  # how many statements inherit its clearest event
-    score: float
-    events: Sequence[Event]  # the clearest first
-    scenes: Sequence[Scene | None] = (None, None)  # of that one, on each side
-    rounding: str | None = None  # its cause, if it is only that
-    feeds: Statement | None = None  # the suspect that it may be to blame for, if it has no twin
-
-    @property
-    def scene(self) -> Scene | None:
-        return self.scenes[1] or self.scenes[0]
-
-    @property
-    def statement(self) -> Statement:
-        statement = self.candidate or self.reference
-        assert statement
-        return statement
+_VERBATIM = 0.1  # and of one that is spelt as its twin is, and so can hardly be wrong itself
 
 
 @dataclass
@@ -77,13 +55,18 @@ class Charges:
         for key, charge in other._charges.items():
             self._charges[key].add(charge.weight, charge.columns, charge.examples)
 
-    def suspects(self, twins: Twins, flow: Flow, sides: Sequence[Side]) -> list[Suspect]:
+    def suspects(
+        self, twins: Twins, flow: Flow, sides: Sequence[Side], inverted: Collection[int]
+    ) -> list[Suspect]:
         """The best first."""
-        found = [self._suspect(charge, twins, flow) for charge in self._charges.values()]
-        found.sort(key=lambda each: (-each.score, each.events[0]))
-        return [_examined(each, twins, sides) for each in found[:_MOST_EXAMINED]] + found[
-            _MOST_EXAMINED:
-        ]
+        roots = _ranked(self._suspect(charge, twins, flow) for charge in self._charges.values())
+        roots[:_MOST_EXAMINED] = [_examined(each, twins, sides) for each in roots[:_MOST_EXAMINED]]
+        leads = Leads(twins, flow, self._first_times, inverted)
+        behind = leads.behind([each for each in roots if not each.rounding])
+        for place, root in enumerate(roots):
+            if root.reference and root.candidate and twins.is_verbatim(root.events[0].node):
+                roots[place] = root._replace(score=root.score * _VERBATIM)
+        return _ranked([*roots, *behind, *leads.misplaced_results()])
 
     def _note_times(self, times: dict[int, int]) -> None:
         for node, time in times.items():
@@ -102,22 +85,18 @@ class Charges:
         first = self._first_times.get(event.node, 0)
         if any(self._first_times.get(each, first) < first for each in flow.sources[event.node]):
             score *= _DOWNSTREAM
-        kind = (
-            "missing"
-            if min(event.own, event.other) < 0
-            else "branch"
-            if own and own.is_test
-            else "value"
-        )
-        return Suspect(
-            kind,
-            own,
-            other,
-            charge.columns,
-            spread,
-            score,
-            [root.event for root in charge.examples],
-        )
+        kind = "branch" if own and own.is_test else "value"
+        kind = "missing" if min(event.own, event.other) < 0 else kind
+        events = [root.event for root in charge.examples]
+        return Suspect(kind, own, other, score, charge.columns, spread, events)
+
+
+def _ranked(suspects: Iterable[Suspect]) -> list[Suspect]:
+    """With each statement once."""
+    best: dict[object, Suspect] = {}
+    for each in sorted(suspects, key=lambda each: (-each.score, each.events[:1])):
+        best.setdefault((each.reference, each.candidate), each)
+    return list(best.values())
 
 
 def _scenes(event: Event, twins: Twins, sides: Sequence[Side]) -> list[Scene | None]:

@@ -1,0 +1,67 @@
+"""Widens pairs of statements to groups, where one side has a statement for each case."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from diaggen.trace.match.statements import Runs
+from diaggen.trace.match.turns import fits, nearest, turns_of
+from diaggen.trace.model import Array
+
+_MOSTLY = 0.9
+
+
+class Group(NamedTuple):
+    """The numbers of each side's statements. There are several if it has a case for each border."""
+
+    ours: list[int]
+    theirs: list[int]
+
+
+def with_cases(sample: Sequence[Runs], pairs: Mapping[int, int]) -> list[Group]:
+    groups = [Group([own], [other]) for own, other in sorted(pairs.items())]
+    for side, paired in enumerate((set(pairs), set(pairs.values()))):
+        statements = sample[side].statements.all
+        for number, lone in enumerate(statements):
+            if number in paired or lone.is_test:
+                continue
+            kin = [
+                group
+                for group in groups
+                if (leader := statements[group[side][0]]).variable == lone.variable
+                and leader.function == lone.function
+            ]
+            kin.sort(key=lambda group: abs(group[side][0] - number))
+            if group := next((g for g in kin if _fills_gaps(sample, g, side, number)), None):
+                group[side].append(number)
+    return groups
+
+
+def runs_by_place(sample: Sequence[Runs], group: Group) -> tuple[list[Array], list[Array]]:
+    """For each side, the number of each record's place, and how many records each place has."""
+    ours, theirs = turns_of(sample, group)
+    distinct, numbers = np.unique(np.r_[ours.key, theirs.key], return_inverse=True)
+    places = np.split(numbers, [len(ours.key)])
+    return places, [np.bincount(each, minlength=len(distinct)) for each in places]
+
+
+def _fills_gaps(sample: Sequence[Runs], group: Group, side: int, number: int) -> bool:
+    """Whether a statement runs only where its side of a group is short of runs."""
+    left_out = sample[side].statements.left_out
+    if (left_out[number] != left_out[group[side][0]]).any():
+        return False
+    wider = Group(list(group.ours), list(group.theirs))
+    wider[side].append(number)
+    places, counts = runs_by_place(sample, wider)
+    runs = sample[side]
+    is_its = runs.number[runs.records_of(wider[side])] == number
+    at = places[side][is_its]
+    if not len(at) or (counts[side][at] <= counts[1 - side][at]).mean() < _MOSTLY:
+        return False
+    # Threads that repeat a statement leave gaps too, so in a shared place the values must tell.
+    its, others = turns_of((runs, sample[1 - side]), ([number], group[1 - side]))
+    is_apart = ~np.isin(at, places[side][~is_its])
+    return bool((is_apart | fits(its, others, nearest(its, others))).mean() >= _MOSTLY)

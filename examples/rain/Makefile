@@ -1,0 +1,17 @@
+# make      traces the reference and the port, neither of them edited, and names the faulty line
+#   GPU=1   with the port on a GPU, rather than on the CPU
+ifeq ($(filter-out 0,$(GPU)),)
+COMPILE_PORT = $(CXX) -x c++ -DDEVICEEMU
+else
+COMPILE_PORT = nvcc -arch=native
+endif
+
+# Status 1 means that the traces differ, which is just what is expected.
+.PHONY: compare
+compare:
+	@mkdir -p build
+	diaggen cc --auto warm_rain --point i=i gfortran reference.f90 -o build/reference
+	diaggen cc --auto 'warm_rain*' --point i=col+1 $(COMPILE_PORT) port.cu -o build/port
+	DIAG_OUT=build/reference.diag build/reference
+	DIAG_OUT=build/port.diag build/port
+	diaggen diff build/reference.diag build/port.diag --html build/report.html; test $$? = 1
