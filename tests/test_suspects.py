@@ -1,9 +1,12 @@
 """diff names the faulty line of a port: examples/rain, with one seeded bug at a time."""
 
+import shutil
+
 import pytest
-from support import GPU, ROOT
+from support import GPU, ROOT, need
 
 import diaggen
+from diaggen.trace import parts
 
 EXAMPLE = ROOT / "examples/rain"
 PORT = (
@@ -12,6 +15,7 @@ PORT = (
     .replace("converted - accr;\n        float", "converted + accr;\n        float")
 )
 EMULATED = ["g++", "-x", "c++", "-DDEVICEEMU"]
+NVCC = ["nvcc", "-arch=native"]
 _reference = []
 
 
@@ -32,7 +36,7 @@ def trace(work, *changes, compiler=EMULATED, out="port.diag"):
         assert text.count(old) == 1
         text = text.replace(old, new)
     words = [*compiler, work.write("port.cu", text), "-o", "port"]
-    work.cli("cc", "--auto", "warm_rain_kernel", "--point", "i=col+1", *words)
+    work.cli("cc", "--auto", "warm_rain*", "--point", "i=col+1", *words)
     work.run("./port", env={"DIAG_OUT": out})
     return out
 
@@ -44,7 +48,7 @@ def line_of(code, text=PORT):
 @pytest.mark.parametrize("flags", [[], ["-O2", "-ffast-math"]])
 def test_the_sound_port_agrees(work, reference, flags):
     report = work.cli("diff", reference, trace(work, compiler=[*EMULATED, *flags])).stdout
-    assert "The traces agree" in report and "23 of the reference's 23 statements" in report
+    assert "The traces agree" in report and "25 of the reference's 25 statements" in report
 
 
 @pytest.mark.parametrize(
@@ -57,7 +61,9 @@ def test_the_sound_port_agrees(work, reference, flags):
         ("saturation(f->t[lev][col])", "saturation(f->t[0][col])", "value"),
         ("powf(f->qr[lev][col], 0.136f)", "powf(f->qc[lev][col], 0.136f)", "value"),
         ("float from_above = 0.f", "float from_above = 1e-4f", "value"),
-        ("from_above / dt", "from_above * dt", "value"),
+        ("f->fallen[col] / dt", "f->fallen[col] * dt", "value"),
+        ("around[n] = tile[n] + tile[n + 1]", "around[n] = tile[n] - tile[n + 1]", "value"),
+        ("0.2f * around", "0.25f * around", "value"),
         ("if (cloud > 5e-4f)", "if (cloud > 7e-4f)", "branch"),
         ("if (vapour >= qs)", "if (vapour < qs)", "branch"),
         ("powf(rain, 0.875f), cloud - converted)", "1, 1) * powf(rain - 1, 0.875f)", "nonfinite"),
@@ -77,11 +83,11 @@ def test_a_dropped_statement_is_named_in_the_reference(work, reference):
 
 def test_two_bugs_show_in_one_run_and_one_that_spreads_leads_though_it_is_rare(work, reference):
     rare = "fmaxf(0.4f * (vapour - qs), -cloud)"
-    port = trace(work, (rare, f"{rare} * (col < 3 ? 2 : 1)"), ("from_above / dt", "from_above"))
+    port = trace(work, (rare, f"{rare} * (col < 3 ? 2 : 1)"), ("0.6f * tile", "0.7f * tile"))
     suspects = diaggen.compare(reference, port)["suspects"]
-    assert [(each["label"], each["points"]) for each in suspects] == [
+    assert [(each["label"], each["points"]) for each in suspects if "shows_at" not in each][:2] == [
         ("cond", 3),
-        ("f->surface", 29),
+        ("f->surface", 28),
     ]
 
 
@@ -106,10 +112,9 @@ def test_floors_can_be_asked_for_and_turned_off(work):
 
 @pytest.mark.parametrize("compiler", [GPU])
 def test_on_a_gpu_against_the_cpu(work, compiler):
-    nvcc = ["nvcc", "-arch=native"]
     emulated = trace(work, out="emulated.diag")
-    assert diaggen.compare(emulated, trace(work, compiler=nvcc))["equal"]
-    wrong = trace(work, ("vapour -= cond", "vapour += cond"), compiler=nvcc)
+    assert diaggen.compare(emulated, trace(work, compiler=NVCC))["equal"]
+    wrong = trace(work, ("vapour -= cond", "vapour += cond"), compiler=NVCC)
     assert diaggen.compare(emulated, wrong)["suspects"][0]["label"] == "vapour"
 
 
@@ -119,4 +124,40 @@ def test_a_loop_that_runs_the_other_way_agrees_and_is_named(work, reference):
         reference,
         trace(work, ("int lev = 0; lev < LEVELS; lev++", "int lev = LEVELS - 1; lev >= 0; lev--")),
     ).stdout
-    assert "agree only in another order: reference.f90:15" in report
+    assert "agree only in another order: reference.f90:16" in report
+
+
+def test_renamed_variables_share_a_row(work, reference):
+    port = trace(work, ("rain + converted + accr", "rain + converted - accr"))
+    assert "read auto/converted" in work.cli("diff", reference, port, status=1).stdout
+
+
+def test_small_parts_give_the_same_suspects(work, reference, monkeypatch):
+    port = trace(work, ("if (cloud > 5e-4f)", "if (cloud > 7e-4f)"))
+    whole = diaggen.compare(reference, port)
+    monkeypatch.setattr(parts, "PART", 1500)
+    in_parts = diaggen.compare(reference, port)
+    assert in_parts["suspects"][0] == whole["suspects"][0]
+    assert (in_parts["compared"], in_parts["unmatched"]) == (whole["compared"], whole["unmatched"])
+
+
+@pytest.mark.parametrize("setting", ["GPU=0", pytest.param("GPU=1", marks=pytest.mark.gpu)])
+def test_the_example_names_its_bug(work, setting):
+    need("gfortran")
+    shutil.copytree(EXAMPLE, "rain", ignore=shutil.ignore_patterns("build"))
+    report = work.run("make", "-s", "-C", "rain", setting).stdout
+    assert f"Suspect: port.cu:{line_of('rain + converted + accr')} differs" in report
+
+
+@pytest.mark.gpu
+def test_two_runs_of_one_program_that_differ_point_to_racecheck(work):
+    runs = [
+        trace(
+            work,
+            ("on_device, 10.f);\n    DIAG", f"on_device, {dt});\n    DIAG"),
+            compiler=NVCC,
+            out=dt,
+        )
+        for dt in ("10.f", "11.f")
+    ]
+    assert "--tool racecheck" in work.cli("diff", *runs, status=1).stdout

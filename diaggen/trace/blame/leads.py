@@ -12,16 +12,24 @@ from typing import NamedTuple
 
 from diaggen.trace.blame.roots import Flow
 from diaggen.trace.blame.suspect import Suspect
-from diaggen.trace.match.spelling import bare_words, model_for
+from diaggen.trace.match.spelling import bare_words, is_common, model_for
 from diaggen.trace.match.twins import Twins
 
 _MOST_FOLLOWED, _MOST_LEADS = 8, 4
-# Each is a share of the score of the suspect that is followed, so over 1 puts a lead before it.
-_FEEDER, _GUARD_OF_MISSING, _WRONG_TARGET, _DROPPED = 0.5, 2.0, 2.0, 0.4
-_FAINTEST = 0.16
-# Factors for a feeder: for each step away, if it is a near copy of another statement, if it has no
-# arithmetic to get wrong, and if a statement that agrees uses it too.
-_EACH_STEP, _NEAR_COPY, _PLAIN, _VOUCHED_FOR = 0.85, 6.0, 0.6, 0.05
+
+# A lead's share of the score of the suspect that is followed. Over 1 puts it before that suspect.
+_FEEDER = 0.5
+_DROPPED = 0.4
+_GUARD_OF_MISSING = 2.0
+_WRONG_TARGET = 2.0
+_FAINTEST = 0.16  # that is still shown
+
+# Factors of a feeder's share.
+_EACH_STEP = 0.85  # that it is further off
+_ODD_ONE_OUT = 6.0  # it is nearly a copy of several statements
+_NEAR_COPY = 1.9  # or of one, which may as well be its mirror image
+_PLAIN = 0.6  # it has no arithmetic to get wrong
+_VOUCHED_FOR = 0.05  # a statement that agrees uses it too
 
 
 class _Lead(NamedTuple):
@@ -169,7 +177,9 @@ class Leads:
         if any(self._twins.group_of[1][n] in self._troubled for n in self._guards(number)):
             return 0  # a wrong branch explains why it has no twin
         is_plain = not statement.is_test and set(bare_words(statement)).isdisjoint("+-*/%?")
-        doubt = _NEAR_COPY if model_for(statement, self._port.all) else _PLAIN if is_plain else 1
+        doubt = _PLAIN if is_plain else 1
+        if model := model_for(statement, self._port.all):
+            doubt = _ODD_ONE_OUT if is_common(model, self._port.all) else _NEAR_COPY
         if statement.is_test:
             under = [n for n in range(len(self._port)) if self._twins.guards.get(n) == number]
             under = [n for n in under if not self._is_unchecked[n]]

@@ -66,13 +66,17 @@ class Flow:
         counters = {
             name for _, each in self._members(1 - side) for name in each.indices
         } - set_there
+        pairs = [(each[1 - side][0], each[side][0]) for each in self._statements if all(each)]
+        renamed = {there.variable: here.variable for there, here in pairs if not side}
         reads = [self._reads(node, side) for node in range(len(self.sources))]
         writers = defaultdict(list)
         for node, statement in self._members(side):
             writers[statement.variable].append(node)
         for node, sources in enumerate(self.sources):
             # A port may well set for itself what its reference is given.
-            for name in reads[node] & self._reads(node, 1 - side) - counters:
+            read_there = self._reads(node, 1 - side) - counters
+            read_there |= {renamed[name] for name in read_there if name in renamed}
+            for name in reads[node] & read_there:
                 if not side or name in set_there:
                     self._may_miss[node].update(n for n in writers[name] if self._is_lone[n])
             # A statement with no twin, such as a copy, passes on whatever it reads.

@@ -33,10 +33,7 @@ def scene_of(shelf: Shelf, statements: Statements, column: tuple[int, int], posi
     statement = Statement.of(record.probe)
     own = statements.all.index(statement)
     variables = np.array(["" if each.is_test else each.variable for each in statements.all])
-    operands_first = sorted(statement.names, key=lambda name: name in statement.indices)
-    stores: dict[str, list[Record]] = {
-        name: [] for name in operands_first if name in statement.reads
-    }
+    stores: dict[str, list[Record]] = {name: [] for name in statement.operands}
     run = runs = 0
     for piece in _pieces(shelf, column):
         piece = piece.where(_is_at(piece, record))

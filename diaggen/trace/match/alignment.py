@@ -27,9 +27,7 @@ def align_statements(sample: tuple[Runs, Runs], aliases: Mapping[str, str]) -> d
     """The number of the candidate's statement for each of the reference's that has a twin."""
     ours, theirs = (side.statements for side in sample)
     twins = _identical(ours, theirs)
-    if 2 * len(twins) > min(len(ours), len(theirs)) and len(ours) - len(twins) < 2:
-        return twins
-    if not len(ours) or not len(theirs):
+    if len(twins) == min(len(ours), len(theirs)):
         return twins
     likeness = Likeness(*sample)
     names = {other.lower(): own.lower() for own, other in aliases.items()}

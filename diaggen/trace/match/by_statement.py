@@ -71,8 +71,8 @@ class Pairing:
         own, other = self._twins.leaders(group)
         left_out = self._twins.left_out(group)
         ours, theirs = turns_of(self.sides, self._twins.groups[group])
-        is_same = own.text == other.text
-        if own.is_test and not is_same and self._is_turned_round(ours.indices, theirs.indices):
+        may_be_turned = own.is_test and own.text != other.text
+        if may_be_turned and self._is_turned_round(ours.indices, theirs.indices):
             self.inverted.add(group)
             theirs = theirs._replace(values=1 - theirs.values)
         is_swapped = left_out[0].sum() > left_out[1].sum()
@@ -83,7 +83,7 @@ class Pairing:
         if self._twins.is_crowded(group):
             matching = _as_sets(finer, coarser, is_mutual=(left_out[0] == left_out[1]).all())
         else:
-            if group not in self._agreeing and not is_same:
+            if group not in self._agreeing and (own.place, own.text) != (other.place, other.text):
                 partner = self._reordered(group, finer, coarser, partner)
             pairs = finer.indices[partner >= 0], coarser.indices[partner[partner >= 0]]
             spare = finer.indices[partner < 0], np.delete(coarser.indices, partner[partner >= 0])

@@ -28,8 +28,8 @@ def crowded(sample: Sequence[Runs], groups: Sequence[Group]) -> set[int]:
         repeated = [n for n in surplus if _is_repeated(sample, groups[n])]
         found.update(n for n in repeated if _varies(sample[1], groups[n].theirs))
         # Further down a function, a wrong branch may be what repeats a statement.
-        starts_crowded = surplus and (judges[0] in repeated or surplus == judges)
-        if starts_crowded and theirs.is_parallel[groups[places[0]].theirs[0]]:
+        is_parallel = theirs.is_parallel[groups[places[0]].theirs[0]]
+        if surplus and (judges[0] in repeated or (is_parallel and surplus == judges)):
             found.update(places)
     return found
 
@@ -40,6 +40,7 @@ def is_partial_sum(sample: Sequence[Runs], group: Group) -> bool:
     ours, theirs = turns_of(sample, group)
     is_running = own.is_update and not own.subscripts and bool(ours.numbers().any())
     is_running |= other.is_update and not other.subscripts
+    is_running |= bool(other.copied and other.subscripts and not own.subscripts)  # its hand-over
     return bool(is_running and fits(ours, theirs, nearest(ours, theirs)).mean() < _MOSTLY)
 
 

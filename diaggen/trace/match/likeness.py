@@ -77,7 +77,7 @@ class Likeness:
         return {name: min(sources) for name, sources in held.items() if name and len(sources) == 1}
 
     def renamed(self, twins: Mapping[int, int]) -> dict[str, str]:
-        """Learns from the pairs whose values agree, and from those that differ in one name."""
+        """Learns from the pairs whose values agree, and from those with as many strange names."""
         ours, theirs = self._sides
         votes: dict[str, Counter[str]] = defaultdict(Counter)
         for own, other in twins.items():
@@ -91,11 +91,12 @@ class Likeness:
         strange = written[0] - written[1], written[1] - written[0] - subscripts
         learnt = {meant for counted in votes.values() for meant in +counted}
         for own, other in twins.items():
-            mine = (ours.all[own].reads & strange[0]) - learnt
-            yours = {n for n in theirs.all[other].reads & strange[1] if not +votes[n]}
-            if len(mine) == len(yours) == 1:
-                votes[min(yours)][min(mine)] += 1
-                learnt |= mine
+            mine = [n for n in ours.all[own].operands if n in strange[0] and n not in learnt]
+            yours = [n for n in theirs.all[other].operands if n in strange[1] and not +votes[n]]
+            if len(mine) == len(yours):
+                for meant, name in zip(mine, yours, strict=True):
+                    votes[name][meant] += 1
+                learnt.update(mine)
         votes = {name: counted for name, counted in votes.items() if counted}
         best = {name: counted.most_common(1)[0] for name, counted in votes.items()}
         names = {name: meant for name, (meant, count) in best.items() if count}

@@ -34,7 +34,7 @@ def model_for(statement: Statement, others: Sequence[Statement]) -> Statement | 
     """One nearby that it seems a faulty copy of: names aside, it is like none, but nearly that."""
     shape = _shape(statement)
     others = [each for each in others if each.function == statement.function and each != statement]
-    if len(statement.names) < 2 or any(_shape(each) == shape for each in others):
+    if len(statement.names) < 2 or is_common(statement, others):
         return None
 
     def distance(other: Statement) -> int:
@@ -43,6 +43,14 @@ def model_for(statement: Statement, others: Sequence[Statement]) -> Statement | 
     near = (each for each in others if distance(each) <= _NEAR and is_slip(shape, _shape(each)))
     return min(
         (each for each in near if _have_like_names(statement, each)), key=distance, default=None
+    )
+
+
+def is_common(statement: Statement, others: Sequence[Statement]) -> bool:
+    """Whether another in its function is just like it, names aside."""
+    shape = _shape(statement)
+    return any(
+        e != statement and e.function == statement.function and _shape(e) == shape for e in others
     )
 
 

@@ -76,6 +76,12 @@ class Statement:
         return set(names)
 
     @cached_property
+    def operands(self) -> list[str]:
+        """What it reads, in order, with its indices last."""
+        names = dict.fromkeys(name for name in self.names if name in self.reads)
+        return sorted(names, key=lambda name: name in self.indices)
+
+    @cached_property
     def indices(self) -> set[str]:
         """The names in its square brackets."""
         return set(_NAME.findall(" ".join(re.findall(r"\[[^][]*\]", self.text.lower()))))
