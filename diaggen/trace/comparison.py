@@ -48,16 +48,12 @@ class _Findings:
     column_map: ColumnMap | None
     size: int = 0
     charges: Charges = field(default_factory=Charges)
-    reordered: set[int] = field(default_factory=set)
-    inverted: set[int] = field(default_factory=set)
 
     def merge(self, other: _Findings) -> None:
         self.tally.merge(other.tally)
         if self.column_map and other.column_map:
             self.column_map.merge(other.column_map)
         self.charges.merge(other.charges)
-        self.reordered |= other.reordered
-        self.inverted |= other.inverted
 
 
 class Comparison:
@@ -171,10 +167,10 @@ class Comparison:
                 found.merge(findings)
                 progress(findings.size)
         self.tally, self.column_map = found.tally, found.column_map
-        self.reordered, self.inverted = found.reordered, found.inverted
+        self.reordered, self.inverted = found.charges.reordered, found.charges.inverted
 
         if self.twins:
-            for each in found.charges.suspects(self.twins, self._flow, self.sides, self.inverted):
+            for each in found.charges.suspects(self.twins, self._flow, self.sides):
                 (self.roundings if each.rounding else self.suspects).append(each)
         is_widespread = self.differing + self.unmatched > _WIDESPREAD * self.compared
         if is_widespread and all(side.has_points for side in self.sides):
@@ -216,8 +212,8 @@ class Comparison:
                     for n, each in enumerate(pairs.unmatched)
                 ]
                 timelines.add(pairs, window.pairing.sides, unmatched)
-                found.reordered |= window.pairing.reordered
-                found.inverted |= window.pairing.inverted
+                found.charges.reordered |= window.pairing.reordered
+                found.charges.inverted |= window.pairing.inverted
             if window.has_context:
                 pairs = pairs.without_shared()
             found.tally.add(pairs, window.has_whole_columns)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from diaggen.trace.blame.events import Event, Timelines
@@ -41,6 +41,8 @@ class Charges:
     def __init__(self) -> None:
         self._charges: dict[tuple[int, int], _Charge] = defaultdict(_Charge)
         self._first_times: dict[int, int] = {}
+        self.reordered: set[int] = set()  # the groups whose values agree only in another order
+        self.inverted: set[int] = set()  # the tests whose twins have their branches exchanged
 
     def add(self, timelines: Timelines, flow: Flow, most_kinds: int, with_shared: bool) -> None:
         self._note_times(timelines.first_times)
@@ -52,16 +54,16 @@ class Charges:
 
     def merge(self, other: Charges) -> None:
         self._note_times(other._first_times)
+        self.reordered |= other.reordered
+        self.inverted |= other.inverted
         for key, charge in other._charges.items():
             self._charges[key].add(charge.weight, charge.columns, charge.examples)
 
-    def suspects(
-        self, twins: Twins, flow: Flow, sides: Sequence[Side], inverted: Collection[int]
-    ) -> list[Suspect]:
+    def suspects(self, twins: Twins, flow: Flow, sides: Sequence[Side]) -> list[Suspect]:
         """The best first."""
         roots = _ranked(self._suspect(charge, twins, flow) for charge in self._charges.values())
         roots[:_MOST_EXAMINED] = [_examined(each, twins, sides) for each in roots[:_MOST_EXAMINED]]
-        leads = Leads(twins, flow, self._first_times, inverted)
+        leads = Leads(twins, flow, self._first_times, self.inverted)
         behind = leads.behind([each for each in roots if not each.rounding])
         for place, root in enumerate(roots):
             if root.reference and root.candidate and twins.is_verbatim(root.events[0].node):
@@ -71,6 +73,19 @@ class Charges:
     def _note_times(self, times: dict[int, int]) -> None:
         for node, time in times.items():
             self._first_times[node] = min(time, self._first_times.get(node, time))
+
+    def _is_downstream(self, node: int, flow: Flow) -> bool:
+        """Whether something that it reads had differed already, if only in other columns."""
+        roots = {root for root, _ in self._charges}
+        first = self._first_times.get(node, 0)
+        for source in flow.sources[node]:
+            if self.reordered.isdisjoint((node, source)):
+                is_earlier = self._first_times.get(source, first) < first
+            else:  # runs that were paired by value tell no time
+                is_earlier = source < node and source in roots
+            if is_earlier:
+                return True
+        return False
 
     def _suspect(self, charge: _Charge, twins: Twins, flow: Flow) -> Suspect:
         event, _, spread = charge.examples[0]
@@ -82,8 +97,7 @@ class Charges:
         )
         # Weight counts for more than number: a bug in three columns beats noise in all.
         score = charge.weight / charge.columns * (1 + math.log(charge.columns))
-        first = self._first_times.get(event.node, 0)
-        if any(self._first_times.get(each, first) < first for each in flow.sources[event.node]):
+        if self._is_downstream(event.node, flow):
             score *= _DOWNSTREAM
         kind = "branch" if own and own.is_test else "value"
         kind = "missing" if min(event.own, event.other) < 0 else kind

@@ -21,12 +21,14 @@ def crowded(sample: Sequence[Runs], groups: Sequence[Group]) -> set[int]:
     by_function = defaultdict(list)
     for place, group in sorted(enumerate(groups), key=lambda each: min(each[1].theirs)):
         by_function[theirs.all[group.theirs[0]].function].append(place)
+    guards, paired = sample[1].guards, {group.theirs[0] for group in groups}
     found: set[int] = set()
     for places in by_function.values():
         judges = [n for n in places if _can_tell(sample, groups[n])]
         surplus = [n for n in judges if _has_surplus(sample, groups[n])]
         repeated = [n for n in surplus if _is_repeated(sample, groups[n])]
-        found.update(n for n in repeated if _varies(sample[1], groups[n].theirs))
+        free = (n for n in repeated if guards.get(groups[n].theirs[0]) not in paired)
+        found.update(n for n in free if _varies(sample[1], groups[n].theirs))
         # Further down a function, a wrong branch may be what repeats a statement.
         is_parallel = theirs.is_parallel[groups[places[0]].theirs[0]]
         if surplus and (judges[0] in repeated or (is_parallel and surplus == judges)):

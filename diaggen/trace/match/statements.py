@@ -200,6 +200,7 @@ class Runs:
     def columns(self) -> Array:
         return packed(self.places.column)
 
+    @cached_property
     def guards(self) -> dict[int, int]:
         """For each statement under a test, that test: the last before it to go one way as often."""
         found = {}

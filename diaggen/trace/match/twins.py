@@ -41,7 +41,7 @@ class Twins:
             list(stray_results(sample, self.groups)),
         )
         self.targets = Targets(list(map(self.leaders, range(len(self.groups)))))
-        self.guards = sample[1].guards()
+        self.guards = sample[1].guards
 
     def lone(self, side: int) -> list[Statement]:
         return [self.sides[side].all[n] for n in np.flatnonzero(self.group_of[side] < 0)]
