@@ -19,7 +19,7 @@ from diaggen.trace.sides import Side
 _EXAMPLES = 3  # columns that are kept of each suspect
 _MOST_EXAMINED = 24
 _DOWNSTREAM = 0.1  # the weight of a root that may have come from another column
-_VERBATIM = 0.1  # and of one that is spelt as its twin is, and so can hardly be wrong itself
+_INNOCENT = 0.1  # and of one that is spelt as its twin is, or did not get to run
 
 
 @dataclass
@@ -66,9 +66,14 @@ class Charges:
         leads = Leads(twins, flow, self._first_times, self.inverted)
         behind = leads.behind([each for each in roots if not each.rounding])
         for place, root in enumerate(roots):
-            if root.reference and root.candidate and twins.is_verbatim(root.events[0].node):
-                roots[place] = root._replace(score=root.score * _VERBATIM)
-        return _ranked([*roots, *behind, *leads.misplaced_results()])
+            is_kept_away = root.kind == "missing" and any(each.effect is root for each in behind)
+            if (
+                root.reference
+                and root.candidate
+                and (is_kept_away or twins.is_verbatim(root.events[0].node))
+            ):
+                roots[place] = root._replace(score=root.score * _INNOCENT)
+        return _ranked([*roots, *behind, *leads.unseen()])
 
     def _note_times(self, times: dict[int, int]) -> None:
         for node, time in times.items():

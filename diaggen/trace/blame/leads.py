@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from diaggen.trace.blame.roots import Flow
 from diaggen.trace.blame.suspect import Suspect
-from diaggen.trace.match.spelling import bare_words, is_common, model_for
+from diaggen.trace.match.spelling import bare_words, is_common, is_miscopied, model_for
 from diaggen.trace.match.twins import Twins
 
 _MOST_FOLLOWED, _MOST_LEADS = 8, 4
@@ -20,6 +20,8 @@ _MOST_FOLLOWED, _MOST_LEADS = 8, 4
 # A lead's share of the score of the suspect that is followed. Over 1 puts it before that suspect.
 _FEEDER = 0.5
 _DROPPED = 0.4
+_DROPPED_INPUT = 0.9
+_MISCOPIED = 0.9
 _GUARD_OF_MISSING = 2.0
 _WRONG_TARGET = 2.0
 _FAINTEST = 0.16  # that is still shown
@@ -63,19 +65,27 @@ class Leads:
         scores: dict[_Lead, float] = defaultdict(float)
         effects: dict[_Lead, Suspect] = {}
         for suspect in suspects[:_MOST_FOLLOWED]:
-            for lead, weight in dict(self._leads(suspect)).items():
+            for lead, weight in dict(sorted(self._leads(suspect))).items():  # its greatest
                 scores[lead] += weight * suspect.score
                 effects.setdefault(lead, suspect)
         best = sorted(scores, key=lambda lead: -scores[lead])[:_MOST_LEADS]
         best = [lead for lead in best if scores[lead] >= _FAINTEST * suspects[0].score]
         return [self._suspect(lead, scores[lead], effects[lead]) for lead in best]
 
-    def misplaced_results(self) -> Iterator[Suspect]:
-        """No later statement reads these, so only their text can give them away."""
+    def unseen(self) -> Iterator[Suspect]:
+        """Faults that need make no value differ, so that only the text gives them away."""
         for group, (_, (number, *_)) in enumerate(self._twins.groups):
             own, other = self._twins.leaders(group)
             if self._port.is_result(number) and self._twins.targets.is_odd(own, other):
-                yield Suspect("value", own, other, 1.0, reason="target")
+                yield Suspect("value", own, other, 1, reason="target")
+            elif self._is_unchecked[number] and is_miscopied(own, other):
+                yield Suspect("value", own, other, 1, reason="miscopied")
+        last = len(self._port) - 1
+        if (
+            not any(self._port.is_real(each.theirs[0]) for each in self._twins.groups)
+            and self._port.all[last].is_test
+        ):
+            yield Suspect("branch", None, self._port.all[last], 1, reason="stops")
 
     def _suspect(self, lead: _Lead, score: float, effect: Suspect) -> Suspect:
         statement = self._twins.sides[lead.side].all[lead.number]
@@ -93,8 +103,9 @@ class Leads:
     def _leads(self, suspect: Suspect) -> Iterator[tuple[_Lead, float]]:
         node = suspect.events[0].node
         yield from self._wrong_targets(node)
+        yield from self._miscopied(node)
         if suspect.reference and suspect.candidate:
-            yield from self._dropped(self._twins.nodes[node].ours[0])
+            yield from self._dropped(node)
         if not suspect.candidate:
             return
         number = self._port.all.index(suspect.candidate)
@@ -111,6 +122,10 @@ class Leads:
         for feeder, weight in weights.items():
             if weight := weight * self._doubt(feeder):
                 yield _Lead(1, feeder, "feeds"), weight
+                # Of two that nearly mirror each other, either may be the faulty one.
+                model = model_for(self._port.all[feeder], self._port.all)
+                if model and (mirror := self._port.all.index(model)) in weights:
+                    yield _Lead(1, mirror, "feeds"), min(weight, _FEEDER * _NEAR_COPY) * _EACH_STEP
 
     def _wrong_targets(self, node: int) -> Iterator[tuple[_Lead, float]]:
         twins = self._twins
@@ -123,15 +138,28 @@ class Leads:
             elif group != node and twins.targets.is_odd(*twins.leaders(group)):
                 yield _Lead(1, number, "target"), _WRONG_TARGET
 
-    def _dropped(self, number: int) -> Iterator[tuple[_Lead, float]]:
-        """The reference's earlier ones with no twin, beside one that sets the same variable."""
+    def _miscopied(self, node: int) -> Iterator[tuple[_Lead, float]]:
+        """Those just before it whose own error may have stayed within the tolerance."""
+        sources = self._flow.sources
+        for group in sources[node].union(*(sources[each] for each in sources[node])):
+            is_quiet = group < len(self._twins.groups) and group not in self._troubled
+            if is_quiet and is_miscopied(*self._twins.leaders(group)):
+                yield _Lead(1, self._twins.groups[group].theirs[0], "miscopied"), _MISCOPIED
+
+    def _dropped(self, node: int) -> Iterator[tuple[_Lead, float]]:
+        """The reference's earlier statements with no twin, for a variable that the port keeps."""
         ours, group_of = self._twins.sides[0], self._twins.group_of[0]
+        number = self._twins.nodes[node].ours[0]
         for earlier, statement in enumerate(ours.all[:number]):
             is_near = statement.function == ours.all[number].function
-            if group_of[earlier] < 0 and ours.is_real(earlier) and is_near:
-                beside = (n for n in (max(earlier - 1, 0), earlier + 1) if group_of[n] >= 0)
-                if any(ours.all[n].variable == statement.variable for n in beside):
-                    yield _Lead(0, earlier, "dropped"), _DROPPED
+            if group_of[earlier] >= 0 or not ours.is_real(earlier) or not is_near:
+                continue
+            kin = (n for n in range(number) if ours.all[n].variable == statement.variable)
+            distances = [abs(n - earlier) for n in kin if group_of[n] >= 0]
+            if distances and self._twins.node_of[0][earlier] in self._flow.sources[node]:
+                yield _Lead(0, earlier, "dropped"), _DROPPED_INPUT
+            elif 1 in distances:  # a call may pass it on
+                yield _Lead(0, earlier, "dropped"), _DROPPED
 
     def _guards(self, number: int) -> Iterator[int]:
         while number in self._twins.guards:

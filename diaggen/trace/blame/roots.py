@@ -15,6 +15,7 @@ from diaggen.trace.match.statements import Statement
 from diaggen.trace.match.twins import Twins
 
 _LATER_SHARE = 0.6  # of a later root's spread, since the way from this one may be unseen
+_NEAR = 3  # statements
 
 
 class Root(NamedTuple):
@@ -34,6 +35,7 @@ class Flow:
             ]
             for node in twins.nodes
         ]
+        self._node_of = twins.node_of
         self._is_lone = [not all(node) for node in twins.nodes]
         for nodes, numbers in zip(twins.node_of, twins.wanting, strict=True):
             for node in nodes[numbers]:
@@ -59,6 +61,18 @@ class Flow:
     def _reads(self, node: int, side: int) -> set[str]:
         return {name for each in self._statements[node][side] for name in each.reads} - {"if"}
 
+    def _gaps(self, side: int) -> set[int]:
+        """Its nodes that have no twin, but stand near one that has. The others are its set-up."""
+        nodes = self._node_of[side].tolist()
+        return {
+            node
+            for number, node in enumerate(nodes)
+            if self._is_lone[node]
+            and not all(
+                self._is_lone[n] for n in nodes[max(number - _NEAR, 0) : number + _NEAR + 1]
+            )
+        }
+
     def _follow_variables(self, side: int) -> None:
         copies = {each.variable for _, each in self._members(side) if each.copied}
         set_there = {each.variable for _, each in self._members(1 - side)} - copies
@@ -69,6 +83,7 @@ class Flow:
         pairs = [(each[1 - side][0], each[side][0]) for each in self._statements if all(each)]
         renamed = {there.variable: here.variable for there, here in pairs if not side}
         reads = [self._reads(node, side) for node in range(len(self.sources))]
+        gaps = self._gaps(side)
         writers = defaultdict(list)
         for node, statement in self._members(side):
             writers[statement.variable].append(node)
@@ -78,7 +93,7 @@ class Flow:
             read_there |= {renamed[name] for name in read_there if name in renamed}
             for name in reads[node] & read_there:
                 if not side or name in set_there:
-                    self._may_miss[node].update(n for n in writers[name] if self._is_lone[n])
+                    self._may_miss[node].update(n for n in writers[name] if n in gaps)
             # A statement with no twin, such as a copy, passes on whatever it reads.
             # So does a pointer, whose own difference would not show.
             names = list(reads[node])
@@ -110,6 +125,7 @@ class Flow:
                 causes += branches
             missed = [unexplained[n] for n in self._may_miss[node] if n in unexplained]
             if missed and not causes:
+                yield Root(event, 1, 0)  # in case the twinless one is harmless
                 causes = [max(missed)]
                 spreads.setdefault(causes[0], 0)
                 root_of[causes[0].node] = causes[0]

@@ -134,7 +134,8 @@ def _name_likeness(ours: list[str], theirs: list[str]) -> Array:
         is_part = len(short) >= max(len(long) / 2, 2) and (
             long.startswith(short) or long.endswith(short)
         )
-        return 1 if short == long else 0.6 * is_part
+        is_word = len(short) > 2 and short in long.split("_")
+        return 1 if short == long else 0.6 * (is_part or is_word)
 
     (own, rows), (other, columns) = (
         np.unique(side, return_inverse=True) for side in (ours, theirs)

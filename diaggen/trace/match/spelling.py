@@ -37,13 +37,26 @@ def model_for(statement: Statement, others: Sequence[Statement]) -> Statement | 
     if len(statement.names) < 2 or is_common(statement, others):
         return None
 
-    def distance(other: Statement) -> int:
-        return abs(other.place[1] - statement.place[1])
+    def is_near(other: Statement) -> bool:
+        return abs(other.place[1] - statement.place[1]) <= _NEAR
 
-    near = (each for each in others if distance(each) <= _NEAR and is_slip(shape, _shape(each)))
-    return min(
-        (each for each in near if _have_like_names(statement, each)), key=distance, default=None
+    near = [each for each in others if is_near(each) and is_slip(shape, _shape(each))]
+    near = [each for each in near if _have_like_names(statement, each)]
+    return max(
+        near, key=lambda e: SequenceMatcher(None, e.text, statement.text).ratio(), default=None
     )
+
+
+def is_miscopied(own: Statement, other: Statement) -> bool:
+    """Whether it has all its twin's names, but a slip in an operator or a number."""
+    ours, theirs = ([_spelt_alike(word) for word in bare_words(each)] for each in (own, other))
+    names = [[word for word in words if word.isidentifier()] for words in (ours, theirs)]
+    return names[0] == names[1] and is_slip(ours, theirs)
+
+
+def _spelt_alike(word: str) -> str:
+    """1, 1.0 and 1.f are one number."""
+    return word.rstrip("f").rstrip("0").rstrip(".") if "." in word and word[0].isdigit() else word
 
 
 def is_common(statement: Statement, others: Sequence[Statement]) -> bool:

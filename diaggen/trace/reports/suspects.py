@@ -25,6 +25,8 @@ _REASONS = {
     "feeds": "has nothing to check it, and leads to {}",
     "dropped": "has no twin, and comes before {}",
     "target": "seems to store to another element than its twin",
+    "miscopied": "is spelt as its twin is, but for one operator or number",
+    "stops": "is the last statement to run",
     "crossed": "sends its values to other elements than its twin does",
 }
 _MOST_READS, _MOST_OTHERS, _MOST_ROUNDINGS, _MOST_LONE = 5, 4, 2, 2

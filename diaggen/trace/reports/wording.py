@@ -61,7 +61,7 @@ def verdict(comparison: Comparison) -> str:
         return "The traces differ, but only from rounding on"
     if comparison.differing or comparison.unmatched:
         return "The traces differ"
-    if comparison.suspects:
+    if comparison.suspects and not comparison.losses:
         return "The values agree, but their place is in doubt"
     if not comparison.compared:
         return "There is nothing to compare"
