@@ -228,6 +228,27 @@ def test_the_default_point_is_the_threads_index(work, compiler):
     assert own[["label", "value"]].tolist() == [("n", 5), ("if", 1), ("y", 3), ("out", 3)]
 
 
+@pytest.mark.parametrize("compiler", ["nvcc", GPU])
+def test_stores_with_a_cache_hint_are_assignments(work, compiler):
+    text = """__global__ void f(float *out, int n) {
+            __stcs(out + n, 1.5f);
+            if (n) __stcg(&out[2 * n], fmaxf(2, 2.5f)); else __stwb(out, 0.f);
+            __stwt(out, 3.5f);
+            __stcs(out + n++, 4.5f);
+        }
+        int main() {
+            float *out;
+            cudaMalloc(&out, 16);
+            f<<<1, 1>>>(out, 1);
+            return cudaDeviceSynchronize();
+        }"""
+    assert skipped(work, text)[0][1] == "its address cannot be read again"
+    program = work.build(compiler, work.generate(text, auto=["f"]), *EVERYWHERE)
+    assert "out[n] = 1.5f" in (work / "k.cu").read_text()
+    if compiler == "gpu":
+        assert stored(records(work.run(program).stdout)) == "out=1.5 if=1 out=2.5 out=3.5"
+
+
 def test_probes_that_are_off_leave_the_same_ptx(work):
     ptx = []
     for auto in [], ["*"]:

@@ -34,6 +34,7 @@ from diaggen.probes import Point
 _THREAD_NAMES = ("threadIdx", "blockIdx", "blockDim", "gridDim", "warpSize")
 _STORES_NOTHING = STATEMENT_WORDS.union(("typedef", "using", "namespace", "co_return", "co_yield"))
 _SET_ONCE = frozenset(("static", "constexpr", "extern", "thread_local", "__thread"))
+_STORING_CALLS = ("__stcs", "__stcg", "__stwb", "__stwt")  # CUDA's stores with a cache hint
 _MACRO_LIKE = re.compile(r"[A-Z_][A-Z_\d]+")
 _FROM_A_MACRO = "a macro holds part of it"
 
@@ -169,12 +170,34 @@ class CFinder(Finder):
         code = [token.text for token in tokens]
         if code[1:3] == ["(", "*"] and not _MACRO_LIKE.fullmatch(code[0]):
             return []  # `Type (*pointer)[3] = ...`
+        if code[0] in _STORING_CALLS and closing(code, 1) == len(code) - 1:
+            return self._storing_call(statement, tokens, point)
         if any(self._is_macro_with(code[index], ",") for index in outer_indices(code)):
             raise Skip(_FROM_A_MACRO)
         items = [tokens[item.start : item.stop] for item in list_items(code)]
         edits = [self._assignment(statement, item, point) for item in items]
         # A class may overload the comma, as in `matrix = 1, 2, 3`.
         return [edit for each in edits for edit in each] if all(edits) else []
+
+    def _storing_call(
+        self, statement: Statement, tokens: list[Token], point: Point | None
+    ) -> list[Edit]:
+        """`__stcs(out + i, x)` is recorded as `out[i] = x`."""
+        code = [token.text for token in tokens]
+        comma = 2 + len(split_at(code[2:-1], ",")[0])
+        address, value = tokens[2:comma], tokens[comma + 1 : -1]
+        if not address or not value or not assignments.only_reads(code[2:comma]):
+            raise Skip("its address cannot be read again")
+        target = f"*({self._spelt(address)})"
+        if code[2] == "&":
+            shown = self._spelt(address[1:])
+        elif code[3] == "+":
+            shown = f"{code[2]}[{self._spelt(address[2:])}]"
+        else:
+            shown = target
+        label = assignments.label_of(words(shown), self._locals.declared)
+        watched = self.watched(label, f"{shown} = {self._spelt(value)}", statement, point)
+        return [Edit(Form.REREAD, tokens[0].start, tokens[-1].end, watched, target)]
 
     def _is_macro_with(self, name: str, word: str) -> bool:
         bodies = (macro.body for macro in self._program.macros.get(name, ()))

@@ -30,6 +30,7 @@ _FAINTEST = 0.16  # that is still shown
 _EACH_STEP = 0.85  # that it is further off
 _ODD_ONE_OUT = 6.0  # it is nearly a copy of several statements
 _NEAR_COPY = 1.9  # or of one, which may as well be its mirror image
+_COMMON = 0.5  # another is just like it, names aside
 _PLAIN = 0.6  # it has no arithmetic to get wrong
 _VOUCHED_FOR = 0.05  # a statement that agrees uses it too
 
@@ -111,6 +112,8 @@ class Leads:
         number = self._port.all.index(suspect.candidate)
         if suspect.kind == "missing" and suspect.reference:
             guards = [n for n in self._guards(number) if self._is_unchecked[n]]
+            # A wrong test would take all that is under it.
+            guards = [n for n in guards if self._under(n).isdisjoint(self._agreeing)]
             weights = dict.fromkeys(guards, _GUARD_OF_MISSING) | self._feeders(guards)
         else:
             weights = self._feeders([number])
@@ -165,6 +168,12 @@ class Leads:
         while number in self._twins.guards:
             yield (number := self._twins.guards[number])
 
+    def _under(self, test: int) -> set[int]:
+        """The statements that it guards, whose values and runs are both checked."""
+        twins = self._twins
+        under = (n for n in twins.guards if twins.guards[n] == test and not self._is_unchecked[n])
+        return {n for n in under if not twins.may_be_uneven(twins.group_of[1][n])}
+
     def _feeders(self, numbers: Sequence[int]) -> dict[int, float]:
         """The unchecked statements that lead to some others, with less weight the further off."""
         found: dict[int, float] = {}
@@ -208,10 +217,11 @@ class Leads:
         doubt = _PLAIN if is_plain else 1
         if model := model_for(statement, self._port.all):
             doubt = _ODD_ONE_OUT if is_common(model, self._port.all) else _NEAR_COPY
+        elif not is_plain and is_common(statement, self._port.all):
+            doubt = _COMMON
         if statement.is_test:
-            under = [n for n in range(len(self._port)) if self._twins.guards.get(n) == number]
-            under = [n for n in under if not self._is_unchecked[n]]
-            return doubt * (_VOUCHED_FOR if under and set(under) <= set(self._agreeing) else 1)
+            under = self._under(number)
+            return doubt * (_VOUCHED_FOR if under and under.issubset(self._agreeing) else 1)
         return doubt * (_VOUCHED_FOR if number in self._vouched_for else 1)
 
     @cached_property

@@ -38,18 +38,23 @@ def paired_results(sample: Sequence[Runs], pairs: Mapping[int, int]) -> dict[int
 def lost_results(sample: Sequence[Runs], groups: Sequence[Group]) -> Iterator[int]:
     """The reference's, where the candidate seems to have dropped the statement."""
     ours, theirs = (side.statements for side in sample)
-    twin_of = {n: group.theirs for group in groups for n in group.ours}
+    twin_of = {n: max(group.theirs) for group in groups for n in group.ours}
     for number, statement in enumerate(ours.all):
         if number in twin_of or not statement.subscripts or _is_named_later(ours, number):
             continue
-        is_kept = any(ours.all[n].variable == statement.variable for n in twin_of)
-        # The candidate computes what the statement needs, and then does nothing with it.
-        is_wasted = any(
-            _is_unused(theirs, twin_of[n])
+        inputs = {
+            ours.all[n].variable: twin_of[n]
             for n in _inputs(ours, number, twin_of)
             if ours.is_real(n)
-        )
-        if is_wasted or (is_kept and not _has_values(sample, 0, number)):
+        }
+        is_kept = any(ours.all[n].variable == statement.variable for n in twin_of)
+        is_only_stored = not any(statement.variable in each.reads for each in ours.all)
+        source = inputs.get(statement.copied or "") if is_only_stored else None
+        if (
+            any(_is_unused(theirs, each) for each in inputs.values())
+            or (source is not None and _is_never_stored(theirs, source))
+            or (is_kept and not _has_values(sample, 0, number))
+        ):
             yield number
 
 
@@ -101,16 +106,17 @@ def _inputs(side: Statements, number: int, paired: Collection[int]) -> Iterator[
                 wanted |= statement.reads
 
 
-def _is_unused(side: Statements, numbers: Sequence[int]) -> bool:
-    statement = side.all[max(numbers)]
+def _is_unused(side: Statements, number: int) -> bool:
+    statement = side.all[number]
+    if not statement.is_scalar or side.readers(number):
+        return False
     name = re.compile(rf"\b{re.escape(statement.label)}\b")  # in its own case: n is not N
-    others = (each for each in side.all if each.variable != statement.variable)
-    is_scalar = statement.label.isidentifier() and not statement.subscripts
-    return (
-        is_scalar
-        and not side.readers(max(numbers))
-        and not any(name.search(each.text) for each in others)
-    )
+    return not any(name.search(e.text) for e in side.all if e.variable != statement.variable)
+
+
+def _is_never_stored(side: Statements, number: int) -> bool:
+    statement = side.all[number]
+    return statement.is_scalar and all(each.copied != statement.variable for each in side.all)
 
 
 def _has_values(sample: Sequence[Runs], side: int, number: int) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import takewhile
 
 from diaggen.trace.match.statements import Statement
 
@@ -27,7 +28,10 @@ def is_slip(ours: Sequence[str], theirs: Sequence[str]) -> bool:
 
 
 def bare_words(statement: Statement) -> list[str]:
-    return [word for word in statement.words if word not in _TYPES and word not in "()"]
+    """Without round brackets, casts, or the type that it declares."""
+    words = statement.words
+    head = list(takewhile(lambda word: word.isidentifier() or word == "*", words))
+    return [w for w in words[max(len(head) - 1, 0) :] if w not in _TYPES and w not in "()"]
 
 
 def model_for(statement: Statement, others: Sequence[Statement]) -> Statement | None:

@@ -87,6 +87,10 @@ class Statement:
         return set(_NAME.findall(" ".join(re.findall(r"\[[^][]*\]", self.text.lower()))))
 
     @cached_property
+    def is_scalar(self) -> bool:
+        return self.label.isidentifier() and not self.subscripts
+
+    @cached_property
     def is_update(self) -> bool:
         return not self.is_test and self.variable in self.reads
 
