@@ -1,5 +1,7 @@
 """Ports that part from their reference's shape, and faults that values alone do not show."""
 
+import warnings
+
 import pytest
 
 import diaggen
@@ -86,6 +88,34 @@ def test_a_faulty_copy_of_a_neighbouring_line_leads(work):
 def test_a_guard_with_no_twin_is_blamed_for_the_runs_that_it_takes(work):
     report = compare(work, SMOOTH, SMOOTH_PORT, "if (i < N)", "if (i < N - 1)")
     assert (best(report), report["suspects"][0]["kind"]) == ([site(SMOOTH_PORT, "if (")], "branch")
+
+
+def test_a_guard_that_lets_too_many_through_or_none(work):
+    for wrong in "if (i <= N)", "if (i < -N)":
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            report = compare(work, SMOOTH, SMOOTH_PORT, "if (i < N)", wrong)
+        assert best(report) == [site(SMOOTH_PORT, "if (")]
+
+
+def test_a_wrong_pointer_is_found_by_its_spelling(work):
+    body = """
+    for (int i = 0; i < 4; i++) {
+        float *row = out + 8 * M + i * M;
+        for (int m = 0; m < M; m++) row[m] = x[m] * i;
+    }"""
+    assert best(compare(work, body, body, "+ i * M", "- i * M")) == [site(body, "float *row")]
+
+
+def test_a_value_that_is_used_but_never_stored_is_no_agreement(work):
+    body = """
+    for (int i = 0; i < N; i++) {
+        float root = sqrtf(x[i]);
+        out[i] = root + 1;
+        kept[i] = root;
+    }""".replace("\n", " float kept[N];\n", 1)
+    report = compare(work, body, body, "kept[i] = root;", "")
+    assert best(report) == [site(body, "kept[i]", "reference")]
 
 
 def test_a_dropped_last_store_is_no_agreement(work):

@@ -113,7 +113,7 @@ class Charges:
 def _ranked(suspects: Iterable[Suspect]) -> list[Suspect]:
     """With each statement once."""
     best: dict[object, Suspect] = {}
-    for each in sorted(suspects, key=lambda each: (-each.score, each.events[:1])):
+    for each in sorted(suspects, key=lambda each: (-each.score, *each.events[:1])):
         best.setdefault((each.reference, each.candidate), each)
     return list(best.values())
 

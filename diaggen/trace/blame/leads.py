@@ -12,14 +12,20 @@ from typing import NamedTuple
 
 from diaggen.trace.blame.roots import Flow
 from diaggen.trace.blame.suspect import Suspect
-from diaggen.trace.match.spelling import bare_words, is_common, is_miscopied, model_for
+from diaggen.trace.match.spelling import (
+    bare_words,
+    has_odd_target,
+    is_common,
+    is_miscopied,
+    model_for,
+)
 from diaggen.trace.match.twins import Twins
 
 _MOST_FOLLOWED, _MOST_LEADS = 8, 4
 
 # A lead's share of the score of the suspect that is followed. Over 1 puts it before that suspect.
 _FEEDER = 0.5
-_DROPPED = 0.4
+_DROPPED = 0.2
 _DROPPED_INPUT = 0.9
 _MISCOPIED = 0.9
 _GUARD_OF_MISSING = 2.0
@@ -150,18 +156,18 @@ class Leads:
                 yield _Lead(1, self._twins.groups[group].theirs[0], "miscopied"), _MISCOPIED
 
     def _dropped(self, node: int) -> Iterator[tuple[_Lead, float]]:
-        """The reference's earlier statements with no twin, for a variable that the port keeps."""
+        """The reference's earlier statements with no twin that the port may need."""
         ours, group_of = self._twins.sides[0], self._twins.group_of[0]
         number = self._twins.nodes[node].ours[0]
         for earlier, statement in enumerate(ours.all[:number]):
             is_near = statement.function == ours.all[number].function
             if group_of[earlier] >= 0 or not ours.is_real(earlier) or not is_near:
                 continue
-            kin = (n for n in range(number) if ours.all[n].variable == statement.variable)
+            kin = [n for n in range(number) if ours.all[n].variable == statement.variable]
             distances = [abs(n - earlier) for n in kin if group_of[n] >= 0]
             if distances and self._twins.node_of[0][earlier] in self._flow.sources[node]:
                 yield _Lead(0, earlier, "dropped"), _DROPPED_INPUT
-            elif 1 in distances:  # a call may pass it on
+            elif 1 in distances or (len(kin) == 1 and statement.variable in ours.all[number].reads):
                 yield _Lead(0, earlier, "dropped"), _DROPPED
 
     def _guards(self, number: int) -> Iterator[int]:
@@ -215,7 +221,9 @@ class Leads:
             return 0  # a wrong branch explains why it has no twin
         is_plain = not statement.is_test and set(bare_words(statement)).isdisjoint("+-*/%?")
         doubt = _PLAIN if is_plain else 1
-        if model := model_for(statement, self._port.all):
+        if has_odd_target(statement, self._port.all):
+            doubt = _ODD_ONE_OUT
+        elif model := model_for(statement, self._port.all):
             doubt = _ODD_ONE_OUT if is_common(model, self._port.all) else _NEAR_COPY
         elif not is_plain and is_common(statement, self._port.all):
             doubt = _COMMON

@@ -51,6 +51,16 @@ def model_for(statement: Statement, others: Sequence[Statement]) -> Statement | 
     )
 
 
+def has_odd_target(statement: Statement, others: Sequence[Statement]) -> bool:
+    """Whether it alone stores at subscripts that are nearly those of most stores around it."""
+    stores = (each for each in others if each.function == statement.function and each.subscripts)
+    counts = Counter(each.subscripts[0] for each in stores)
+    if not statement.subscripts or counts[statement.subscripts[0]] > 1:
+        return False
+    usual, count = counts.most_common(1)[0]
+    return count > 1 and " " in usual and is_slip(statement.subscripts[0].split(), usual.split())
+
+
 def is_miscopied(own: Statement, other: Statement) -> bool:
     """Whether it has all its twin's names, but a slip in an operator or a number."""
     ours, theirs = ([_spelt_alike(word) for word in bare_words(each)] for each in (own, other))
@@ -100,8 +110,7 @@ class Targets:
         for own, other in pairs:
             for meant, spelt in _subscripts(own, other):
                 self._of_array[meant][spelt] += 1
-            if own.subscripts and other.subscripts:
-                self._of_any[own.subscripts[0]][other.subscripts[0]] += 1
+                self._of_any[meant[-1]][spelt] += 1
 
     def is_odd(self, own: Statement, other: Statement) -> bool:
         """Whether its spelling is a slip that no other statement has."""

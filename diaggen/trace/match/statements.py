@@ -108,7 +108,7 @@ class Statement:
     @cached_property
     def subscripts(self) -> list[str]:
         """Its target's, and then those with which it reads that array; each as words."""
-        return self.subscripts_of(self.variable)
+        return [] if self.is_test else self.subscripts_of(self.variable)
 
     def subscripts_of(self, array: str) -> list[str]:
         found = [_bracketed(self.words[n + 1 :]) for n, w in enumerate(self.words) if w == array]
