@@ -10,12 +10,7 @@ endif
 .PHONY: demo test test-gpu lint clean
 
 demo: $(call installed,product)
-	@mkdir -p build
-	diaggen expand examples/kernel.cu.j2 -o build/kernel.cu
-	$(CXX) -x c++ -DDEVICEEMU -DDEBUGOUTPUT -DIDEBUG=3 build/kernel.cu -o build/kernel
-	build/kernel
-	@printf '\nA port with a planted bug, compared with its reference:\n\n'
-	@$(MAKE) --silent --no-print-directory -C examples/port REFERENCE=c
+	@$(MAKE) --no-print-directory -C examples/rain
 
 test: $(call installed,test)
 	python3 -m pytest -n auto

@@ -141,9 +141,12 @@ def test_small_parts_give_the_same_suspects(work, reference, monkeypatch):
     assert (in_parts["compared"], in_parts["unmatched"]) == (whole["compared"], whole["unmatched"])
 
 
-@pytest.mark.parametrize("setting", ["GPU=0", pytest.param("GPU=1", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize(
+    "setting", ["REFERENCE=f90", "REFERENCE=c", pytest.param("GPU=1", marks=pytest.mark.gpu)]
+)
 def test_the_example_names_its_bug(work, setting):
-    need("gfortran")
+    if setting == "REFERENCE=f90":
+        need("gfortran")
     shutil.copytree(EXAMPLE, "rain", ignore=shutil.ignore_patterns("build"))
     report = work.run("make", "-s", "-C", "rain", setting).stdout
     assert f"Suspect: port.cu:{line_of('rain + converted + accr')} differs" in report

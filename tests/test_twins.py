@@ -105,6 +105,7 @@ def test_a_wrong_pointer_is_found_by_its_spelling(work):
         for (int m = 0; m < M; m++) row[m] = x[m] * i;
     }"""
     assert best(compare(work, body, body, "+ i * M", "- i * M")) == [site(body, "float *row")]
+    assert diaggen.compare("reference.diag", "port.diag", ignore=[site(body, "float *")])["equal"]
 
 
 def test_a_value_that_is_used_but_never_stored_is_no_agreement(work):

@@ -20,7 +20,7 @@ from diaggen.trace.column_map import ColumnMap
 from diaggen.trace.match import Matching
 from diaggen.trace.match.twins import Twins
 from diaggen.trace.matchers import ByLabel, ByOrder, ByStatement, Matcher, Window
-from diaggen.trace.model import SIDES, Progress
+from diaggen.trace.model import SIDES, Probe, Progress
 from diaggen.trace.origins import likely_map
 from diaggen.trace.pairs import Pairs
 from diaggen.trace.parts import Part
@@ -171,7 +171,9 @@ class Comparison:
 
         if self.twins:
             for each in found.charges.suspects(self.twins, self._flow, self.sides):
-                (self.roundings if each.rounding else self.suspects).append(each)
+                statements = filter(None, (each.reference, each.candidate))
+                if not any(plan.is_accepted(Probe(s.label, s.site, "")) for s in statements):
+                    (self.roundings if each.rounding else self.suspects).append(each)
         is_widespread = self.differing + self.unmatched > _WIDESPREAD * self.compared
         if is_widespread and all(side.has_points for side in self.sides):
             labels = plan.label_numbers() if plan.match == "label" else None

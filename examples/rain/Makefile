@@ -1,5 +1,10 @@
 # make      traces the reference and the port, neither of them edited, and names the faulty line
-#   GPU=1   with the port on a GPU, rather than on the CPU
+#   GPU=1         with the port on a GPU, rather than on the CPU
+#   REFERENCE=c   with the C reference, which is the default where there is no gfortran
+REFERENCE ?= $(if $(shell command -v gfortran),f90,c)
+BUILD_f90 = --point i=i gfortran reference.f90
+BUILD_c = --point i=i+1 $(CC) reference.c -lm
+
 ifeq ($(filter-out 0,$(GPU)),)
 COMPILE_PORT = $(CXX) -x c++ -DDEVICEEMU
 else
@@ -10,7 +15,7 @@ endif
 .PHONY: compare
 compare:
 	@mkdir -p build
-	diaggen cc --auto warm_rain --point i=i gfortran reference.f90 -o build/reference
+	diaggen cc --auto warm_rain $(BUILD_$(REFERENCE)) -o build/reference
 	diaggen cc --auto 'warm_rain*' --point i=col+1 $(COMPILE_PORT) port.cu -o build/port
 	DIAG_OUT=build/reference.diag build/reference
 	DIAG_OUT=build/port.diag build/port
