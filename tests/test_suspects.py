@@ -127,6 +127,12 @@ def test_a_loop_that_runs_the_other_way_agrees_and_is_named(work, reference):
     assert "agree only in another order: reference.f90:16" in report
 
 
+def test_a_scalar_that_is_never_stored_back_is_no_agreement(work, reference):
+    report = diaggen.compare(reference, trace(work, ("f->qv[lev][col] = vapour, ", "")))
+    assert (report["equal"], report["differing"]) == (False, 0)
+    assert report["suspects"][0]["candidate_site"] == f"port.cu:{line_of('vapour += evap')}"
+
+
 def test_renamed_variables_share_a_row(work, reference):
     port = trace(work, ("rain + converted + accr", "rain + converted - accr"))
     assert "read auto/converted" in work.cli("diff", reference, port, status=1).stdout

@@ -119,6 +119,65 @@ def test_a_value_that_is_used_but_never_stored_is_no_agreement(work):
     assert best(report) == [site(body, "kept[i]", "reference")]
 
 
+OUTPUTS = """
+    for (int i = 0; i < N; i++) {
+        float twice = x[i] * 2;
+        float square = twice * twice - 40;
+        out[i] = twice + square;
+        other[i] = twice - square;
+        if (out[i] < 0) out[i] = 0;
+        counts[i] = (int)twice % 3;
+    }""".replace("\n", " float other[N]; int counts[N];\n", 1)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "side"),
+    [
+        ("other[i] = twice - square;", "", "reference"),
+        ("if (out[i] < 0) out[i] = 0;", "", "reference"),
+        ("counts[i] = (int)twice % 3;", "", "reference"),
+        ("% 3;", "% 3; other[i] *= 2;", "port"),
+        ("counts[i] = (int)twice % 3;", "other[i] = (int)twice % 3;", "port"),
+    ],
+)
+def test_an_output_that_is_dropped_or_spoilt_afterwards_is_no_agreement(work, old, new, side):
+    assert site(OUTPUTS, old, side) in best(compare(work, OUTPUTS, OUTPUTS, old, new), 2)
+
+
+def test_a_sum_that_a_port_may_leave_to_an_atomic_is_listed_as_unchecked(work):
+    reference = OUTPUTS.replace("counts[i] = (int)twice % 3", "other[0] = 0; kept[0] += twice")
+    reference = reference.replace("int counts[N]", "float kept[1] = {0}")
+    report = compare(work, reference, reference, "kept[0] += twice;", "")
+    assert report["equal"] and report["unchecked"] == [site(reference, "kept[0] +=", "reference")]
+
+
+def test_a_temporary_in_another_form_is_no_twin(work):
+    body = """
+    for (int i = 0; i < N; i++) {
+        float %s(1 + x[i] * x[i + 1]);
+        out[i] = x[i] %s;
+    }"""
+    assert compare(
+        work, body % ("divisor = ", "/ divisor"), body % ("inverse = 1 / ", "* inverse")
+    )["equal"]
+
+
+def test_a_wrong_floor_is_not_hidden_among_large_values(work):
+    body = """
+    for (int i = 0; i < N; i++) {
+        float q = expf(6 * x[i] - 18);
+        out[i] = q > 1e-2f ? q : 1e-2f;
+    }"""
+    assert best(compare(work, body, body, ": 1e-2f", ": 2e-2f")) == [site(body, "out[i]")]
+
+
+def test_a_selection_that_empties_a_side_says_so(work):
+    compare(work, SMOOTH, SMOOTH_PORT)
+    for column in 17, 99:
+        done = work.cli("diff", "reference.diag", "port.diag", f"--select=i={column}", status=1)
+        assert "reference.diag is empty" in done.stderr and "a branch" not in done.stdout
+
+
 def test_a_dropped_last_store_is_no_agreement(work):
     report = compare(work, SMOOTH, SMOOTH_PORT, "out[i] = x[i] + 0.25f * damped;", "")
     assert not report["equal"] and best(report) == [site(SMOOTH, "out[i]", "reference")]

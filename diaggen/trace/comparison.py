@@ -14,7 +14,7 @@ from diaggen.trace import parts
 from diaggen.trace.blame.charges import Charges
 from diaggen.trace.blame.events import Timelines
 from diaggen.trace.blame.roots import Flow
-from diaggen.trace.blame.rounding import narrowed_probes
+from diaggen.trace.blame.rounding import miscopied_probes, narrowed_probes
 from diaggen.trace.blame.suspect import Suspect
 from diaggen.trace.column_map import ColumnMap
 from diaggen.trace.match import Matching
@@ -134,7 +134,9 @@ class Comparison:
     def lacks_records(self, side: int) -> bool:
         """Whether a partner may be missing for no fault of the program's."""
         has_lost_ranks = self.plan.by_rank and self.plan.missing_ranks(side)
-        return bool(self.sides[side].catalogue.losses or has_lost_ranks)
+        return bool(
+            self.sides[side].catalogue.losses or has_lost_ranks or not self.sides[side].probes
+        )
 
     def _read(self, progress: Progress) -> None:
         def tell(count: int) -> None:
@@ -190,7 +192,8 @@ class Comparison:
         matcher = ByStatement(plan, self.sides, sample)
         self.twins, self._flow = matcher.twins, Flow(matcher.twins)
         narrowed = narrowed_probes(self.twins, self.sides[0].catalogue)
-        self.tolerance = replace(self.tolerance, narrowed=narrowed)
+        unfloored = miscopied_probes(self.twins, self.sides[0].catalogue)
+        self.tolerance = replace(self.tolerance, narrowed=narrowed, unfloored=unfloored)
         return matcher
 
     def _no_findings(self) -> _Findings:

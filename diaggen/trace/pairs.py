@@ -151,7 +151,10 @@ class Pairs:
             agrees |= ulps(expected, found, precisions) <= self._tolerance.ulp
         agrees &= is_real
         if len(low := np.flatnonzero(is_real & ~agrees & limits.is_floored)):
-            floors = limits.rtol[low] * (FLOOR * self._scales[probes[0][low]] + size[low])
+            floors = (
+                limits.rtol[low] * FLOOR * self._scales[probes[0][low]]
+                + limits.rtol[low] * size[low]
+            )
             flushed = is_flushed(expected[low], found[low], precisions[low])
             self.is_flushed[pairs[low]] = flushed
             self.is_cancelled[pairs[low]] = (error[low] <= floors) & ~flushed

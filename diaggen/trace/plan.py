@@ -21,6 +21,8 @@ class Plan:
         ours, theirs = self._sides = sides
         both_automatic = ours.is_automatic and theirs.is_automatic
         self.match = settings.match or ("auto" if both_automatic else "label")
+        if self.match == "auto" and not (ours.probes and theirs.probes):
+            self.match = "label"  # with no statements to pair, any way gives the same
         if self.match == "auto" and not both_automatic:
             raise DiaggenError("--match auto needs two recordings of automatic probes")
         self.labels = Labels(ours.labels, theirs.labels, settings.aliases)

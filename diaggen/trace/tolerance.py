@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -89,6 +89,7 @@ class Tolerance:
     bitwise: bool = False
     # For probes whose values are computed from those of a narrower type, that type's precision.
     narrowed: Mapping[Probe, int] = field(default_factory=dict)
+    unfloored: Collection[Probe] = ()  # the reference's, to which `--atol auto` gives nothing
 
     def __post_init__(self) -> None:
         if self.ulp is not None and not 0 <= self.ulp < math.inf:
@@ -109,7 +110,12 @@ class Tolerance:
         rtol, atol = (_ruled(rules, traces, probes) for rules in (self.rtol, self.atol))
         is_by_ulp_alone = np.isnan(rtol) & np.isnan(atol) & (self.ulp is not None)
         rtol = np.where(np.isnan(rtol), _RTOL[precisions], rtol)
-        return Limits(rtol, np.fmax(atol, 0), atol == _AUTO, is_by_ulp_alone)
+        is_floored = atol == _AUTO
+        if self.unfloored:
+            is_floored = (
+                is_floored & ~traces[0].catalogue.table(self.unfloored.__contains__)[probes[0]]
+            )
+        return Limits(rtol, np.fmax(atol, 0), is_floored, is_by_ulp_alone)
 
     def default_rtols(self, precisions: Iterable[int]) -> dict[str, float]:
         """For the labels that no glob names, by the name of a type if it depends on that."""

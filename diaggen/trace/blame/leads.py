@@ -12,7 +12,9 @@ from typing import NamedTuple
 from diaggen.trace.blame.feeders import Feeders
 from diaggen.trace.blame.roots import Flow
 from diaggen.trace.blame.suspect import Suspect
+from diaggen.trace.match.results import unsaved_results
 from diaggen.trace.match.spelling import (
+    bare_words,
     is_miscopied,
     model_for,
 )
@@ -46,12 +48,13 @@ class Leads:
         self._feeders = Feeders(twins, troubled)
 
     def behind(self, suspects: Sequence[Suspect]) -> list[Suspect]:
-        """A lead that several suspects share gains from each."""
+        """A lead that several suspects share gains from each, unless one is of a later pass."""
         scores: dict[_Lead, float] = defaultdict(float)
         effects: dict[_Lead, Suspect] = {}
         for suspect in suspects[:_MOST_FOLLOWED]:
             for lead, weight in dict(sorted(self._leads(suspect))).items():  # its greatest
-                scores[lead] += weight * suspect.score
+                is_echo = lead in effects and _run_of(suspect) > _run_of(effects[lead])
+                scores[lead] += weight * suspect.score * (not is_echo)
                 effects.setdefault(lead, suspect)
         best = sorted(scores, key=lambda lead: -scores[lead])[:_MOST_LEADS]
         best = [lead for lead in best if scores[lead] >= _FAINTEST * suspects[0].score]
@@ -59,12 +62,19 @@ class Leads:
 
     def unseen(self) -> Iterator[Suspect]:
         """Faults that need make no value differ, so that only the text gives them away."""
+        known = {name for each in self._twins.sides[0].all for name in each.names}
         for group, (_, (number, *_)) in enumerate(self._twins.groups):
             own, other = self._twins.leaders(group)
-            if self._port.is_result(number) and self._twins.targets.is_odd(own, other):
+            is_other_array = other.variable != own.variable and other.variable in known
+            is_odd = self._twins.targets.is_odd(own, other) or (
+                is_other_array and bare_words(own)[1:] == bare_words(other)[1:]
+            )
+            if self._port.is_result(number) and is_odd:
                 yield Suspect("value", own, other, 1, reason="target")
             elif self._port.types[number] == "ptr" and is_miscopied(own, other):
                 yield Suspect("value", own, other, 1, reason="miscopied")
+        for group in unsaved_results(*self._twins.sides, self._twins.groups):
+            yield Suspect("missing", *self._twins.leaders(group), 1, reason="unsaved")
         if not self._twins.groups and len(self._port) and self._port.all[-1].is_test:
             yield Suspect("branch", None, self._port.all[-1], 1, reason="stops")
 
@@ -123,3 +133,7 @@ class Leads:
                 yield _Lead(0, earlier, "dropped"), _DROPPED_INPUT
             elif 1 in distances or (len(kin) == 1 and statement.variable in ours.all[number].reads):
                 yield _Lead(0, earlier, "dropped"), _DROPPED
+
+
+def _run_of(suspect: Suspect) -> int:
+    return scene.run if (scene := suspect.scenes[0]) else 0

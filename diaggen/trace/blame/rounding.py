@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from diaggen.trace.blame.scene import Scene, renamed_reads
+from diaggen.trace.match.spelling import is_miscopied
 from diaggen.trace.match.statements import Statement
 from diaggen.trace.match.twins import Twins
 from diaggen.trace.model import Catalogue, Probe
@@ -43,6 +44,13 @@ def narrowed_probes(twins: Twins, catalogue: Catalogue) -> dict[Probe, int]:
             by_statement.update({ours.all[n]: actual for n in (own, *cases)})
     found = ((probe, by_statement.get(Statement.of(probe), EXACT)) for probe in catalogue.probes)
     return {probe: actual for probe, actual in found if probe.is_real and actual < precision(probe)}
+
+
+def miscopied_probes(twins: Twins, catalogue: Catalogue) -> set[Probe]:
+    """The reference's whose twins have another number or operator: their errors are no rounding."""
+    pairs = map(twins.leaders, range(len(twins.groups)))
+    miscopied = {own for own, other in pairs if is_miscopied(own, other)}
+    return {probe for probe in catalogue.probes if Statement.of(probe) in miscopied}
 
 
 def rounding_cause(ours: Scene, theirs: Scene) -> str | None:

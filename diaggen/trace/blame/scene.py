@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator
 from operator import attrgetter
 from typing import NamedTuple
@@ -32,7 +33,7 @@ def scene_of(shelf: Shelf, statements: Statements, column: tuple[int, int], posi
     )
     statement = Statement.of(record.probe)
     own = statements.all.index(statement)
-    variables = np.array(["" if each.is_test else each.variable for each in statements.all])
+    variables = np.array([each.variable * _may_feed(each, statement) for each in statements.all])
     stores: dict[str, list[Record]] = {name: [] for name in statement.operands}
     run = runs = 0
     for piece in _pieces(shelf, column):
@@ -57,6 +58,15 @@ def renamed_reads(ours: Scene, theirs: Scene) -> dict[str, str]:
         if alike:
             found[name] = spare.pop(spare.index(alike[0]))
     return found
+
+
+def _may_feed(store: Statement, reader: Statement) -> bool:
+    """Not if it sets `v.x`, and the reader takes other members."""
+    member = store.label.lower().rpartition(".")[2]
+    members = re.findall(
+        rf"\b{re.escape(store.variable)}(?:\[[^]]*\])*\.(\w+)", reader.text.lower()
+    )
+    return not store.is_test and (member == store.variable or not members or member in members)
 
 
 def _pieces(shelf: Shelf, column: tuple[int, int]) -> Iterator[Trace]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from diaggen.trace.match.statements import Runs
-from diaggen.trace.match.turns import fits, nearest, turns_of
+from diaggen.trace.match.turns import fits, in_turn, nearest, turns_of
 from diaggen.trace.model import Array
 
 _MOSTLY = 0.9
@@ -38,6 +38,33 @@ def with_cases(sample: Sequence[Runs], pairs: Mapping[int, int]) -> list[Group]:
             if group := next((g for g in kin if _fills_gaps(sample, g, side, number)), None):
                 group[side].append(number)
     return groups
+
+
+def false_twins(sample: Sequence[Runs], groups: Sequence[Group]) -> set[int]:
+    """The places of temporaries with other names that differ, though all that use them agree.
+
+    One may be the other's reciprocal, or hold already what the other gets in several steps.
+    """
+    sides = [runs.statements for runs in sample]
+    place_of = [
+        {n: place for place, group in enumerate(groups) for n in group[side]} for side in (0, 1)
+    ]
+
+    def agrees(place: int) -> bool:
+        ours, theirs = turns_of(sample, groups[place])
+        partner = in_turn(ours, theirs)
+        return bool((partner >= 0).any() and fits(ours, theirs, partner)[partner >= 0].all())
+
+    found = set()
+    for place, group in enumerate(groups):
+        own, other = (side.all[each[0]] for side, each in zip(sides, group, strict=True))
+        if own.variable == other.variable or not other.is_scalar or agrees(place):
+            continue
+        users = {place_of[1][n] for n in sides[1].readers(group.theirs[0]) if n in place_of[1]}
+        users = {n for n in users if not sides[1].all[groups[n].theirs[0]].is_test}
+        if users and own.is_scalar and not other.is_update and all(map(agrees, users)):
+            found.add(place)
+    return found
 
 
 def runs_by_place(sample: Sequence[Runs], group: Group) -> tuple[list[Array], list[Array]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -39,37 +39,74 @@ def lost_results(sample: Sequence[Runs], groups: Sequence[Group]) -> Iterator[in
     """The reference's, where the candidate seems to have dropped the statement."""
     ours, theirs = (side.statements for side in sample)
     twin_of = {n: max(group.theirs) for group in groups for n in group.ours}
-    for number, statement in enumerate(ours.all):
+    for number, statement in enumerate(ours.all if groups else ()):
         if number in twin_of or not statement.subscripts or _is_named_later(ours, number):
             continue
-        inputs = {
-            ours.all[n].variable: twin_of[n]
-            for n in _inputs(ours, number, twin_of)
-            if ours.is_real(n)
+        inputs = {ours.all[n].variable: twin_of[n] for n in _inputs(ours, number, twin_of)}
+        kept_as = {
+            theirs.all[twin_of[n]].variable
+            for n in twin_of
+            if ours.all[n].variable == statement.variable
         }
-        is_kept = any(ours.all[n].variable == statement.variable for n in twin_of)
-        is_only_stored = not any(statement.variable in each.reads for each in ours.all)
-        source = inputs.get(statement.copied or "") if is_only_stored else None
-        if (
-            any(_is_unused(theirs, each) for each in inputs.values())
-            or (source is not None and _is_never_stored(theirs, source))
-            or (is_kept and not _has_values(sample, 0, number))
-        ):
+        if any(theirs.is_real(n) and _is_unused(theirs, n) for n in inputs.values()):
+            is_lost = True
+        elif kept_as:
+            is_lost = not _has_values(sample[0], number, sample[1], _setting(theirs, kept_as))
+        elif any(statement.variable in each.reads for each in ours.all):
+            is_lost = False  # it is scratch, or a sum that the port may well leave to an atomic
+        elif statement.copied:
+            is_lost = statement.copied in inputs and _is_never_stored(
+                theirs, inputs[statement.copied]
+            )
+        else:
+            spare = [n for n in range(len(theirs)) if n not in twin_of.values()]
+            is_formula = bool(statement.reads - statement.indices)
+            is_lost = is_formula and not _has_values(sample[0], number, sample[1], spare)
+        if is_lost:
             yield number
 
 
 def stray_results(sample: Sequence[Runs], groups: Sequence[Group]) -> Iterator[int]:
-    """The candidate's copies of a checked variable, with values that are not that variable's."""
-    theirs = sample[1].statements
-    paired = {n for group in groups for n in group.theirs}
-    checked = {theirs.all[n].variable for n in paired}
+    """The candidate's that spoil a checked value: a copy of another, or a change after the last."""
+    ours, theirs = (side.statements for side in sample)
+    twin_of = {n: max(group.ours) for group in groups for n in group.theirs}
+    last_checked = {theirs.all[n].variable: n for n in sorted(twin_of)}
     for number, statement in enumerate(theirs.all):
-        is_copy = number not in paired and statement.copied in checked
-        if is_copy and theirs.is_result(number) and not _has_values(sample, 1, number):
-            sources = [n for n, each in enumerate(theirs.all) if each.variable == statement.copied]
-            copies, originals = turns_of((sample[1], sample[1]), ([number], sources))
-            if not fits(copies, originals, nearest(copies, originals)).all():
-                yield number
+        if number in twin_of or not theirs.is_result(number):
+            continue
+        last = last_checked.get(statement.variable, number)
+        is_change = last < number and not _is_named_later(ours, twin_of[last])
+        if not is_change and statement.copied not in last_checked:
+            continue
+        originals = _setting(theirs, {statement.copied or ""})
+        meant = (
+            _setting(ours, {ours.all[twin_of[last]].variable}) if is_change else range(len(ours))
+        )
+        is_faithful = not is_change and _has_values(sample[1], number, sample[1], originals)
+        if not is_faithful and not _has_values(sample[1], number, sample[0], meant):
+            yield number
+
+
+def unsaved_results(ours: Statements, theirs: Statements, groups: Sequence[Group]) -> Iterator[int]:
+    """The places of the groups that change an array in the reference, but in the port only a copy."""
+    paired = {n for group in groups for n in group.theirs}
+    last_changes = {ours.all[group.ours[0]].variable: n for n, group in enumerate(groups)}
+    for variable, place in last_changes.items():
+        own, other = ours.all[groups[place].ours[0]], theirs.all[last := max(groups[place].theirs)]
+        is_given = (
+            variable in next((each for each in ours.all if variable in each.names), own).reads
+        )
+        if not own.subscripts or other.subscripts or not is_given:
+            continue
+        loads = (each for each in theirs.all[:last] if each.variable == other.variable)
+        is_copy = any(each.copied and each.indices for each in loads)
+        users = theirs.readers(last)
+        if is_copy and all(n in paired and theirs.all[n].copied is None for n in users):
+            yield place
+
+
+def _setting(side: Statements, variables: Collection[str]) -> list[int]:
+    return [n for n, each in enumerate(side.all) if each.variable in variables]
 
 
 def _loose_ends(side: Statements, paired: Collection[int]) -> list[int]:
@@ -119,8 +156,12 @@ def _is_never_stored(side: Statements, number: int) -> bool:
     return statement.is_scalar and all(each.copied != statement.variable for each in side.all)
 
 
-def _has_values(sample: Sequence[Runs], side: int, number: int) -> bool:
-    """Whether the other side has each of its values, from any statement at the same point."""
-    located = np.flatnonzero(~sample[1 - side].statements.left_out.any(axis=1)).tolist()
-    ours, theirs = turns_of((sample[side], sample[1 - side]), ([number], located or [0]))
+def _has_values(runs: Runs, number: int, others: Runs, among: Iterable[int]) -> bool:
+    """Whether some other statements have each of one's values, at the same point."""
+    left_out = others.statements.left_out
+    numbers = [n for n in among if not others.statements.all[n].is_test]
+    numbers = [n for n in numbers if not left_out[n].any()] or numbers
+    if not numbers:
+        return False
+    ours, theirs = turns_of((runs, others), ([number], numbers))
     return bool(fits(ours, theirs, nearest(ours, theirs)).all())

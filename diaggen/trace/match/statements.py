@@ -20,7 +20,7 @@ _NUMBER = re.compile(r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:[ed][-+]?\d+)?")
 _OPERATOR = re.compile(r"(?i)\.(?:and|or|not|n?eqv?|ne|[gl][te]|true|false)\.")
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^][]*\]")
 _PATH = re.compile(r"\s*(?:[A-Za-z_]\w*\s*(?:\.|->|%)\s*)*([A-Za-z_]\w*)\s*")
-_WORD = re.compile(r"\d+\.\d*\w*|\w+|[<>=!]=|&&|\|\||->|\S")
+_WORD = re.compile(r"\d[\d.]*(?:[ed][-+]?\d+)?\w*|\w+|[<>=!]=|&&|\|\||->|\S")
 _PARTS = ("x", "y", "z", "w", "re", "im", "hi", "lo")
 
 

@@ -55,7 +55,8 @@ def turns_of(sides: Sequence[Runs], members: Sequence[Sequence[int]]) -> list[Tu
 
 
 def is_close(ours: Array, theirs: Array) -> Array:
-    return np.isclose(ours, theirs, _ROUGHLY, 0, equal_nan=True)
+    with np.errstate(all="ignore"):
+        return np.isclose(ours, theirs, _ROUGHLY, 0, equal_nan=True)
 
 
 def fits(ours: Turns, theirs: Turns, partner: Array) -> Array:
@@ -93,7 +94,7 @@ def nearest(ours: Turns, theirs: Turns) -> Array:
     below = np.maximum.accumulate(np.where(is_theirs, places, 0))
     above = np.minimum.accumulate(np.where(is_theirs, places, len(order) - 1)[::-1])[::-1]
     has_below, has_above = (is_theirs[each] & (keys[each] == keys) for each in (below, above))
-    with np.errstate(invalid="ignore"):
+    with np.errstate(all="ignore"):
         is_nearer = is_close(values[above], values) & ~is_close(values[below], values)
         is_nearer |= values[above] - values < values - values[below]
     chosen = np.where(has_above & (is_nearer | ~has_below), above, below)

@@ -8,10 +8,11 @@ import numpy as np
 
 from diaggen.trace.match.alignment import align_statements
 from diaggen.trace.match.crowds import crowded, is_partial_sum
-from diaggen.trace.match.groups import Group, with_cases
+from diaggen.trace.match.groups import Group, false_twins, with_cases
 from diaggen.trace.match.results import lost_results, paired_results, stray_results
-from diaggen.trace.match.spelling import Targets, bare_words
+from diaggen.trace.match.spelling import bare_words
 from diaggen.trace.match.statements import Runs, Statement
+from diaggen.trace.match.targets import Targets
 from diaggen.trace.model import Array
 
 
@@ -20,9 +21,10 @@ class Twins:
         self.sides = sample[0].statements, sample[1].statements
         groups = with_cases(sample, paired_results(sample, align_statements(sample, aliases)))
         crowds = crowded(sample, groups)
-        sums = {n for n in crowds if is_partial_sum(sample, groups[n])}
-        self.groups = [group for n, group in enumerate(groups) if n not in sums]
-        self._is_crowded = [n in crowds for n in range(len(groups)) if n not in sums]
+        unfit = {n for n in crowds if is_partial_sum(sample, groups[n])}
+        unfit |= false_twins(sample, groups) - crowds
+        self.groups = [group for n, group in enumerate(groups) if n not in unfit]
+        self._is_crowded = [n in crowds for n in range(len(groups)) if n not in unfit]
         self.group_of = [np.full(len(side), -1) for side in self.sides]
         for number, group in enumerate(self.groups):
             for side, members in enumerate(group):
@@ -45,6 +47,11 @@ class Twins:
 
     def lone(self, side: int) -> list[Statement]:
         return [self.sides[side].all[n] for n in np.flatnonzero(self.group_of[side] < 0)]
+
+    @property
+    def unchecked_results(self) -> list[Statement]:
+        lone = np.flatnonzero(self.group_of[0] < 0).tolist()
+        return [self.sides[0].all[n] for n in lone if self.sides[0].is_result(n)]
 
     def leaders(self, group: int) -> tuple[Statement, Statement]:
         own, other = self.groups[group]

@@ -31,6 +31,7 @@ def document(comparison: Comparison) -> dict[str, Any]:
     if comparison.twins:
         fields["suspects"] = list(map(_suspect, comparison.suspects))
         fields["rounding"] = [{**_suspect(s), "cause": s.rounding} for s in comparison.roundings]
+        fields["unchecked"] = [each.site for each in comparison.twins.unchecked_results]
     return fields
 
 

@@ -70,12 +70,8 @@ def _on_statements(comparison: Comparison) -> Iterator[str]:
         # With suspects, the report has those that matter.
         if not comparison.suspects and (lone := twins.lone(side)):
             yield f"the {name} has statements with no twin: {sites(lone)}"
-    ours = twins.sides[0]
-    unchecked = [
-        each for n, each in enumerate(ours.all) if twins.group_of[0][n] < 0 and ours.is_result(n)
-    ]
-    if unchecked and comparison.equal:
-        yield f"nothing checked these results of the reference: {sites(unchecked)}"
+    if twins.unchecked_results and comparison.equal:
+        yield f"nothing checked these results of the reference: {sites(twins.unchecked_results)}"
     if reordered := [twins.leaders(group)[0] for group in sorted(comparison.reordered)]:
         yield f"these agree only in another order: {sites(reordered)}"
 

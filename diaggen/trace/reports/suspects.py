@@ -19,13 +19,13 @@ _FAULTS = {
     "value": "differs, though what it reads agreed",
     "branch": "goes the other way, though what it reads agreed",
     "nonfinite": "is not finite on one side, though what it reads agreed",
-    "missing": "runs on one side where it does not on the other",
 }
 _REASONS = {
     "feeds": "has nothing to check it, and leads to {}",
     "dropped": "has no twin, and comes before {}",
     "target": "seems to store to another element than its twin",
     "miscopied": "is spelt as its twin is, but for one operator or number",
+    "unsaved": "changes a copy that is never stored back",
     "stops": "is the last statement to run",
     "crossed": "sends its values to other elements than its twin does",
 }
@@ -53,6 +53,11 @@ def charge(suspect: Suspect) -> str:
         return _REASONS[suspect.reason].format(short_site(evidence(suspect).statement))
     if not suspect.candidate:
         return "has no twin: the candidate leaves it out, or does it in a call or a macro"
+    if suspect.kind == "missing" and not suspect.reference:
+        return "has no twin, and stores values that the reference does not"
+    if suspect.kind == "missing":
+        side = SIDES[suspect.events[0].own < 0]
+        return f"runs more often in the {side}: see to the tests and loops around it"
     return _FAULTS[suspect.kind]
 
 

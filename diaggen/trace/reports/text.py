@@ -72,12 +72,12 @@ def _verdict(comparison: Comparison) -> Iterator[str]:
             share = f"{comparison.paired_share(side):.0%} of its records"
             yield f"{start} {statements} statements, with {share}"
     rounded = [
-        f"{counted(tally.cancelled, 'error')} tiny beside their label's values"
+        f"{counted(tally.cancelled, 'error')} tiny beside the label's values"
         * bool(tally.cancelled),
         f"{counted(tally.flushed, 'subnormal')} flushed to zero" * bool(tally.flushed),
     ]
     if any(rounded):
-        yield f"Taken for rounding: {', and '.join(filter(None, rounded))}"
+        yield f"Taken for rounding: {', and '.join(filter(None, rounded))}; --atol 0 shows them"
     ranks = comparison.sides[1].catalogue.ranks
     if len(ranks) > 1 and tally.differing_by_rank:
         names = [str(rank) for rank in sorted(tally.differing_by_rank)]
