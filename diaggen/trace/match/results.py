@@ -88,7 +88,7 @@ def stray_results(sample: Sequence[Runs], groups: Sequence[Group]) -> Iterator[i
 
 
 def unsaved_results(ours: Statements, theirs: Statements, groups: Sequence[Group]) -> Iterator[int]:
-    """The places of the groups that change an array in the reference, but in the port only a copy."""
+    """The places of the groups that change an array in the reference, and a copy in the port."""
     paired = {n for group in groups for n in group.theirs}
     last_changes = {ours.all[group.ours[0]].variable: n for n, group in enumerate(groups)}
     for variable, place in last_changes.items():
