@@ -79,7 +79,7 @@ def alignment() -> None:
     print_table("100,000 records, 1% missing a side, drifting to 1e-3", costs, "--match order")
 
 
-def record(size: int, folder: str = ".", rank: int = 0) -> list[str]:
+def record(size: int, folder: str, rank: int = 0) -> list[str]:
     paths = [f"{folder}/{side}/{rank}.diag" for side in "ab"]
     for path, order_and_noise in zip(paths, (["1", "0"], ["7919", "2e-7"]), strict=True):
         os.makedirs(os.path.dirname(path), exist_ok=True)
@@ -116,7 +116,7 @@ def ranks() -> None:
 def growth() -> None:
     costs = {}
     for millions in 5, 50, 500:
-        paths = record(millions * 1_000_000)
+        paths = record(millions * 1_000_000, "growth")
         commands = {
             f"diff, {millions} million": [*DIFF, *paths],
             f"show --select, {millions} million": [*SHOW, paths[0], "--select=i=3,j=2"],

@@ -4,7 +4,6 @@ import os
 import shutil
 
 import pytest
-from selenium import webdriver
 from support import need, zap
 from test_suspects import PORT, line_of, reference, trace  # noqa: F401
 
@@ -14,6 +13,8 @@ _QUIET = "--headless --disable-gpu --disable-quic --no-first-run --disable-backg
 @pytest.fixture(scope="module")
 def browser():
     need("chromium", "chromedriver")
+    from selenium import webdriver
+
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
     for flag in [*_QUIET.split(), "--disable-component-update", "--window-size=1600,600"]:

@@ -234,6 +234,13 @@ def test_a_result_in_a_wrong_element_is_no_agreement(work):
     )
 
 
+def test_a_result_at_an_offset_that_nothing_else_has_is_no_agreement(work):
+    reference = "\nfor (int i = 0; i < N; i++) { float *row = out + i * M;\nrow[0] = x[i] / 3; }"
+    port = "\nfor (int i = 0; i < N; i++)\nout[i * M] = x[i] / 3;"
+    assert compare(work, reference, port)["equal"]
+    assert best(compare(work, reference, port, "i * M]", "i * M + 1]")) == [site(port, "out[")]
+
+
 ROWS = """
     for (int i = 0; i < N; i++) {
         float scale = 1 + x[i];

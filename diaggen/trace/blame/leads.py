@@ -13,11 +13,8 @@ from diaggen.trace.blame.feeders import Feeders
 from diaggen.trace.blame.roots import Flow
 from diaggen.trace.blame.suspect import Suspect
 from diaggen.trace.match.results import unsaved_results
-from diaggen.trace.match.spelling import (
-    bare_words,
-    is_miscopied,
-    model_for,
-)
+from diaggen.trace.match.spelling import bare_words, has_lone_offset, is_miscopied, model_for
+from diaggen.trace.match.statements import Statement
 from diaggen.trace.match.twins import Twins
 
 _MOST_FOLLOWED, _MOST_LEADS = 8, 4
@@ -62,14 +59,9 @@ class Leads:
 
     def unseen(self) -> Iterator[Suspect]:
         """Faults that need make no value differ, so that only the text gives them away."""
-        known = {name for each in self._twins.sides[0].all for name in each.names}
         for group, (_, (number, *_)) in enumerate(self._twins.groups):
             own, other = self._twins.leaders(group)
-            is_other_array = other.variable != own.variable and other.variable in known
-            is_odd = self._twins.targets.is_odd(own, other) or (
-                is_other_array and bare_words(own)[1:] == bare_words(other)[1:]
-            )
-            if self._port.is_result(number) and is_odd:
+            if self._port.is_result(number) and self._is_misplaced(own, other):
                 yield Suspect("value", own, other, 1, reason="target")
             elif self._port.types[number] == "ptr" and is_miscopied(own, other):
                 yield Suspect("value", own, other, 1, reason="miscopied")
@@ -77,6 +69,12 @@ class Leads:
             yield Suspect("missing", *self._twins.leaders(group), 1, reason="unsaved")
         if not self._twins.groups and len(self._port) and self._port.all[-1].is_test:
             yield Suspect("branch", None, self._port.all[-1], 1, reason="stops")
+
+    def _is_misplaced(self, own: Statement, other: Statement) -> bool:
+        is_renamed = other.variable != own.variable and bare_words(own)[1:] == bare_words(other)[1:]
+        if is_renamed and any(other.variable in each.names for each in self._twins.sides[0].all):
+            return True  # that is no new name, but another of the reference's arrays
+        return self._twins.targets.is_odd(own, other) or has_lone_offset(own, other, self._port.all)
 
     def _suspect(self, lead: _Lead, score: float, effect: Suspect) -> Suspect:
         statement = self._twins.sides[lead.side].all[lead.number]

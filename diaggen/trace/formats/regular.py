@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from functools import lru_cache
-from itertools import count
+from itertools import compress, count
+from operator import ne
 
 import numpy as np
 
 from diaggen.trace.formats.zap import parse_line
-from diaggen.trace.model import UNTYPED_INTEGER, Array, Batch, Catalogue, Probe, text_of
+from diaggen.trace.model import UNTYPED_INTEGER, Array, Batch, Catalogue, Probe, take, text_of
 
 # Loose, since that is twice as fast. The fields are checked afterwards, a block at a time.
 _MODERN_LINE = re.compile(rb"ZAP +([^ ]+) +([^ ]+) @ (i=[^ ]+ j=[^ ]+ k=[^ ]+) (.*)")
@@ -60,6 +61,12 @@ def _regular_probe(label: bytes, tail: bytes, modern: bool) -> Probe:
 
 
 def _regular_points(points: list[bytes]) -> Array:
+    is_new = bytes(map(ne, points, [b"", *points]))  # a point's records mostly come together
+    distinct = _coordinates(list(compress(points, is_new)))
+    return take(distinct, np.frombuffer(is_new, bool).cumsum() - 1)
+
+
+def _coordinates(points: list[bytes]) -> Array:
     text = b" ".join([*points, b""])
     unsigned = text.replace(b"=-", b"=")
     if unsigned.translate(None, b"0123456789") != b"i= j= k= " * len(points) or b"= " in unsigned:

@@ -10,6 +10,7 @@ from itertools import takewhile
 
 from diaggen.trace.match.statements import Statement
 
+_OFFSET = re.compile(r"[-+] \d+(?![\w.])")
 _NEAR = 12  # lines
 _LIKE_NAMES = 0.7  # of a copy's
 _TYPES = frozenset(("const", "unsigned", "int", "long", "float", "double", "bool", "auto"))
@@ -58,6 +59,14 @@ def has_odd_target(statement: Statement, others: Sequence[Statement]) -> bool:
         return False
     usual, count = counts.most_common(1)[0]
     return count > 1 and " " in usual and is_slip(statement.subscripts[0].split(), usual.split())
+
+
+def has_lone_offset(own: Statement, other: Statement, port: Sequence[Statement]) -> bool:
+    """Whether it stores at the like of `i + 1`, as no other statement, nor its twin, does."""
+    if "[" not in own.text or not other.subscripts or not _OFFSET.search(other.subscripts[0]):
+        return False  # Fortran counts from 1, so its ports are full of offsets
+    rest = (each for each in port if each != other and not each.is_test)
+    return not any(_OFFSET.search(" ".join(each.words)) for each in (own, *rest))
 
 
 def is_miscopied(own: Statement, other: Statement) -> bool:
