@@ -67,8 +67,8 @@ def _on_statements(comparison: Comparison) -> Iterator[str]:
     if not (twins := comparison.twins):
         return
     for side, name in enumerate(SIDES):
-        # With suspects, the report has those that matter.
-        if not comparison.suspects and (lone := twins.lone(side)):
+        is_listed = side == 0 and comparison.suspects  # those near the best suspect are
+        if not is_listed and (lone := twins.lone(side)):
             yield f"the {name} has statements with no twin: {sites(lone)}"
     if twins.unchecked_results and comparison.equal:
         yield f"nothing checked these results of the reference: {sites(twins.unchecked_results)}"
