@@ -6,7 +6,7 @@ import pytest
 from support import GPU, ROOT, need
 
 import diaggen
-from diaggen.trace import parts
+from diaggen.trace import comparison, parts
 
 EXAMPLE = ROOT / "examples/rain"
 PORT = (
@@ -136,6 +136,12 @@ def test_a_scalar_that_is_never_stored_back_is_no_agreement(work, reference):
 def test_renamed_variables_share_a_row(work, reference):
     port = trace(work, ("rain + converted + accr", "rain + converted - accr"))
     assert "read auto/converted" in work.cli("diff", reference, port, status=1).stdout
+
+
+def test_a_border_case_that_lies_outside_the_sample_has_its_twin(work, reference, monkeypatch):
+    port = trace(work)
+    monkeypatch.setattr(comparison, "_SAMPLE", 8000)
+    assert diaggen.compare(reference, port)["equal"]
 
 
 def test_small_parts_give_the_same_suspects(work, reference, monkeypatch):

@@ -66,13 +66,12 @@ class Charges:
         leads = Leads(twins, flow, self._first_times, self.inverted)
         behind = leads.behind([each for each in roots if not each.rounding])
         for place, root in enumerate(roots):
-            is_kept_away = root.kind == "missing" and any(each.effect is root for each in behind)
-            if (
-                root.reference
-                and root.candidate
-                and (is_kept_away or twins.is_verbatim(root.events[0].node))
-            ):
-                roots[place] = root._replace(score=root.score * _INNOCENT)
+            has_leads = any(each.effect is root for each in behind)
+            is_innocent = bool(root.reference and root.candidate) and (
+                (root.kind == "missing" and has_leads) or twins.is_verbatim(root.events[0].node)
+            )
+            score = root.score * (_INNOCENT if is_innocent else 1)
+            roots[place] = root._replace(score=score, has_leads=has_leads)
         return _ranked([*roots, *behind, *leads.unseen()])
 
     def _note_times(self, times: dict[int, int]) -> None:

@@ -20,6 +20,7 @@ class Suspect(NamedTuple):
     events: Sequence[Event] = ()  # the clearest first
     scenes: Sequence[Scene | None] = (None, None)  # of that one, on each side
     rounding: str | None = None  # its cause, if it is only that
+    has_leads: bool = False  # whether something unchecked may be to blame instead
     # One whose own values show nothing has a reason, and shows its effect at another.
     reason: str | None = None
     effect: Suspect | None = None

@@ -86,7 +86,10 @@ def _fills_gaps(sample: Sequence[Runs], group: Group, side: int, number: int) ->
     runs = sample[side]
     is_its = runs.number[runs.records_of(wider[side])] == number
     at = places[side][is_its]
-    if not len(at) or (counts[side][at] <= counts[1 - side][at]).mean() < _MOSTLY:
+    if not len(at):  # a corner's case may well lie outside the sample
+        totals = [s.statements.counts[each].sum() for s, each in zip(sample, wider, strict=True)]
+        return bool(totals[side] <= totals[1 - side])
+    if (counts[side][at] <= counts[1 - side][at]).mean() < _MOSTLY:
         return False
     # Threads that repeat a statement leave gaps too, so in a shared place the values must tell.
     its, others = turns_of((runs, sample[1 - side]), ([number], group[1 - side]))

@@ -55,9 +55,8 @@ def lost_results(sample: Sequence[Runs], groups: Sequence[Group]) -> Iterator[in
         elif any(statement.variable in each.reads for each in ours.all):
             is_lost = False  # it is scratch, or a sum that the port may well leave to an atomic
         elif statement.copied:
-            is_lost = statement.copied in inputs and _is_never_stored(
-                theirs, inputs[statement.copied]
-            )
+            source = inputs.get(statement.copied)
+            is_lost = source is not None and _is_never_stored(theirs, source)
         else:
             spare = [n for n in range(len(theirs)) if n not in twin_of.values()]
             is_formula = bool(statement.reads - statement.indices)
@@ -92,11 +91,11 @@ def unsaved_results(ours: Statements, theirs: Statements, groups: Sequence[Group
     paired = {n for group in groups for n in group.theirs}
     last_changes = {ours.all[group.ours[0]].variable: n for n, group in enumerate(groups)}
     for variable, place in last_changes.items():
-        own, other = ours.all[groups[place].ours[0]], theirs.all[last := max(groups[place].theirs)]
-        is_given = (
-            variable in next((each for each in ours.all if variable in each.names), own).reads
-        )
-        if not own.subscripts or other.subscripts or not is_given:
+        last = max(groups[place].theirs)
+        own, other = ours.all[groups[place].ours[0]], theirs.all[last]
+        first_use = next((each for each in ours.all if variable in each.names), own)
+        is_scratch = variable not in first_use.reads
+        if not own.subscripts or other.subscripts or is_scratch:
             continue
         loads = (each for each in theirs.all[:last] if each.variable == other.variable)
         is_copy = any(each.copied and each.indices for each in loads)

@@ -149,6 +149,8 @@ class Statements:
         self.all = sorted(used, key=lambda each: (starts[each.function], each.place))
         numbers = {statement: number for number, statement in enumerate(self.all)}
         self.of_probe = side.catalogue.table(lambda p: numbers.get(Statement.of(p), -1), np.int32)
+        is_used = self.of_probe >= 0
+        self.counts = np.bincount(self.of_probe[is_used], side.counts[is_used], len(self.all))
         self.types = [used[each].type for each in self.all]
         parallel = set(map(Statement.of, side.catalogue.parallel))
         self.is_parallel = [each in parallel for each in self.all]

@@ -16,9 +16,9 @@ from diaggen.trace.model import EVERY, SIDES
 from diaggen.trace.reports.wording import counted, heading, place_of, readable_value, short_site
 
 _FAULTS = {
-    "value": "differs, though what it reads agreed",
-    "branch": "goes the other way, though what it reads agreed",
-    "nonfinite": "is not finite on one side, though what it reads agreed",
+    "value": "differs",
+    "branch": "goes the other way",
+    "nonfinite": "is not finite on one side",
 }
 _REASONS = {
     "feeds": "has nothing to check it, and leads to {}",
@@ -58,7 +58,12 @@ def charge(suspect: Suspect) -> str:
     if suspect.kind == "missing":
         side = SIDES[suspect.events[0].own < 0]
         return f"runs more often in the {side}: see to the tests and loops around it"
-    return _FAULTS[suspect.kind]
+    inputs = (
+        "but not all that it needs was checked"
+        if suspect.has_leads
+        else "though what it reads agreed"
+    )
+    return f"{_FAULTS[suspect.kind]}, {inputs}"
 
 
 def evidence(suspect: Suspect) -> Suspect:
