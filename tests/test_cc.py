@@ -247,7 +247,7 @@ def test_diff_does_not_call_two_other_sources_equal(work):
         text = f"int main(void) {{ int n = 0;\nfor (int i = 0; i < 9; i++) {statement} }}\n"
         work.cli("cc", "--auto", "main", "gcc", work.write(f"{name}.c", text), "-o", "program")
         work.run("./program", env={"DIAG_OUT": name})
-    assert "only 1 of the 10 records" in work.cli("diff", "a", "b", status=1).stderr
+    assert "only 10% of the values" in work.cli("diff", "a", "b", status=1).stderr
 
 
 def test_a_reversed_array_differs_though_its_column_is_not_known(work):
