@@ -127,8 +127,7 @@ class Comparison:
     def paired_share(self, side: int) -> float:
         """Of its records, those that statements with twins made."""
         assert self.twins
-        counts, statements = self.sides[side].counts, self.twins.sides[side]
-        has_twin = self.twins.group_of[side][statements.of_probe] >= 0
+        counts, has_twin = self.twins.sides[side].counts, self.twins.group_of[side] >= 0
         return float(counts[has_twin].sum() / max(counts.sum(), 1))
 
     def lacks_records(self, side: int) -> bool:
@@ -239,9 +238,8 @@ class Comparison:
         assert self.twins
         statements = self.twins.sides[0]
         checked = statements.with_feeders(n for each in self.twins.groups for n in each.ours)
-        counts = self.sides[0].counts * self.sides[0].catalogue.table(lambda p: p.label != "if")
-        is_checked = np.isin(statements.of_probe, list(checked))
-        return float(counts[is_checked].sum() / counts.sum()) if counts.any() else bool(checked)
+        counts = statements.counts * [not each.is_test for each in statements.all]
+        return float(counts[list(checked)].sum() / counts.sum()) if counts.any() else bool(checked)
 
     def _losses(self) -> list[str]:
         losses = [loss for side in self.sides for loss in side.catalogue.losses]

@@ -10,7 +10,7 @@ import numpy as np
 from diaggen.trace.keys import distinct, packed
 from diaggen.trace.match.groups import Group, runs_by_place
 from diaggen.trace.match.statements import Runs
-from diaggen.trace.match.turns import fits, nearest, turns_of
+from diaggen.trace.match.turns import is_among, turns_of
 
 _MOSTLY = 0.8
 
@@ -43,7 +43,7 @@ def is_partial_sum(sample: Sequence[Runs], group: Group) -> bool:
     is_running = own.is_update and not own.subscripts and bool(ours.numbers().any())
     is_running |= other.is_update and not other.subscripts
     is_running |= bool(other.copied and other.subscripts and not own.subscripts)  # its hand-over
-    return bool(is_running and fits(ours, theirs, nearest(ours, theirs)).mean() < _MOSTLY)
+    return bool(is_running and is_among(ours, theirs).mean() < _MOSTLY)
 
 
 def _can_tell(sample: Sequence[Runs], group: Group) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from diaggen.trace.match.statements import Runs
-from diaggen.trace.match.turns import fits, in_turn, nearest, turns_of
+from diaggen.trace.match.turns import fits, in_turn, is_among, turns_of
 from diaggen.trace.model import Array
 
 _MOSTLY = 0.9
@@ -45,10 +45,8 @@ def false_twins(sample: Sequence[Runs], groups: Sequence[Group]) -> set[int]:
 
     One may be the other's reciprocal, or hold already what the other gets in several steps.
     """
-    sides = [runs.statements for runs in sample]
-    place_of = [
-        {n: place for place, group in enumerate(groups) for n in group[side]} for side in (0, 1)
-    ]
+    reference, port = (runs.statements for runs in sample)
+    place_of = {n: place for place, group in enumerate(groups) for n in group.theirs}
 
     def agrees(place: int) -> bool:
         ours, theirs = turns_of(sample, groups[place])
@@ -57,12 +55,13 @@ def false_twins(sample: Sequence[Runs], groups: Sequence[Group]) -> set[int]:
 
     found = set()
     for place, group in enumerate(groups):
-        own, other = (side.all[each[0]] for side, each in zip(sides, group, strict=True))
-        if own.variable == other.variable or not other.is_scalar or agrees(place):
+        own, other = reference.all[group.ours[0]], port.all[group.theirs[0]]
+        are_temporaries = own.is_scalar and other.is_scalar and not other.is_update
+        if not are_temporaries or own.variable == other.variable or agrees(place):
             continue
-        users = {place_of[1][n] for n in sides[1].readers(group.theirs[0]) if n in place_of[1]}
-        users = {n for n in users if not sides[1].all[groups[n].theirs[0]].is_test}
-        if users and own.is_scalar and not other.is_update and all(map(agrees, users)):
+        users = {place_of[n] for n in port.readers(group.theirs[0]) if n in place_of}
+        users = {n for n in users if not port.all[groups[n].theirs[0]].is_test}
+        if users and all(map(agrees, users)):
             found.add(place)
     return found
 
@@ -94,4 +93,4 @@ def _fills_gaps(sample: Sequence[Runs], group: Group, side: int, number: int) ->
     # Threads that repeat a statement leave gaps too, so in a shared place the values must tell.
     its, others = turns_of((runs, sample[1 - side]), ([number], group[1 - side]))
     is_apart = ~np.isin(at, places[side][~is_its])
-    return bool((is_apart | fits(its, others, nearest(its, others))).mean() >= _MOSTLY)
+    return bool((is_apart | is_among(its, others)).mean() >= _MOSTLY)

@@ -10,7 +10,7 @@ import numpy as np
 from diaggen.trace.match.groups import Group
 from diaggen.trace.match.spelling import bare_words
 from diaggen.trace.match.statements import Runs, Statements
-from diaggen.trace.match.turns import fits, nearest, turns_of
+from diaggen.trace.match.turns import fits, is_among, nearest, turns_of
 
 _MOST_TRIED = 30
 _SAME_SIZE = 0.5  # a relative error
@@ -163,4 +163,4 @@ def _has_values(runs: Runs, number: int, others: Runs, among: Iterable[int]) -> 
     if not numbers:
         return False
     ours, theirs = turns_of((runs, others), ([number], numbers))
-    return bool(fits(ours, theirs, nearest(ours, theirs)).all())
+    return bool(is_among(ours, theirs).all())

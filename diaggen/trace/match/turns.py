@@ -103,6 +103,11 @@ def nearest(ours: Turns, theirs: Turns) -> Array:
     return partner[: len(ours.indices)]
 
 
+def is_among(ours: Turns, theirs: Turns) -> Array:
+    """Which of our values the other side has too, roughly, at the same point."""
+    return fits(ours, theirs, nearest(ours, theirs))
+
+
 def _equal(ours: Turns, theirs: Turns) -> Array:
     keys, values, order = _by_value(ours, theirs)
     is_new = np.ones(len(order), bool)
