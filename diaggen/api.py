@@ -24,10 +24,11 @@ def expand(path: Path, **options: Any) -> str:
     """The expansion of a template, as `diaggen expand` writes it.
 
     The options are `defines`, `include_dirs`, `syntax`, `style`, `lang`, `fragment`, `strict`,
-    `check`, `synclines`, `auto` and `point`.
+    `check`, `synclines`, `auto`, `point` and `prefix_builtins`.
     Errors are raised as DiaggenError, and warnings issued as such.
     """
     expansion = _run(path, options)
+    _warn(filter(None, [expansion.printed]))
     if expansion.failed:
         raise SourceError(expansion.diagnostics)
     _warn(expansion.diagnostics)

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 CHOICES = {
-    "syntax": ("jinja", "m4"),
+    "syntax": ("jinja", "m4", "gnu-m4"),
     "style": ("modern", "legacy"),
     "lang": ("c", "fortran", "fortran-fixed"),
 }
+
+
+def template_value(text: str) -> object:
+    """What -D NAME=text gives a template. 010 and +4 must come out as typed."""
+    return int(text) if re.fullmatch(r"0|-?[1-9][0-9]{0,99}", text) else text
 
 
 class Build(NamedTuple):
@@ -21,6 +27,14 @@ class Build(NamedTuple):
     leading_headers: Collection[str] = ()  # its includes that configure the system's headers
     salt: str = ""  # tells its Fortran module from that of another build of the same file
     may_define: Callable[[str], bool] = lambda _: True  # False for a macro that it surely lacks
+
+
+class MacroFlag(NamedTuple):
+    """A -D or -U, which to m4 holds from where it stands among the files."""
+
+    name: str
+    value: str | None  # None for -U
+    files_before: int
 
 
 class Options(NamedTuple):
@@ -36,3 +50,14 @@ class Options(NamedTuple):
     auto: Sequence[str] = ()  # globs of the functions that get automatic probes
     point: str | None = None  # theirs, as --point gives it
     build: Build | None = None
+    prefix_builtins: bool = False  # m4's -P
+    macro_flags: Sequence[MacroFlag] = ()  # for m4, in place of `defines`
+
+    @property
+    def reads_m4(self) -> bool:
+        return self.syntax != "jinja"
+
+    @property
+    def is_gnu_m4(self) -> bool:
+        """Whether the output is to be m4's own, with nothing checked or added."""
+        return self.syntax == "gnu-m4" and self.style == "legacy"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from diaggen.checker import Coverage, Subject, run_checks
@@ -11,7 +11,6 @@ from diaggen.checker.regions import obstacles
 from diaggen.emit.output import generate
 from diaggen.files import without_j2
 from diaggen.front import Draft
-from diaggen.front.jinja.renderer import Renderer
 from diaggen.lang.c.program import CProgram
 from diaggen.lang.model import Program
 from diaggen.lang.placing import PlacedProbe, place_probes
@@ -26,6 +25,8 @@ from diaggen.source.traced import Traced
 if TYPE_CHECKING:
     from diaggen.front.auto import Automatic, Tally
 
+_NO_LEGACY_AUTO = Code.ARGUMENT, "legacy style has no automatic probes", "drop --style legacy"
+
 
 class Expansion(NamedTuple):
     text: str = ""
@@ -37,23 +38,57 @@ class Expansion(NamedTuple):
     matched: Collection[str] = ()  # the globs that named one
     has_probes: bool = False
     table: str = ""  # of its sites, if its includer is to hold that
+    printed: str = ""  # by m4's errprint
+    m4_status: int = 0
 
     @property
     def failed(self) -> bool:
         return any(found.severity == "error" for found in self.diagnostics)
 
+    @property
+    def status(self) -> int:
+        return self.m4_status or int(self.failed)
+
 
 def expand_sources(sources: Sequence[Source], options: Options) -> Expansion:
     """Expand one template, or m4 sources that share their definitions."""
+    options = with_language(options, sources[-1])
+    if not options.reads_m4:
+        return _checked(lambda: _draft(sources[-1], options), sources, options)
+
+    from diaggen.front.m4.draft import M4Run
+
+    run = M4Run(sources, options)
+    if options.is_gnu_m4:
+        text, diagnostics = run.output()
+        if options.auto:
+            diagnostics.append(Position(sources[-1], 0).diagnose(*_NO_LEGACY_AUTO))
+        expansion = Expansion(text, run.included, _in_order(diagnostics, options.strict))
+    else:
+        expansion = _checked(run.draft, sources, options)
+    return expansion._replace(printed=run.printed, m4_status=run.status)
+
+
+def with_language(options: Options, main: Source) -> Options:
+    name = without_j2(main.name).lower()
+    suffix = os.path.splitext(name.removesuffix(".m4") if options.reads_m4 else name)[1]
+    return options._replace(lang=options.lang or LANGUAGES.get(suffix, "c"))
+
+
+def _checked(
+    front_end: Callable[[], Draft], sources: Sequence[Source], options: Options
+) -> Expansion:
     diagnostics: list[Diagnostic] = []
-    suffix = os.path.splitext(without_j2(sources[-1].name))[1].lower()
-    options = options._replace(lang=options.lang or LANGUAGES.get(suffix, "c"))
     try:
         if options.point is not None:
             from diaggen.front.auto.points import parse_point
 
             parse_point(options.point)
-        draft = _draft(sources, options)
+        draft = front_end()
+        if "$" in draft.text:
+            from diaggen.front.comments import with_comment_probes
+
+            draft = with_comment_probes(draft, options.lang or "c")
         diagnostics += [*draft.diagnostics, *_unread_switches(draft, sources[-1], options)]
         expansion = _expand(draft, sources, options)
     except SourceError as failure:
@@ -70,27 +105,20 @@ def unmatched_glob(glob: str, strict: bool) -> Diagnostic:
     return found._replace(severity="error") if strict else found
 
 
-def _draft(sources: Sequence[Source], options: Options) -> Draft:
+def _draft(source: Source, options: Options) -> Draft:
     if options.build:
-        draft = Draft(as_marked(sources[-1]), [], True, [], [], [])
-    elif options.syntax == "m4":
-        from diaggen.front.m4.draft import draft_of
+        return Draft(as_marked(source), [], True, [], [], [])
+    from diaggen.front.jinja.renderer import Renderer
 
-        draft = draft_of(sources, options)
-    else:
-        draft = Renderer(sources[-1].name, options).render(Traced.of(sources[-1]))
-    if "$" in draft.text:
-        from diaggen.front.comments import with_comment_probes
-
-        draft = with_comment_probes(draft, options.lang or "c")
-    return draft
+    return Renderer(source.name, options).render(Traced.of(source))
 
 
 def _expand(draft: Draft, sources: Sequence[Source], options: Options) -> Expansion:
-    main, bom, from_m4 = sources[-1], sources[0].bom, options.syntax == "m4"
-    has_work = draft.changed or options.synclines or options.auto or from_m4
-    if not (has_work or "DIAGOUTPUT" in draft.text):
-        return Expansion(bom + draft.text, coverage=Coverage() if options.check else None)
+    main, bom, from_m4 = sources[-1], sources[0].bom, options.reads_m4
+    may_change = draft.sites or (options.style == "modern" and (draft.changed or from_m4))
+    if not (may_change or options.synclines or options.auto or "DIAGOUTPUT" in draft.text):
+        coverage = Coverage() if options.check else None
+        return Expansion(bom + draft.text, draft.included, coverage=coverage)
 
     program, options = _read(draft, options)
     probes = place_probes(draft.sites, program)
@@ -123,8 +151,7 @@ def _automatic(
     if not (is_asked_for or counts_calls):
         return None
     if options.style == "legacy":
-        message, mend = "legacy style has no automatic probes", "drop --style legacy"
-        raise error(draft.text.position(0), Code.ARGUMENT, message, mend)
+        raise error(draft.text.position(0), *_NO_LEGACY_AUTO)
     from diaggen.front.auto import Automatic
 
     return Automatic(draft, program, options, obstacles(program, options))
@@ -138,7 +165,7 @@ def _read(draft: Draft, options: Options) -> tuple[Program, Options]:
 
     program = CProgram(draft.text, offsets, options.fragment)
     # Neither m4 nor a compiler ever needed telling.
-    may_be_fragment = options.syntax == "m4" or (options.build and options.build.is_included)
+    may_be_fragment = options.reads_m4 or (options.build and options.build.is_included)
     if may_be_fragment and offsets and program.looks_like_fragment and not options.fragment:
         options = options._replace(fragment=True)
         program = CProgram(draft.text, offsets, fragment=True)

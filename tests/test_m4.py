@@ -5,9 +5,9 @@ import re
 import shutil
 
 import pytest
+from m4_sources import LIBRARY, kernel_source
 from support import GPU, ON, ROOT, records, reference_file
 
-from diaggen.front.m4 import standard
 from diaggen.options import Options
 from diaggen.pipeline import expand_sources
 from diaggen.probes import WEATHER_MACROS
@@ -18,7 +18,7 @@ LEGACY = ["expand", "--syntax", "m4", "--style", "legacy"]
 
 @pytest.fixture
 def work(work):
-    work.write("debug.m4", standard.library())
+    work.write("debug.m4", LIBRARY)
     return work
 
 
@@ -55,45 +55,9 @@ def test_legacy_style_is_m4s_output(work, text):
     assert legacy(text) == work.run("m4", stdin=text).stdout
 
 
-def generated_source(rng):
-    """Macros call only earlier ones, so that every expansion ends."""
-    macros = []
-
-    def text(depth, in_body):
-        return "".join(piece(depth, in_body) for _ in range(rng.randint(0, 4)))
-
-    def piece(depth, in_body):
-        plain = ["x", "y1", " ", " ", "\n", ";", "+", "{", "}", "{{ ", "[k]", "7", "_", "(u, v)"]
-        choices = [lambda: rng.choice(plain)] * 3
-        if in_body:
-            choices.append(lambda: f"${rng.randint(1, 3)}")
-        if depth < 3:
-            inner = lambda: text(depth + 1, in_body)  # noqa: E731
-            choices += [
-                lambda: f"`{inner()}'",
-                lambda: f" ifdef(`M{rng.randint(0, 5)}', `{inner()}', {inner()})",
-                lambda: f" {rng.choice([*WEATHER_MACROS])}({rng.choice(['t', ' q ', 's.a'])})",
-                lambda: " dnl a remark\n",
-                lambda: "\n#if A > 1\n",
-            ]
-            if macros:
-                choices += [
-                    lambda: f" {rng.choice(macros)} ",
-                    lambda: f" {rng.choice(macros)}({inner()}, {inner()})",
-                ] * 2
-        return rng.choice(choices)()
-
-    parts = ["include(debug.m4)"]
-    for number in range(5):
-        parts += [f" define(`M{number}', `{text(0, True)}')"]
-        macros.append(f"M{number}")
-        parts += [text(0, False), text(0, False)]
-    return "".join([*parts, " undefine(`M2')", text(0, False), "\n"])
-
-
 def test_generated_sources_match_m4(work):
     for seed in range(400):
-        text = generated_source(random.Random(seed))
+        text = kernel_source(random.Random(seed))
         assert legacy(text) == work.run("m4", stdin=text).stdout, (seed, text)
 
 
@@ -131,19 +95,71 @@ def test_c_is_left_alone(work):
     with pytest.warns(UserWarning):
         output = work.expand(text, syntax="m4", synclines=False)
     assert output == text.removeprefix("define(`N', 4)")[:-1] + "4"
-    assert work.codes(text, syntax="m4") == ["m4-left-alone"] * 4
+    findings = work.check(text, syntax="m4")
+    assert {found.code for found in findings} == {"m4-left-alone"}
+    named = {re.match(r"`(\w+)`|", found.message)[1] for found in findings}
+    assert named >= {"N", "index", "len", "eval", "format", "define", "divert", "DIAGOUTPUT1"}
 
 
 @pytest.mark.parametrize(
     "call",
-    ["divert(-1)", "divert", "eval(N * 2)", "incr(3)", "ifelse(a, b, c)", "syscmd(touch ran)"]
-    + ["esyscmd(`touch ran')", "changequote([, ])", "len(`abc')", "pushdef(`a')", "__line__"],
+    ["divert(-1)", "divert", "eval(N * 2)", "incr(3)", "ifelse(a, b, c)", "changequote([, ])[N]"]
+    + ["len(`abc')", "pushdef(`a')a", "ifelse(len(abc), 3, yes)", "define(`at', divnum)at"]
+    + ["0.eval(N + 1)"]
+    + ["changecom(/*, */)# N /* N */", 'changequote(<, >)"a" <N> shift(<a>, b)']
+    + [
+        f"define(`F', `{body}')F(cab)"
+        for body in ["translit($1, abc, ABC)", "substr($1, 1)", "patsubst($1, a, z)", "len($1)"]
+        + ["format(%s_x, $1)", "shift($1, y)", "regexp($1, b)", "eval(index($1, b) + 1)"]
+    ],
 )
-def test_the_rest_of_m4_is_refused_by_name(work, call):
-    (found,) = work.check(f"define(`N', 4)\n{call}\n", syntax="m4")
-    assert (found.code, found.line) == ("m4-unsupported", 2)
-    assert re.match(r"\w+", call)[0] in found.message
-    assert not (work / "ran").exists()
+def test_the_rest_of_m4_is_expanded(work, call):
+    text = f"define(`N', 4)\n{call}\nN\n"
+    done = work.cli(*LEGACY, stdin=text)
+    assert (done.stdout, done.stderr) == (work.run("m4", stdin=text).stdout, "")
+
+
+def test_a_function_of_the_programs_is_its_own_in_definitions_too(work):
+    text = "int len(int);\ndefine(`F', `len($1) + index($1, \"c\")')F(v)"
+    assert legacy(text) == 'int len(int);\nlen(v) + index(v, "c")'
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "expected"),
+    [
+        ("k.F90", "s = a // N ! N isn't", "s = a // 4 ! N isn't"),
+        ("k.f90.m4", "print *, 'N!', N, \"N\"", "print *, '4!', 4, \"N\""),
+        ("k.F90", "!$omp do collapse(N) ! N", "!$omp do collapse(4) ! N"),
+        (
+            "k.f",
+            "C N levels\n* N\nCOUNT\n      c = len(s) + N",
+            "C N levels\n* N\n4\n      c = len(s) + 4",
+        ),
+    ],
+)
+def test_fortran_is_left_alone(work, name, line, expected):
+    work.write(name, f"define(`N', 4)define(`COUNT', N)dnl\n{line}\n")
+    done = work.cli(*LEGACY, name)
+    assert done.stdout == expected + "\n"
+    assert "--syntax gnu-m4" in done.stderr
+
+
+def test_it_warns_just_when_its_output_is_not_m4s(work):
+    pieces = ["N", "F(", ")", ")", ",", " ", "\n", "/* N */", "/* a, b */", "/*", "*/", "// N", "#"]
+    pieces += ['"N"', '"#"', '"("', '"a`b"', "'", "','", "`N'", "len(v)", "s.eval(1)", "divert "]
+    pieces += ["x = divnum;", "dnl", "divert(-1)", "divert(0)", '"len"']
+    outcomes = set()
+    for seed in range(600):
+        rng = random.Random(seed)
+        text = f"define(`N', 4)define(`F', `[$2|$1]'){''.join(rng.choices(pieces, k=6))}\n"
+        expansion = expand_sources([Source("k.c", text)], Options(syntax="m4", style="legacy"))
+        if not expansion.failed:
+            by_m4 = work.run("m4", stdin=text, status=None)
+            differs = (expansion.text, 0) != (by_m4.stdout, by_m4.returncode)
+            warns = any("--syntax gnu-m4" in found.mend for found in expansion.diagnostics)
+            assert warns == differs, (seed, text)
+            outcomes.add(differs)
+    assert outcomes == {False, True}
 
 
 @pytest.mark.parametrize(
@@ -154,8 +170,6 @@ def test_the_rest_of_m4_is_refused_by_name(work, call):
         ("include(missing.m4)", "include"),
         ("include(k.cu.j2)", "include"),
         ("define(`a', `a')a", "limit"),
-        ("define(`a', `a(a)')a", "limit"),
-        ("define(`a', `a($1$1)')a(x)", "limit"),
         ("DIAGOUTPUT1()", "argument"),
         ("DIAGOUTPUT1(DIAGOUTPUT1(t))", "argument"),
         ("DIAGOUTPUT1(t +)", "expression"),

@@ -3,13 +3,12 @@ import random
 import shutil
 
 import pytest
+from m4_sources import LIBRARY, builtin_source, kernel_source
 from support import ON, ROOT, records
-from test_m4 import generated_source
 
 import diaggen
-from diaggen.front.m4 import standard
-from diaggen.lang.c.lexer import words as tokens
 from diaggen.migrate.conversion import migrate
+from diaggen.options import MacroFlag, Options
 from diaggen.source.text import Source
 
 
@@ -29,6 +28,20 @@ from diaggen.source.text import Source
             "{% if N is not defined %}{% set N = 4 %}{% endif %}{{ N }}",
         ),
         ("a = {{1, 2}};\nb = {{ n }};\n", "a = {{1, 2}};\n{% raw %}b = {{ n }};{% endraw %}\n"),
+        (
+            "changequote([, ])divert(-1)\ndefine([N], 4)\nlost\ndivert(0)dnl\n"
+            "a(eval(N * 2), incr(N))",
+            "{% set N = 4 %}\n\na({{ N * 2 }}, {{ N + 1 }})",
+        ),
+        (
+            "define(`T', `ifelse($1, 4, float, double)')T(8)",
+            '{% macro T(arg1="") %}{% if arg1 | string == "4" %}float{% else %}double{% endif %}'
+            '{% endmacro %}{{ T("8") }}',
+        ),
+        (
+            "ifelse(API, C, c, f)",
+            '{% if API | default("API") | string == "C" %}c{% else %}f{% endif %}',
+        ),
         ("\ufeff/* caf\udce9 */\r\n", "\ufeff/* caf\udce9 */\r\n"),
     ],
 )
@@ -64,24 +77,52 @@ def test_nothing_is_overwritten(work):
     assert (work / "b.cu.j2").read_text() == "mine"
 
 
-def test_macros_with_no_twin_are_expanded_in_place_or_refused(work):
-    pasting = "define(`a', `x')define(`xy', `pasted')a()y"
-    done = work.cli("migrate", stdin=pasting)
-    assert (done.stdout, "[migration]" in done.stderr) == ("pasted", True)
-    assert "-D B" in work.cli("migrate", stdin=pasting + " ifdef(`B', b)", status=1).stderr
-    assert "eval" in work.cli("migrate", stdin="eval(1+1)", status=1).stderr
+def test_only_macros_with_no_twin_are_expanded_in_place(work):
+    text = "define(`N', 4)define(`a', `x')define(`xy', `pasted')"
+    text += "define(`UP', `translit($1, `a-z', `A-Z')')"
+    done = work.cli("migrate", stdin=text + "\nN a()y UP(b)")
+    assert done.stdout == '{% set N = 4 %}{% set xy = "pasted" %}\n{{ N }} {{ xy }} B'
+    assert "2:3: warning: calls of `a`, `UP` were expanded in place [migration]" in done.stderr
 
 
-def test_generated_sources_keep_m4s_tokens(work):
-    work.write("debug.m4", standard.library())
+def test_a_switch_survives_though_no_macro_can(work):
+    text = "ifdef(`A', `pushdef(`T', a)', `pushdef(`T', b)')dnl\nsame\nlen(defn(`T')T)T\n"
+    text += "ifdef(`B', `divert(1)')last\ndivert(0)first\n"
+    template = work.cli("migrate", stdin=text).stdout
+    assert template.count("same") == 1
+    for flags in [], ["-DA"], ["-DB"], ["-DA", "-DB"]:
+        output = work.cli("expand", "--no-synclines", *flags, stdin=template).stdout
+        assert output == work.run("m4", *flags, stdin=text).stdout
+
+
+def test_a_choice_is_never_lost_but_can_be_settled(work):
+    text = "ifdef(`N', , `define(`N', 3)')format(`%03d', N)"
+    assert "-D N" in work.cli("migrate", stdin=text, status=1).stderr
+    assert work.cli("migrate", "-DN=7", stdin=text).stdout == "007"
+    assert work.cli("migrate", "-UN", stdin=text).stdout == "003"
+
+
+def test_either_syntax_is_taken(work):
+    text = 'm4_define(`N\', 4)"N" len(N)'
+    assert work.cli("migrate", "-P", stdin=text).stdout == '{% set N = 4 %}"N" len({{ N }})'
+    gnu = work.cli("migrate", "-P", "--syntax=gnu-m4", stdin=text).stdout
+    assert gnu == '{% set N = 4 %}"{{ N }}" len({{ N }})'
+
+
+@pytest.mark.parametrize("source", [kernel_source, builtin_source])
+def test_generated_sources_keep_m4s_tokens(work, source):
+    work.write("debug.m4", LIBRARY)
+    work.write("part", "from V0\n")
+    options = Options(syntax="gnu-m4", macro_flags=[MacroFlag(f"V{n}", None, 0) for n in range(3)])
     migrated = 0
     for seed in range(30):
-        text = generated_source(random.Random(seed)).replace("undefine(`M2')", "")
+        text = source(random.Random(seed))
+        by_m4 = work.run("m4", stdin=text, status=None, env={"LC_ALL": "C"})
         try:
-            template = migrate([Source("k.cu", text)], [], inline=True).template
+            template = migrate([Source("<stdin>", text)], options, inline=True).template
         except diaggen.DiaggenError:
             continue
         migrated += 1
         output = work.expand(template, style="legacy", check=False)
-        assert tokens(output) == tokens(work.run("m4", stdin=text).stdout), (seed, text)
-    assert migrated > 15
+        assert output.split() == by_m4.stdout.split(), (seed, text)
+    assert migrated > 20

@@ -15,8 +15,8 @@ from diaggen.cli.streams import write_output
 @input_options
 def check(files: tuple[str, ...], **settings: Any) -> None:
     """Check the probes of templates, and say how deeply each was checked."""
-    options = read_options(**settings)
-    groups = [files] if options.syntax == "m4" else [(path,) for path in files]
+    options = read_options(True, **settings)
+    groups = [files] if options.reads_m4 else [(path,) for path in files]
     failed = False
     for group, expansion in zip(groups, expand_each(groups, options), strict=True):
         failed |= expansion.failed

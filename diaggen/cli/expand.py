@@ -57,7 +57,7 @@ def expand(
 
     Reads standard input for - or no FILE.
     """
-    options = read_options(check=not no_check, **settings)
+    options = read_options(out_dir is None, check=not no_check, **settings)
     files = files or ("-",)
     output = None if output == "-" else output
     check_destination(files, output, out_dir)
@@ -86,10 +86,12 @@ def _products(
     files: Sequence[str], options: Options, output: str | None, out_dir: str | None
 ) -> list[_Product]:
     """Expands the files, and exits if any has errors."""
-    share_definitions = options.syntax == "m4" and out_dir is None
+    share_definitions = options.reads_m4 and out_dir is None
     expansions = list(expand_each([files] if share_definitions else [(f,) for f in files], options))
-    if any(expansion.failed for expansion in expansions):
-        click.get_current_context().exit(1)
+    if status := max(expansion.status for expansion in expansions):
+        if options.is_gnu_m4 and output is None and out_dir is None:
+            write_output(expansions[0].text)  # as far as m4 would have come
+        click.get_current_context().exit(status)
     if out_dir is not None:
         return [
             _Product(without_j2(under_folder(out_dir, path)), each.text, [path], each.included)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,8 @@ import click
 
 from diaggen import limits
 from diaggen.cli.streams import write_error
-from diaggen.options import CHOICES, Options
+from diaggen.errors import DiaggenError
+from diaggen.options import CHOICES, MacroFlag, Options, template_value
 from diaggen.source.diagnostics import SourceError
 
 if TYPE_CHECKING:
@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 include_option = click.option(
     "-I", "include_dirs", metavar="DIR", multiple=True, help="Search DIR for included files."
 )
+prefix_option = click.option(
+    "-P", "--prefix-builtins", is_flag=True, help="Start the names of m4's builtins with m4_."
+)
 
 
 def _choice(name: str, description: str, default: str | None) -> Callable[..., Any]:
@@ -27,13 +30,18 @@ def _choice(name: str, description: str, default: str | None) -> Callable[..., A
     return click.option(f"--{name}", type=choices, default=default, help=description)
 
 
+define_option = click.option(
+    "-D", "define", metavar="NAME[=VALUE]", multiple=True, help="Set a variable, or an m4 macro."
+)
+undefine_option = click.option(
+    "-U", "undefine", metavar="NAME", multiple=True, help="Undo an earlier -D."
+)
 _OPTIONS = (
-    click.option(
-        "-D", "define", metavar="NAME[=VALUE]", multiple=True, help="Set a template variable."
-    ),
-    click.option("-U", "undefine", metavar="NAME", multiple=True, help="Undo an earlier -D."),
+    define_option,
+    undefine_option,
     include_option,
     _choice("syntax", "How the source is written (jinja).", "jinja"),
+    prefix_option,
     _choice("style", "What a probe becomes (modern).", "modern"),
     _choice("lang", "The source's language (by suffix, else c).", None),
     click.option("--fragment", is_flag=True, help="The file is #included inside a function."),
@@ -50,30 +58,52 @@ def input_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 class InputCommand(click.Command):
-    """Keeps -D and -U in the order they were typed in."""
+    """Keeps -D and -U in the order they were typed in, and counts the files before each."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        _, _, order = self.make_parser(ctx).parse_args(list(args))
-        ctx.meta["macro_flags"] = [p.name for p in order if p.name in ("define", "undefine")]
+        parser = self.make_parser(ctx)
+        count = len(_macro_flags(parser.parse_args(list(args))[2]))
+        parser.allow_interspersed_args = False  # so that it stops at each file
+        flags: list[tuple[str | None, int]] = []
+        rest, files_before = list(args), 0
+        while len(flags) < count:
+            values, _, order = parser.parse_args(rest)
+            flags += [(flag, files_before) for flag in _macro_flags(order)]
+            rest = list(values["files"])[1:] if len(flags) < count else []
+            files_before += 1
+        ctx.meta["macro_flags"] = flags
         return super().parse_args(ctx, args)
 
 
-def read_options(define: Sequence[str], undefine: Sequence[str], **settings: Any) -> Options:
+def _macro_flags(order: Sequence[click.Parameter]) -> list[str | None]:
+    return [each.name for each in order if each.name in ("define", "undefine")]
+
+
+def read_options(
+    are_files_joined: bool, define: Sequence[str], undefine: Sequence[str], **settings: Any
+) -> Options:
+    context, options = click.get_current_context(), Options(**settings)
+    if options.prefix_builtins and not options.reads_m4:
+        raise click.UsageError("-P renames m4's builtins; give --syntax m4 or gnu-m4 with it")
+    places_count = are_files_joined and options.syntax == "gnu-m4"
     arguments = {"define": iter(define), "undefine": iter(undefine)}
     defines: dict[str, object] = {}
-    for flag in click.get_current_context().meta["macro_flags"]:
+    flags = []
+    for flag, files_before in context.meta["macro_flags"]:
         name, equals, value = next(arguments[flag]).partition("=")
+        spelled = f"-{flag[0].upper()}"
         if not name.isidentifier() or (equals and flag == "undefine"):
-            raise click.UsageError(f"-{flag[0].upper()} needs a name, not {name + equals!r}")
+            raise click.UsageError(f"{spelled} needs a name, not {name + equals!r}")
+        if places_count and files_before == len(context.params["files"]) > 0:
+            write_error(f"diaggen: warning: as in m4, {spelled} {name} holds only for later files")
+        flags.append(
+            MacroFlag(name, value if flag == "define" else None, files_before * places_count)
+        )
         if flag == "undefine":
             defines.pop(name, None)
-        elif settings["syntax"] == "m4":
-            defines[name] = value
-        elif re.fullmatch(r"0|-?[1-9][0-9]{0,99}", value):  # 010 and +4 must come out as typed
-            defines[name] = int(value)
         else:
-            defines[name] = value if equals else 1
-    return Options(defines, **settings)
+            defines[name] = value if options.reads_m4 else template_value(value) if equals else 1
+    return options._replace(defines=defines, macro_flags=flags)
 
 
 def check_destination(files: Sequence[str], output: str | None, out_dir: str | None) -> None:
@@ -97,6 +127,10 @@ def expand_each(groups: Sequence[Sequence[str]], options: Options) -> Iterator[E
             expansion = expand_sources([read_source(path) for path in group], options)
         except SourceError as failure:
             expansion = Expansion(diagnostics=failure.diagnostics)
+        except DiaggenError as failure:
+            failure.exit_status = 1 if options.is_gnu_m4 else failure.exit_status
+            raise
+        write_error(expansion.printed, end="")
         for diagnostic in expansion.diagnostics:
             write_error(str(diagnostic))
         unmatched = [glob for glob in unmatched if glob not in expansion.matched]

@@ -3,22 +3,30 @@
 from __future__ import annotations
 
 import os
+from typing import Any
 
 import click
 
-from diaggen.cli.inputs import check_destination, include_option
+from diaggen.cli import inputs
 from diaggen.cli.streams import write_error, write_output
 from diaggen.errors import DiaggenError
 from diaggen.files import holds, make_folder_for, under_folder, write_file
+from diaggen.options import CHOICES
 
 
-@click.command()
+@click.command(cls=inputs.InputCommand)
 @click.argument("files", metavar="[FILE]...", nargs=-1)
 @click.option("-o", "output", metavar="FILE", help="Write to FILE, not to standard output.")
 @click.option("--out-dir", metavar="DIR", help="Write each input and its includes under DIR.")
-@include_option
+@inputs.define_option
+@inputs.undefine_option
+@inputs.include_option
+@click.option(
+    "--syntax", type=click.Choice(CHOICES["syntax"][1:]), default="m4", help="Which m4 it is (m4)."
+)
+@inputs.prefix_option
 def migrate(
-    files: tuple[str, ...], output: str | None, out_dir: str | None, include_dirs: tuple[str, ...]
+    files: tuple[str, ...], output: str | None, out_dir: str | None, **settings: Any
 ) -> None:
     """Convert m4 sources to templates. No file is ever overwritten."""
     from diaggen.migrate import conversion
@@ -26,7 +34,8 @@ def migrate(
 
     files = files or ("-",)
     output = None if output == "-" else output
-    check_destination(files, output, out_dir)
+    inputs.check_destination(files, output, out_dir)
+    options = inputs.read_options(False, **settings)
     jobs = [(files, output)]
     if out_dir:
         jobs = [((path,), under_folder(out_dir, path) + ".j2") for path in files]
@@ -34,9 +43,7 @@ def migrate(
     templates: dict[str, bytes] = {}
     includes: dict[str, bytes] = {}
     for group, target in jobs:
-        migration = conversion.migrate(
-            [read_source(path) for path in group], include_dirs, not out_dir
-        )
+        migration = conversion.migrate([read_source(path) for path in group], options, not out_dir)
         for diagnostic in migration.diagnostics:
             write_error(str(diagnostic))
         if target is None:

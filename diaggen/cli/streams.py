@@ -27,5 +27,5 @@ def write_output(text: str) -> bool:
     return _write(sys.stdout, text)
 
 
-def write_error(message: str) -> None:
-    _write(sys.stderr, message + "\n")
+def write_error(message: str, end: str = "\n") -> None:
+    _write(sys.stderr, message + end)

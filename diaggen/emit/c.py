@@ -42,7 +42,7 @@ class Emitter:
         edits: Sequence[Edit],
     ) -> None:
         # The weather codes are those that pipe their output through a rewriter of names.
-        is_weather = options.syntax == "m4" or any(each.probe.weather for each in probes)
+        is_weather = options.reads_m4 or any(each.probe.weather for each in probes)
         self._string = opaque_c_string if is_weather else label_string
         self._text = text
         self._edits = edits

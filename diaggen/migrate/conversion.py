@@ -1,22 +1,22 @@
-"""Converts m4 sources to templates, and proves each conversion by expanding it."""
+"""Converts m4 sources to templates, keeping as much of their form as can be proved right."""
 
 from __future__ import annotations
 
-import os
-import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
-from diaggen.files import make_folder_for, write_file
-from diaggen.front.m4.translator import Translator
-from diaggen.lang.c.lexer import words
-from diaggen.migrate.readable import NotKeepable, ReadableTranslator
+from diaggen.migrate.proof import MAIN, Proof
+from diaggen.migrate.readable import Plan, ReadableEngine
+from diaggen.migrate.spelling import NoTwin
+from diaggen.migrate.variants import woven
 from diaggen.options import Options
-from diaggen.pipeline import expand_sources
+from diaggen.pipeline import expand_sources, with_language
 from diaggen.source.diagnostics import Code, Diagnostic, SourceError
-from diaggen.source.text import Position, Source, encode, error
+from diaggen.source.text import Position, Source, error
 
-_MAIN = "main.j2"
+_MOST_WOVEN = 5  # switches, each of which doubles the expansions
+_MOST_NAMED = 8
 
 
 class Migration(NamedTuple):
@@ -25,8 +25,13 @@ class Migration(NamedTuple):
     diagnostics: list[Diagnostic]
 
 
-def migrate(sources: Sequence[Source], include_dirs: Sequence[str], inline: bool) -> Migration:
-    options = Options(include_dirs=include_dirs, syntax="m4")
+class _Translation(NamedTuple):
+    template: str
+    engine: ReadableEngine
+
+
+def migrate(sources: Sequence[Source], options: Options, inline: bool) -> Migration:
+    options = with_language(options, sources[-1])
     expansion = expand_sources(sources, options)
     # A wrong probe stays wrong in a template, but m4 that was not understood must not pass.
     if expansion.coverage is None:
@@ -37,58 +42,96 @@ def migrate(sources: Sequence[Source], include_dirs: Sequence[str], inline: bool
         message = "this file has no function around its probes"
         findings.append(start.diagnose(Code.MIGRATION, message, "expand it with --fragment"))
 
-    switches: set[str] = set()
-    for output in [None] if inline else [_MAIN, None]:
-        first = ReadableTranslator(options, output)
-        switches = first.switches
-        try:
-            first.template(sources)
-            second = ReadableTranslator(options, output, first)
-            migration = Migration(second.template(sources), second.files, findings)
-        except (NotKeepable, SourceError, RecursionError):
-            continue
-        settings: list[dict[str, str]] = [{}, *({name: "1"} for name in sorted(switches))]
-        if all(_agrees(migration, sources, options._replace(defines=each)) for each in settings):
-            return migration
-
-    plain = Translator(options)
-    flat = Migration(sources[0].bom + plain.translate(sources), {}, findings)
-    switches |= plain.names_read - plain.macros.keys()
-    if switches or not _agrees(flat, sources, options):
-        message = "these macros have no twin in Jinja that gives the same tokens"
-        if switches:
-            message += f", and expanding them would lose the choice of -D {min(switches)}"
-        raise error(start, Code.M4_UNSUPPORTED, message, "keep using --syntax m4 for this file")
-    message = "these macros have no twin in Jinja, so their calls were expanded in place"
-    findings.append(start.diagnose(Code.MIGRATION, message, "read the result before you keep it"))
-    return flat
+    converter = _Converter(sources, options)
+    outputs = [None] if inline else [MAIN, None]
+    translation = next(filter(None, map(converter.readable, outputs)), None) or converter.flat()
+    if not translation:
+        message = "these macros have no twin in Jinja that gives the same text"
+        mend = f"keep using --syntax {options.syntax} for this file"
+        if names := sorted(converter.proof.values):
+            message += f", and expanding them would lose the choice of -D {', -D '.join(names)}"
+            mend = f"settle it with -D or -U, or {mend}"
+        raise error(start, Code.M4_UNSUPPORTED, message, mend)
+    if expanded := translation.engine.expanded:
+        names = [f"`{name}`" for name in expanded]
+        more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
+        message = f"calls of {', '.join(names[:_MOST_NAMED])}{more} were expanded in place"
+        mend = "they have no twin in Jinja; read the result before you keep it"
+        findings.append(next(iter(expanded.values())).diagnose(Code.MIGRATION, message, mend))
+    return Migration(translation.template, translation.engine.files, findings)
 
 
-def _agrees(migration: Migration, sources: Sequence[Source], options: Options) -> bool:
-    """Whether a migration expands to the same tokens as its sources."""
-    try:
-        translator = Translator(options)
-        reference = translator.translate(sources)
-    except SourceError:
-        return False
-    if any(found.severity == "error" for found in translator.diagnostics):
-        return False
-    with tempfile.TemporaryDirectory() as folder:
-        for name, text in migration.includes.items():
-            make_folder_for(os.path.join(folder, name))
-            write_file(os.path.join(folder, name), encode(text))
-        main = os.path.join(folder, _MAIN)
-        expected = _tokens(Source(main, reference), {})
-        return expected is not None and expected == _tokens(
-            Source(main, migration.template), options.defines
-        )
+class _Converter:
+    def __init__(self, sources: Sequence[Source], options: Options) -> None:
+        self._sources, self._options = sources, options
+        self.proof = Proof(sources, options)
+        self._switches = frozenset(self.proof.values)
+
+    def readable(self, output: str | None) -> _Translation | None:
+        """The translation that keeps the most macros."""
+        if not (best := self._translate(Plan(self._switches, output=output))):
+            return None
+        if self._holds(best):
+            return best
+
+        # Some macro's text mattered to m4 in a way that no one call shows. Find it by halving.
+        def without(in_place: set[str]) -> _Translation | None:
+            translation = self._translate(Plan(self._switches, in_place, output=output))
+            return translation if translation and self._holds(translation) else None
+
+        doubted = [name for name in best.engine.definitions if name not in best.engine.conditional]
+        best, groups = without(best.engine.plan.in_place.union(doubted)), _halves(doubted)
+        while best and groups:
+            group = groups.pop()
+            if better := without(best.engine.plan.in_place.difference(group)):
+                best = better
+            else:
+                groups += _halves(group)
+        return best
+
+    def flat(self) -> _Translation | None:
+        """One with no macros, in which the switches choose among lines."""
+        switches = sorted(self.proof.tested)
+        if len(switches) > _MOST_WOVEN:
+            return None
+        variants = {}
+        for setting in product((False, True), repeat=len(switches)):
+            settled = dict(zip(switches, setting, strict=True))
+            variant = self._translate(Plan(self._switches, settled=settled, keeps_macros=False))
+            if not variant:
+                return None
+            variants[setting] = variant
+        bom, plain = self._sources[0].bom, next(iter(variants.values()))
+        texts = {setting: each.template.removeprefix(bom) for setting, each in variants.items()}
+        translation = plain._replace(template=bom + woven(switches, texts))
+        return translation if self._holds(translation) else None
+
+    def _translate(self, plan: Plan) -> _Translation | None:
+        """Translates again and again, until the plan has nothing more to learn."""
+        while True:
+            in_place, engine = set(plan.in_place), ReadableEngine(self._options, plan)
+            try:
+                template = engine.template(self._sources)
+            except NoTwin as failure:
+                plan.in_place |= failure.macros & engine.definitions.keys()
+                if plan.in_place == in_place:
+                    return None
+            except (SourceError, RecursionError):
+                if plan.in_place == in_place:
+                    return None
+            else:
+                if (
+                    plan.in_place == in_place
+                    and engine.definitions.keys() <= plan.definitions.keys()
+                ):
+                    return _Translation(template, engine)
+            known = plan.definitions | engine.definitions
+            plan.definitions = {n: texts for n, texts in known.items() if n not in plan.in_place}
+
+    def _holds(self, translation: _Translation) -> bool:
+        return self.proof.holds(translation.template, translation.engine.files)
 
 
-def _tokens(template: Source, defines: Mapping[str, object]) -> list[str] | None:
-    # Legacy probes name no file or line, which a migration changes.
-    expansion = expand_sources([template], Options(defines, style="legacy", check=False))
-    if expansion.failed:
-        return None
-    text = expansion.text.removeprefix(template.bom)
-    # A directive is one token to the lexer, and its line end counts.
-    return [" ".join(token.split()) if token[0] == "#" else token for token in words(text)]
+def _halves(names: list[str]) -> list[list[str]]:
+    middle = len(names) // 2
+    return [names[middle:], names[:middle]] if middle else []

@@ -15,7 +15,9 @@ class Origin(NamedTuple):
     verbatim: bool  # a copy of the source from there on, rather than made by a tag that is there
 
     def advanced(self, distance: int) -> Origin:
-        return Origin(self.source, self.offset + distance, True) if self.verbatim else self
+        if self.verbatim and distance:
+            return Origin(self.source, self.offset + distance, True)
+        return self
 
 
 class Traced(str):
@@ -59,6 +61,10 @@ class Traced(str):
         span = max(bisect_right(self.starts, offset) - 1, 0)
         source, start, verbatim = self.origins[span]
         return Position(source, start + max(offset - self.starts[span], 0) if verbatim else start)
+
+    def origin(self, offset: int) -> Origin:
+        span = bisect_right(self.starts, offset) - 1
+        return self.origins[span].advanced(offset - self.starts[span])
 
     def cut(self, start: int, end: int) -> Traced:
         first = max(bisect_right(self.starts, start) - 1, 0)

@@ -12,7 +12,7 @@ def check_c(
     subject: Subject, program: CProgram, coverage: Coverage
 ) -> tuple[list[Diagnostic], Coverage]:
     diagnostics = list(bare_calls(subject.text, program))
-    if subject.options.syntax == "m4" and subject.options.style == "modern":
+    if subject.options.reads_m4 and subject.options.style == "modern":
         diagnostics += emulation_only_code(subject, program)
     if subject.wrapped:
         from diaggen.checker.c.automatic import check_automatic

@@ -1,1 +1,1 @@
-"""From m4 source to template source. Nothing here runs m4."""
+"""A macro processor that follows the manual of GNU m4 1.4. Nothing here runs m4, or any command."""

@@ -1,159 +1,209 @@
-"""m4's input stack and tokens. Unlike m4, it knows C's comments and literals."""
+"""m4's input: a stack of files and expansions, read as if they were one text."""
 
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from collections.abc import Callable, Container
+from typing import Protocol
 
-from diaggen.front.jinja.markers import MARKER
-from diaggen.lang.c.lexer import COMMENT, STRING
+from diaggen.front.m4.syntax import PUNCTUATION, WORD, Syntax
+from diaggen.front.m4.text import Builder, File
 from diaggen.source.diagnostics import Code
 from diaggen.source.text import Position, error
 from diaggen.source.traced import Traced
 
-# A call of a built-in probe is PROBE_OPEN name PROBE_NEXT field ... PROBE_CLOSE. No file decodes
-# to these characters, and the fields between them are rescanned just as in m4's own definition.
-PROBE_OPEN, PROBE_NEXT, PROBE_CLOSE = "\udd00", "\udd01", "\udd02"
-WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-
-_TOKEN = re.compile(
-    rf"""
-      (?P<c>{COMMENT}|{STRING}|'(?:\\.\w*|[^'\\\n])'
-           |R"(?P<fence>[^\s()\\]{{0,16}})\(.*?\)(?P=fence)")
-    | (?P<word>{WORD.pattern})
-    | (?P<quoted>`)
-    | (?P<comment>\#(?:[^\n"/]+|{STRING}|//[^\n]*|/\*.*?\*/|[^\n])*\n?)
-    | (?P<open>\(|{PROBE_OPEN}\w+) | (?P<close>\)|{PROBE_CLOSE}) | (?P<comma>,)
-    | (?P<space>[ \t\r\n\f\v]+)
-    | (?P<other>{MARKER.pattern}|[^A-Za-z_`\#/"'(),\ud800-\udbff{PROBE_OPEN}{PROBE_CLOSE}]+|.)
-    """,
-    re.VERBOSE | re.DOTALL,
-)
-_QUOTE = re.compile("[`']")
+# Where m4 says that it is: in a file or, within an expansion, at the call in a file that led to it.
+Location = tuple[File, int]
+_WORD_GOES_ON = re.compile(r"[A-Za-z0-9_]")
 
 
-class Token(NamedTuple):
-    kind: str
-    text: str  # of a quoted string, what is inside the quotes
-    chunk: Traced
-    start: int
+class Frame:
+    __slots__ = ("is_file", "location", "offset", "text")
 
-    @property
-    def position(self) -> Position:
-        return self.chunk.position(self.start)
-
-
-class Builder:
-    """Joins tokens, keeping their origins."""
-
-    def __init__(self) -> None:
-        self._parts: list[Traced] = []
-        self._chunk: Traced | None = None
-        self._start = self._end = 0
-
-    def add(self, token: Token) -> None:
-        if token.chunk is not self._chunk or token.start != self._end:
-            self._flush()
-            self._chunk, self._start = token.chunk, token.start
-        self._end = token.start + len(token.text)
-
-    def result(self) -> Traced:
-        self._flush()
-        return Traced.concatenate(self._parts)
-
-    def _flush(self) -> None:
-        if self._chunk is not None:
-            self._parts.append(self._chunk.cut(self._start, self._end))
-            self._chunk = None
-
-
-class _Frame:
-    def __init__(self, text: Traced, file: str | None) -> None:
-        self.text = text
+    def __init__(self, text: str, location: Location, is_file: bool = False) -> None:
+        self.text = text  # Traced, if origins are kept
+        self.location = location
+        self.is_file = is_file
         self.offset = 0
-        self.file = file  # None for a macro's expansion
+
+    def location_at(self, offset: int) -> Location:
+        return (self.location[0], offset) if self.is_file else self.location
+
+    def position(self, offset: int) -> Position:
+        if isinstance(self.text, Traced):
+            return self.text.position(offset)
+        file, offset = self.location_at(offset)
+        return file.text.position(offset)
+
+
+class Sink(Protocol):
+    """Where text goes that is no macro: the output, or an argument."""
+
+    is_argument: bool
+
+    def add(self, frame: Frame, start: int, end: int, is_one_token: bool) -> None: ...
+
+    def line(self) -> str: ...
 
 
 class Reader:
-    def __init__(self) -> None:
-        self._frames: list[_Frame] = []
+    def __init__(self, syntax: Syntax, macros: Container[str]) -> None:
+        self.syntax = syntax
+        self.frames: list[Frame] = []
+        self.file_changes = 0
+        # The length of the program's own comment or string that starts here, if one does.
+        self.own_length: Callable[[Sink], int] = lambda _: 0
+        self._macros = macros
 
-    @property
-    def open_files(self) -> list[str]:
-        return [frame.file for frame in self._frames if frame.file]
+    def push(self, frame: Frame) -> None:
+        # Dropping the spent expansions is what lets tail recursion go on without end.
+        frames = self.frames
+        while frames and frames[-1].offset == len(frames[-1].text) and not frames[-1].is_file:
+            frames.pop()
+        frames.append(frame)
+        self.file_changes += frame.is_file
 
-    def push(self, text: Traced, file: str | None = None) -> None:
-        while self._frames and not self._frames[-1].file and not self._rest(1):
-            self._frames.pop()
-        if text:
-            self._frames.append(_Frame(text, file))
+    def top(self) -> Frame | None:
+        """The frame that holds the next character."""
+        frames = self.frames
+        while frames and frames[-1].offset == len(frames[-1].text):
+            self.file_changes += frames.pop().is_file
+        return frames[-1] if frames else None
 
     def peek(self, size: int) -> str:
         text = ""
-        for frame in reversed(self._frames):
+        for frame in reversed(self.frames):
             text += frame.text[frame.offset : frame.offset + size - len(text)]
             if len(text) == size:
                 break
         return text
 
+    def measure(self, length_in: Callable[[str], int | None]) -> int | None:
+        """The length of the next token, however many frames it spans. None if it never ends."""
+        size = 256
+        while True:
+            ahead = self.peek(size)
+            length = length_in(ahead)
+            if len(ahead) < size or (length is not None and length < size):
+                return length
+            size *= 4
+
+    def advance(self, sink: Sink) -> str | None:
+        """Copies text up to a macro's name or, in an argument, punctuation, and returns that.
+
+        It ends at the top frame's offset.
+        """
+        syntax = self.syntax
+        pattern = syntax.within_calls if sink.is_argument else syntax.outside_calls
+        while frame := self.top():
+            text, start = frame.text, frame.offset
+            for match in pattern.finditer(text, start):
+                kind, end = match.lastgroup, match.end()
+                if kind == "word":
+                    frame.offset = end
+                    if end == len(text) and _WORD_GOES_ON.match(self.peek(1)):
+                        kind = "unsure"
+                    elif match[0] not in self._macros:
+                        continue
+                if start < match.start():
+                    sink.add(frame, start, match.start(), False)
+                if kind == "quoted":
+                    sink.add(frame, match.start() + 1, end - 1, True)
+                    start = end
+                elif kind == "word" or kind == "punctuation":
+                    frame.offset = end
+                    return match[0]
+                else:
+                    frame.offset = match.start()
+                    if token := self._advance_with_care(sink):
+                        return token
+                    break
+            else:
+                if start < len(text):
+                    sink.add(frame, start, len(text), False)
+                frame.offset = len(text)
+        return None
+
+    def _advance_with_care(self, sink: Sink) -> str | None:
+        """Reads one token of any kind, which may run on into the frames below."""
+        syntax = self.syntax
+        (comment, _), (quote, unquote) = syntax.comments, syntax.quotes
+        ahead = self.peek(max(len(comment), len(quote), 1))
+        if length := self.own_length(sink):
+            self._copy(sink, length)
+        elif comment and ahead.startswith(comment):
+            self._copy(sink, self._closed(syntax.comment_length, "comment", syntax.comments[1]))
+        elif WORD.match(ahead):
+            length = self.measure(lambda text: word.end() if (word := WORD.match(text)) else 0) or 0
+            return self._return_if(self.peek(length) in self._macros, sink, length)
+        elif quote and ahead.startswith(quote):
+            length = self._closed(syntax.quoted_length, "quote", unquote)
+            frame = self.take(length)
+            sink.add(frame, frame.offset - length + len(quote), frame.offset - len(unquote), True)
+        else:
+            return self._return_if(sink.is_argument and ahead[0] in PUNCTUATION, sink, 1)
+        return None
+
+    def _return_if(self, is_wanted: bool, sink: Sink, length: int) -> str | None:
+        if not is_wanted:
+            self._copy(sink, length)
+            return None
+        frame = self.take(length, located_at_end=True)
+        return frame.text[frame.offset - length : frame.offset]
+
+    def _closed(self, length_in: Callable[[str], int | None], what: str, end: str) -> int:
+        if length := self.measure(length_in):
+            return length
+        frame = self.frames[-1]
+        mend = "end it with " + ("a newline" if end == "\n" else end)
+        raise error(
+            frame.position(frame.offset), Code.M4_SYNTAX, f"this {what} is never closed", mend
+        )
+
+    def _copy(self, sink: Sink, length: int) -> None:
+        frame = self.take(length)
+        sink.add(frame, frame.offset - length, frame.offset, True)
+
+    def take(self, length: int, located_at_end: bool = False) -> Frame:
+        """Reads so many characters. They end at the offset of the top frame, which it returns."""
+        first = frame = self.top()
+        assert first
+        if first.offset + length <= len(first.text):
+            first.offset += length
+            return first
+        joined, location = Builder(), first.location_at(first.offset)
+        while joined.size < length and (frame := self.top()):
+            if located_at_end:
+                location = frame.location_at(frame.offset)
+            end = min(frame.offset + length - joined.size, len(frame.text))
+            joined.add(frame.text, frame.offset, end)
+            frame.offset = end
+        frame = Frame(joined.result(), location)
+        frame.offset = length
+        self.push(frame)
+        return frame
+
+    def at_parenthesis(self) -> bool:
+        """Whether an argument list starts here."""
+        frame = self.frames[-1]
+        if (frame.text[frame.offset : frame.offset + 1] or self.peek(1)) != "(":
+            return False
+        return not self.syntax.hides_parenthesis or not any(
+            self.peek(len(each)) == each for each in self.syntax.delimiters
+        )
+
+    def skip_space(self) -> None:
+        while frame := self.top():
+            space = self.syntax.space.match(frame.text, frame.offset)
+            assert space
+            frame.offset = space.end()
+            if frame.offset < len(frame.text):
+                return
+
     def skip_line(self) -> str:
         skipped = ""
-        while not skipped.endswith("\n") and (frame := self._top()):
+        while not skipped.endswith("\n") and (frame := self.top()):
             end = frame.text.find("\n", frame.offset) + 1 or len(frame.text)
             skipped += frame.text[frame.offset : end]
             frame.offset = end
         return skipped
-
-    def next(self) -> Token | None:
-        while frame := self._top():
-            match = _TOKEN.match(frame.text, frame.offset)
-            assert match and match.lastgroup
-            if match.lastgroup == "quoted":
-                return self._quoted(frame)
-            # A token may run on from an expansion into the text after it.
-            if frame.file or not _may_continue(match) or not self._take_line_from_below():
-                frame.offset = match.end()
-                return Token(match.lastgroup, match[0], frame.text, match.start())
-        return None
-
-    def _rest(self, size: int) -> str:
-        frame = self._frames[-1]
-        return frame.text[frame.offset : frame.offset + size]
-
-    def _top(self) -> _Frame | None:
-        while self._frames and not self._rest(1):
-            self._frames.pop()
-        return self._frames[-1] if self._frames else None
-
-    def _take_line_from_below(self) -> bool:
-        top = self._frames[-1]
-        for below in reversed(self._frames[:-1]):
-            if below.offset < len(below.text):
-                end = below.text.find("\n", below.offset) + 1 or len(below.text)
-                rest = top.text.cut(top.offset, len(top.text))
-                top.text = Traced.concatenate([rest, below.text.cut(below.offset, end)])
-                top.offset, below.offset = 0, end
-                return True
-        return False
-
-    def _quoted(self, frame: _Frame) -> Token:
-        while True:
-            depth = 0
-            for quote in _QUOTE.finditer(frame.text, frame.offset):
-                depth += 1 if quote[0] == "`" else -1
-                if depth == 0:
-                    start, frame.offset = frame.offset + 1, quote.end()
-                    return Token("quoted", frame.text[start : quote.start()], frame.text, start)
-            if frame.file or not self._take_line_from_below():
-                position = frame.text.position(frame.offset)
-                raise error(position, Code.M4_SYNTAX, "this quote is never closed", "end it with '")
-
-
-def _may_continue(match: re.Match[str]) -> bool:
-    text, token = match.string, match[0]
-    if token.startswith("/*") and not token.endswith("*/"):
-        return True
-    if token in ('"', "'"):
-        return "\n" not in text[match.end() :]
-    open_ended = match.lastgroup == "word" or token[0] in "/#"
-    return open_ended and match.end() == len(text) and token[-1] != "\n"
