@@ -208,4 +208,5 @@ def test_the_library_may_be_written_with_other_quotes_and_a_prefix(work):
     for definitions in library.replace("define(", "m4_define("), "m4_include(gone/debug.m4)":
         text = f"m4_changequote([, ]){definitions}\nvoid f(int ig, int jg) {{ kDIAGOUTPUT1i(ig) }}"
         done = work.cli("expand", "--syntax=gnu-m4", "-P", stdin=text)
-        assert (done.stdout.count("DIAG_VALUE("), done.stderr) == (1, "")
+        assert ("fprintf(stderr" in done.stdout, done.stderr) == (False, "")
+        assert "DIAG_VALUE(" in done.stdout

@@ -42,6 +42,11 @@ from diaggen.source.text import Source
             "ifelse(API, C, c, f)",
             '{% if API | default("API") | string == "C" %}c{% else %}f{% endif %}',
         ),
+        (
+            "define(`U', `translit($1, a-z, A-Z)')U(b)",
+            '{% macro U(arg1="") %}{{ arg1 | upper }}{% endmacro %}{{ U("b") }}',
+        ),
+        ("ifdef(`A', `#endif')\n", "{% if A is defined %}#endif{% endif %}\n"),
         ("\ufeff/* caf\udce9 */\r\n", "\ufeff/* caf\udce9 */\r\n"),
     ],
 )
@@ -79,8 +84,8 @@ def test_nothing_is_overwritten(work):
 
 def test_only_macros_with_no_twin_are_expanded_in_place(work):
     text = "define(`N', 4)define(`a', `x')define(`xy', `pasted')"
-    text += "define(`UP', `translit($1, `a-z', `A-Z')')"
-    done = work.cli("migrate", stdin=text + "\nN a()y UP(b)")
+    text += "define(`UP', `substr($1, 1)')"
+    done = work.cli("migrate", stdin=text + "\nN a()y UP(aB)")
     assert done.stdout == '{% set N = 4 %}{% set xy = "pasted" %}\n{{ N }} {{ xy }} B'
     assert "2:3: warning: calls of `a`, `UP` were expanded in place [migration]" in done.stderr
 

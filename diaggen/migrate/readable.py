@@ -10,11 +10,13 @@ import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from string import ascii_lowercase, ascii_uppercase
 
 from diaggen.files import under_folder
 from diaggen.front.jinja.markers import MARKER
 from diaggen.front.m4 import standard
 from diaggen.front.m4.budget import STATELESS
+from diaggen.front.m4.builtins import spelled_out
 from diaggen.front.m4.calls import PARAMETER, Builtin, Call, Definition, Macro, Parts
 from diaggen.front.m4.output import Output
 from diaggen.front.m4.probing import ProbingEngine
@@ -26,9 +28,15 @@ from diaggen.options import Options
 from diaggen.probes import WEATHER_MACROS
 from diaggen.source.diagnostics import SourceError
 from diaggen.source.text import Position, Source
+from diaggen.source.traced import Traced
 
 _INTEGER = re.compile(r"0|[1-9]\d{0,8}")
 _SUM = re.compile(rf"(?:[-+*() ]|(?:{_INTEGER.pattern})(?!\d))+")
+_LIST = re.compile(r"[\w\s]*,")
+_CASES: dict[tuple[str, ...], str] = {
+    (ascii_lowercase, ascii_uppercase): "upper",
+    (ascii_uppercase, ascii_lowercase): "lower",
+}
 _DEEPEST = 12  # past this, both branches of a loop's condition are being followed without end
 _PASS_TEXT_ON = frozenset("ifelse shift m4wrap errprint".split())
 _READ_ONE_NAME = frozenset("define pushdef ifdef indir builtin".split())
@@ -134,8 +142,17 @@ class ReadableEngine(ProbingEngine):
             self.reader.frames, self.pending, self.output = outer
 
     def _rescanned(self, call: Call, part: str | int, diversion: int = 0) -> str:
-        text = "" if isinstance(part, int) and part >= len(call.args) else call.text_of([part])
-        return self._apart(lambda: self.reader.push(Frame(text, call.location)), diversion)
+        text = part if isinstance(part, str) else call.argument(part)
+        if not text:
+            return ""
+        # A comment, such as #endif, may be left for the text after the call to end.
+        start, end = self.reader.syntax.comments
+        end = end if start and start in text.rpartition(end)[2] else ""
+        frame = Frame(call.text_of([part, end]), call.location)
+        result = self._apart(lambda: self.reader.push(frame), diversion)
+        if isinstance(result, Traced) and result.endswith(end):
+            return result.cut(0, len(result) - len(end))
+        return result
 
     # Macros
 
@@ -153,8 +170,11 @@ class ReadableEngine(ProbingEngine):
 
     def _call(self, call: Call) -> str:
         name, macros = call.args[0], frozenset(call.args[:1])
+        is_doubtful = name in self.plan.switches or name in self.conditional
+        is_sure = name in self._certain or (self._body_of and not is_doubtful)
         if self._is_constant(name):
-            is_sure = name in self._certain or (self._body_of and name not in self.plan.switches)
+            if self.pending and any(map(_LIST.match, self.plan.definitions.get(name, []))):
+                raise NoTwin(macros)  # it would be several arguments
             code = name if is_sure else f'{name} | default("{name}")'
             is_integer = is_sure and (name in self._integers or name in self.plan.switches)
             return self._leave(Piece(Kind.INTEGER if is_integer else Kind.VALUE, code, macros))
@@ -164,7 +184,11 @@ class ReadableEngine(ProbingEngine):
         except (NoTwin, SourceError):
             raise NoTwin(macros) from None
         macros |= self._pieces.macros_in(*call.args)
-        return self._leave(Piece(Kind.VALUE, f"{name}({', '.join(codes)})", macros))
+        code = f"{name}({', '.join(codes)})"
+        if not is_sure:
+            as_text = f"{name}({', '.join(call.args[1:])})" if call.args[1:] else name
+            code = f"({code} if {name} is defined else {self._pieces.expression(as_text)})"
+        return self._leave(Piece(Kind.VALUE, code, macros))
 
     def _define(self, call: Call) -> str | None:
         name, text = call.argument(1), call.argument(2)
@@ -295,6 +319,14 @@ class ReadableEngine(ProbingEngine):
             f"(0 + {part.code})" if part.code in self.plan.switches else part.operand or part.code
         )
 
+    def _translit(self, call: Call) -> str | None:
+        text, case = call.argument(1), _CASES.get(tuple(map(spelled_out, call.args[2:])))
+        if not (case and MARKER.search(text)):
+            return None
+        operand = self._pieces.expression(text)
+        code = f"{operand} | {case}" if operand.isidentifier() else f"({operand}) | {case}"
+        return self._leave(Piece(Kind.VALUE, code, self._pieces.macros_in(text)))
+
     def _dnl(self, call: Call) -> str | None:
         if self.pending or not self.plan.keeps_macros or not (call.is_verbatim or self._body_of):
             return None
@@ -334,6 +366,7 @@ _TWINS: dict[str, Callable[[ReadableEngine, Call], str | None]] = {
     "define": ReadableEngine._define,
     "ifdef": ReadableEngine._ifdef,
     "ifelse": ReadableEngine._ifelse,
+    "translit": ReadableEngine._translit,
     "dnl": ReadableEngine._dnl,
     **dict.fromkeys(("eval", "incr", "decr"), ReadableEngine._arithmetic),
     **dict.fromkeys(("include", "sinclude"), ReadableEngine._include),

@@ -226,14 +226,14 @@ def _substr(m4: Engine, call: Call) -> str | None:
 
 @_builtin("translit", 2, 3)
 def _translit(_m4: Engine, call: Call) -> str:
-    old, new = _spelled_out(call.argument(2)), _spelled_out(call.argument(3))
+    old, new = spelled_out(call.argument(2)), spelled_out(call.argument(3))
     table: dict[int, str] = {}
     for index, character in enumerate(old):
         table.setdefault(ord(character), new[index : index + 1])
     return call.args[1].translate(table)
 
 
-def _spelled_out(characters: str) -> str:
+def spelled_out(characters: str) -> str:
     """With each range, as in a-z or 9-0, written in full."""
     spelled, index = characters[:1], 1
     while index < len(characters):
