@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
@@ -56,6 +57,11 @@ class Options(NamedTuple):
     @property
     def reads_m4(self) -> bool:
         return self.syntax != "jinja"
+
+    @property
+    def m4_folders(self) -> list[str]:
+        """Where m4 seeks a file."""
+        return ["", *self.include_dirs, *os.environ.get("M4PATH", "").split(os.pathsep)]
 
     @property
     def is_gnu_m4(self) -> bool:

@@ -100,7 +100,9 @@ def test_the_command_line_is_m4s(work):
         assert (done.stdout, done.stderr) == (by_m4.stdout, by_m4.stderr)
     late = work.cli(*GNU, "a.m4", "-DX=1")
     assert late.stdout.startswith("X ") and "-D X holds only for later files" in late.stderr
-    work.cli(*GNU, "missing.m4", status=1)
+    work.write("lib/b.m4", "__file__\n")
+    files = ["-Ilib", "b.m4", "missing.m4", "b.m4"]
+    assert work.cli(*GNU, *files, status=1).stdout == work.run("m4", *files, status=1).stdout
     assert "--syntax" in work.cli("expand", "-P", "a.m4", status=2).stderr
 
 

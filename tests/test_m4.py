@@ -144,6 +144,28 @@ def test_fortran_is_left_alone(work, name, line, expected):
     assert "--syntax gnu-m4" in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("k.f", "      real a(N)\n     !  , b(N)\n"),
+        ("k.cuf", "!@cuf x = N\n!HPF$ processors p(N)\n"),
+        ("k.f90", "print *, 'abc &\n &def!', N\nifelse(eval(N != 3), 1, a, b)\n"),
+    ],
+)
+def test_fortran_code_is_not_taken_for_a_comment(work, name, text):
+    done = work.cli(*LEGACY, "-DN=4", work.write(name, text))
+    assert (done.stdout, done.stderr) == (work.run("m4", "-DN=4", name).stdout, "")
+
+
+def test_a_comment_that_hides_a_parenthesis_is_pointed_out(work):
+    assert "--syntax gnu-m4" in work.cli(*LEGACY, stdin="define(`U', x://y)", status=1).stderr
+
+
+def test_lines_that_dnl_cannot_see_the_end_of_are_reported(work):
+    assert work.codes("dnl one\rint two;\r", syntax="m4") == ["m4-call"]
+    assert work.codes("dnl one\r\nint two;\r\n", syntax="m4") == []
+
+
 def test_it_warns_just_when_its_output_is_not_m4s(work):
     pieces = ["N", "F(", ")", ")", ",", " ", "\n", "/* N */", "/* a, b */", "/*", "*/", "// N", "#"]
     pieces += ['"N"', '"#"', '"("', '"a`b"', "'", "','", "`N'", "len(v)", "s.eval(1)", "divert "]

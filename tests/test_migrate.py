@@ -1,5 +1,6 @@
 import os
 import random
+import re
 import shutil
 
 import pytest
@@ -105,6 +106,26 @@ def test_a_choice_is_never_lost_but_can_be_settled(work):
     assert "-D N" in work.cli("migrate", stdin=text, status=1).stderr
     assert work.cli("migrate", "-DN=7", stdin=text).stdout == "007"
     assert work.cli("migrate", "-UN", stdin=text).stdout == "003"
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        ("define(`M', `ifelse($1, `gpu', g, c)')M(ARCH)", "-DARCH=gpu"),
+        ("define(`X', `x[incr($1)]')ifelse(P, 1, a, P, 2, `X(3)', c)", "-DP=2"),
+        ("define(`X', `incr($1)')ifdef(`G', `ifelse(P, dp, `X(3)', f)', c)", "-DG=1 -DP=dp"),
+        ("ifelse(`double', P, d, f)", "-DP=double"),
+        ("define(`IF', `ifdef(`$1', `$2', `$3')')IF(`G', g, c)", "-DG=1"),
+        ("ifdef(`N', , `define(`N', 4)')ifelse(eval(N > 4), 1, big, small)", "-DN=8"),
+        ("ifelse(defn(`P'), `dp', d, f)", "-DP=dp"),
+    ],
+)
+def test_a_choice_is_kept_or_named(work, text, flags):
+    done = work.cli("migrate", stdin=text, status=None)
+    name = flags.split("=")[0].removeprefix("-D")
+    if not re.search(f"(error|warning): .*(-D {name}|`{name}`, which)", done.stderr):
+        output = work.cli("expand", "--no-synclines", *flags.split(), stdin=done.stdout).stdout
+        assert output == work.run("m4", *flags.split(), stdin=text).stdout
 
 
 def test_either_syntax_is_taken(work):

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from diaggen.cli.inputs import InputCommand, expand_each, input_options, read_options
+from diaggen.cli.inputs import InputCommand, expand_each, found_files, input_options, read_options
 from diaggen.cli.streams import write_output
 
 
@@ -16,10 +16,11 @@ from diaggen.cli.streams import write_output
 def check(files: tuple[str, ...], **settings: Any) -> None:
     """Check the probes of templates, and say how deeply each was checked."""
     options = read_options(True, **settings)
+    files = found_files(files, options)
     groups = [files] if options.reads_m4 else [(path,) for path in files]
     failed = False
     for group, expansion in zip(groups, expand_each(groups, options), strict=True):
-        failed |= expansion.failed
+        failed |= bool(expansion.status)
         write_output("".join(f"{tally}\n" for tally in expansion.tallies))
         if not expansion.tallies or not expansion.coverage or expansion.coverage.probes:
             write_output(f"{' '.join(group)}: {expansion.coverage or 'not checked'}\n")

@@ -11,6 +11,7 @@ from diaggen.cli.inputs import (
     InputCommand,
     check_destination,
     expand_each,
+    found_files,
     input_options,
     read_options,
 )
@@ -58,7 +59,7 @@ def expand(
     Reads standard input for - or no FILE.
     """
     options = read_options(out_dir is None, check=not no_check, **settings)
-    files = files or ("-",)
+    files = found_files(files, options)
     output = None if output == "-" else output
     check_destination(files, output, out_dir)
     if depfile and not (output or out_dir or depfile_target):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ from diaggen.cli.streams import write_error
 from diaggen.errors import DiaggenError
 from diaggen.options import CHOICES, MacroFlag, Options, template_value
 from diaggen.source.diagnostics import SourceError
+from diaggen.source.text import Source, read_source
 
 if TYPE_CHECKING:
     from diaggen.pipeline import Expansion
@@ -118,18 +120,17 @@ def check_destination(files: Sequence[str], output: str | None, out_dir: str | N
 def expand_each(groups: Sequence[Sequence[str]], options: Options) -> Iterator[Expansion]:
     """Expand each group of files, and print what is found in it."""
     from diaggen.pipeline import Expansion, expand_sources, unmatched_glob
-    from diaggen.source.text import read_source
 
     _cap_memory()
     unmatched = list(options.auto)
     for group in groups:
         try:
-            expansion = expand_sources([read_source(path) for path in group], options)
+            sources, is_whole = _read(group, options)
+            expansion = expand_sources(sources, options)
+            if not is_whole:
+                expansion = expansion._replace(m4_status=expansion.status or 1)
         except SourceError as failure:
             expansion = Expansion(diagnostics=failure.diagnostics)
-        except DiaggenError as failure:
-            failure.exit_status = 1 if options.is_gnu_m4 else failure.exit_status
-            raise
         write_error(expansion.printed, end="")
         for diagnostic in expansion.diagnostics:
             write_error(str(diagnostic))
@@ -141,6 +142,32 @@ def expand_each(groups: Sequence[Sequence[str]], options: Options) -> Iterator[E
             write_error("\n".join(map(str, findings)))
             expansion = expansion._replace(diagnostics=[*expansion.diagnostics, *findings])
         yield expansion
+
+
+def _read(paths: Sequence[str], options: Options) -> tuple[list[Source], bool]:
+    """The sources, and whether all could be read. Only m4 goes on without one."""
+    sources, is_whole = [], True
+    for path in paths:
+        try:
+            sources.append(read_source(path))
+        except DiaggenError as failure:
+            if isinstance(failure, SourceError) or not options.is_gnu_m4:
+                raise
+            write_error(f"diaggen: error: {failure}")
+            sources.append(Source(path, ""))
+            is_whole = False
+    return sources, is_whole
+
+
+def found_files(files: Sequence[str], options: Options) -> tuple[str, ...]:
+    """Standard input for none. m4 seeks even these along its path."""
+    folders = options.m4_folders if options.syntax == "gnu-m4" else []
+
+    def found(name: str) -> str:
+        paths = (os.path.join(folder, name) for folder in folders if name != "-")
+        return next(filter(os.path.exists, paths), name)
+
+    return tuple(map(found, files)) or ("-",)
 
 
 def _cap_memory() -> None:

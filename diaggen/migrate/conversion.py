@@ -48,24 +48,31 @@ def migrate(sources: Sequence[Source], options: Options, inline: bool) -> Migrat
     if not translation:
         message = "these macros have no twin in Jinja that gives the same text"
         mend = f"keep using --syntax {options.syntax} for this file"
-        if names := sorted(converter.proof.values):
+        if names := sorted(converter.proof.switches):
             message += f", and expanding them would lose the choice of -D {', -D '.join(names)}"
             mend = f"settle it with -D or -U, or {mend}"
         raise error(start, Code.M4_UNSUPPORTED, message, mend)
     if expanded := translation.engine.expanded:
-        names = [f"`{name}`" for name in expanded]
-        more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
-        message = f"calls of {', '.join(names[:_MOST_NAMED])}{more} were expanded in place"
+        message = f"calls of {_listed(list(expanded))} were expanded in place"
         mend = "they have no twin in Jinja; read the result before you keep it"
         findings.append(next(iter(expanded.values())).diagnose(Code.MIGRATION, message, mend))
+    if doubtful := sorted(converter.proof.doubtful):
+        message = f"{_listed(doubtful)}, which ifelse compares, stays plain text in the template"
+        mend = "if your build defines it, give migrate the same -D"
+        findings.append(start.diagnose(Code.MIGRATION, message, mend))
     return Migration(translation.template, translation.engine.files, findings)
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
+    return ", ".join(f"`{name}`" for name in names[:_MOST_NAMED]) + more
 
 
 class _Converter:
     def __init__(self, sources: Sequence[Source], options: Options) -> None:
         self._sources, self._options = sources, options
         self.proof = Proof(sources, options)
-        self._switches = frozenset(self.proof.values)
+        self._switches = frozenset(self.proof.switches)
 
     def readable(self, output: str | None) -> _Translation | None:
         """The translation that keeps the most macros."""
@@ -79,7 +86,8 @@ class _Converter:
             translation = self._translate(Plan(self._switches, in_place, output=output))
             return translation if translation and self._holds(translation) else None
 
-        doubted = [name for name in best.engine.definitions if name not in best.engine.conditional]
+        needed = best.engine.conditional | self._switches
+        doubted = [name for name in best.engine.definitions if name not in needed]
         best, groups = without(best.engine.plan.in_place.union(doubted)), _halves(doubted)
         while best and groups:
             group = groups.pop()
@@ -113,7 +121,7 @@ class _Converter:
             try:
                 template = engine.template(self._sources)
             except NoTwin as failure:
-                plan.in_place |= failure.macros & engine.definitions.keys()
+                plan.in_place |= (failure.macros & engine.definitions.keys()) - plan.switches
                 if plan.in_place == in_place:
                     return None
             except (SourceError, RecursionError):

@@ -10,7 +10,8 @@ from collections.abc import Mapping, Sequence
 from diaggen.files import make_folder_for, write_file
 from diaggen.front import Draft
 from diaggen.front.jinja.renderer import Renderer
-from diaggen.front.m4.draft import M4Run
+from diaggen.front.m4.calls import Builtin, Call, Parts
+from diaggen.front.m4.draft import draft_of
 from diaggen.front.m4.probing import ProbingEngine
 from diaggen.front.m4.syntax import WORD
 from diaggen.options import MacroFlag, Options, template_value
@@ -19,49 +20,70 @@ from diaggen.source.text import Source, encode
 from diaggen.source.traced import Traced
 
 MAIN = "main.j2"
-_QUOTE = r"[^\w\s,()$]*"
-_TESTED = re.compile(rf"ifdef\(\s*{_QUOTE}({WORD.pattern}){_QUOTE}\s*,")
-_COMPARED = re.compile(rf"ifelse\(\s*({WORD.pattern})\s*,\s*{_QUOTE}(\w*)")
+_QUOTE = r"[^\w\s,()$]"
+# A name that ifelse compares first, or with a quoted word, would be pointless without a -D.
+_COMPARED = re.compile(rf"ifelse\(\s*(?:{_QUOTE}+\w*{_QUOTE}+\s*,\s*)?({WORD.pattern})\s*,")
+Setting = tuple[tuple[str, str], ...]  # each -D's name and value
+
+
+class _Survey(ProbingEngine):
+    """Notes the names that are asked about while they are not defined."""
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self.missed: set[str] = set()
+        self.compared: set[tuple[str, str]] = set()  # each word, with what it was compared to
+
+    def expand(self, call: Call) -> str | Parts | None:
+        builtin = call.macro.name if isinstance(call.macro, Builtin) else None
+        if builtin in ("ifdef", "defn") and call.argument(1) not in self.macros:
+            self.missed.add(call.argument(1))
+        for first in range(1, len(call.args) - 2, 3) if builtin == "ifelse" else ():
+            left, right = call.args[first : first + 2]
+            self.compared |= {(left, right), (right, left)}
+        return super().expand(call)
 
 
 class Proof:
     def __init__(self, sources: Sequence[Source], options: Options) -> None:
         self._sources, self._options = sources, options
-        self.tested: set[str] = set()  # with ifdef, before anything has defined them
-        self.values: dict[str, set[str]] = {}  # to try, of those and of the names that are compared
-        self._expected: dict[tuple[tuple[str, str], ...], str | None] = {}
-        self._expect({})
-        while untried := [s for s in self._settings() if tuple(s.items()) not in self._expected]:
-            for setting in untried:
-                self._expect(setting)
+        self.tested: set[str] = set()  # the switches that are asked whether they are defined
+        self.switches: set[str] = set()  # with those whose values are compared
+        self.doubtful: set[str] = (
+            set()
+        )  # names that look like switches, but are compared indirectly
+        self._expected: dict[Setting, str | None] = {}
+        # Each choice is tried under the setting that first led to it.
+        settings: list[Setting] = [()]
+        tried: set[tuple[str, str]] = set()
+        for setting in settings:
+            choices = self._expect(setting) - tried
+            tried |= choices
+            settings += [(*setting, choice) for choice in sorted(choices)]
+        self._expect(tuple((name, "1") for name in sorted(self.tested)))
 
-    def _settings(self) -> list[dict[str, str]]:
-        """No switch, each alone, and all together."""
-        alone = [
-            {name: value} for name in sorted(self.values) for value in sorted(self.values[name])
-        ]
-        return [{}, *alone, dict.fromkeys(sorted(self.tested), "1")]
-
-    def _expect(self, setting: Mapping[str, str]) -> None:
-        flags = [*self._options.macro_flags, *(MacroFlag(n, v, 0) for n, v in setting.items())]
-        run = M4Run(self._sources, self._options._replace(macro_flags=flags))
+    def _expect(self, setting: Setting) -> set[tuple[str, str]]:
+        """Notes the expansion under a setting, and gives the further choices that it met."""
+        flags = [*self._options.macro_flags, *(MacroFlag(*each, 0) for each in setting)]
+        survey = _Survey(self._options._replace(macro_flags=flags))
         try:
-            expected = _essence(run.draft())
+            self._expected[setting] = _essence(draft_of(survey, self._sources))
         except SourceError:
-            expected = None  # the source itself does not take this setting
-        self._expected[tuple(setting.items())] = expected
-        assert isinstance(run.engine, ProbingEngine)
-        self._find_switches(run.engine, {flag.name for flag in flags})
+            self._expected[setting] = None  # the source itself does not take this setting
 
-    def _find_switches(self, engine: ProbingEngine, given: set[str]) -> None:
-        texts = [*(s.text for s in self._sources), *(f.text for f in engine.included.values())]
-        for text in texts:
-            for name in engine.names_missed.intersection(_TESTED.findall(text)) - given:
-                self.tested.add(name)
-                self.values.setdefault(name, set()).add("1")
-            for name, value in _COMPARED.findall(text):
-                if name in self.tested or name not in {*engine.names_read, *engine.macros, *given}:
-                    self.values.setdefault(name, set()).add(value)
+        texts = [*(s.text for s in self._sources), *(f.text for f in survey.included.values())]
+        words = set(WORD.findall("\n".join(texts))) - {flag.name for flag in flags}
+        tested, undefined = survey.missed & words, words - survey.names_read - survey.macros.keys()
+        self.tested |= tested
+        self.switches |= tested | undefined.intersection(_COMPARED.findall("\n".join(texts)))
+        compared = {(name, value) for name, value in survey.compared if name in words}
+        if not setting:
+            never_equal = {name for name, _ in compared if (name, name) not in compared}
+            against_switch = {value for name, value in compared if name in self.switches}
+            self.doubtful = set(filter(str.isupper, never_equal & undefined)) - against_switch
+        self.doubtful -= self.switches
+        values = {(name, value) for name, value in compared if name in self.switches}
+        return {(name, "1") for name in tested} | {each for each in values if each[0] != each[1]}
 
     def holds(self, template: str, includes: Mapping[str, str]) -> bool:
         with tempfile.TemporaryDirectory() as folder:

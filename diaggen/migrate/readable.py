@@ -201,6 +201,8 @@ class ReadableEngine(ProbingEngine):
         try:
             code = self._set(call) if self._is_constant(name) else self._macro_block(call)
         except (NoTwin, SourceError):
+            if name in self.plan.switches:
+                raise NoTwin from None
             self.plan.in_place.add(name)
             return None
         self.macros[name] = [_Kept("")]

@@ -112,8 +112,6 @@ def _indir(m4: Engine, call: Call) -> str | Parts | None:
 def _ifdef(m4: Engine, call: Call) -> Parts:
     m4.names_read.add(call.args[1])
     chosen = 2 if call.args[1] in m4.macros else 3
-    if chosen == 3:
-        m4.names_missed.add(call.args[1])
     return [chosen] if chosen < len(call.args) else []
 
 
@@ -140,8 +138,10 @@ def _shift(m4: Engine, call: Call) -> Parts:
 
 
 @_builtin("dnl", 0, 0)
-def _dnl(m4: Engine, _call: Call) -> None:
-    m4.reader.skip_line()
+def _dnl(m4: Engine, call: Call) -> None:
+    if "\r" in m4.reader.skip_line().rstrip():
+        message = "to m4 a lone carriage return ends no line, so this deletes the next ones too"
+        m4.report(call.position, Code.M4_CALL, message, "save the file with newlines")
 
 
 def _delimiters(call: Call, usual_end: str) -> tuple[str, str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from diaggen.front.jinja.markers import MARKER
 from diaggen.front.m4.calls import Builtin, Call, Definition
 from diaggen.front.m4.engine import Engine
 from diaggen.front.m4.reader import Sink
@@ -15,7 +16,7 @@ from diaggen.source.text import Position
 _LITERAL = rf"""(?P<literal>{STRING}|'(?:\\.\w*|[^'\\\n])'|R"(?P<fence>[^\s()\\]{{0,16}})\(.*?
     (?:\)(?P=fence)"|\Z)) | "(?:[^\\\n]|\\.)*"""
 _DIRECTIVE = rf"""(?P<directive>\#(?:[^\n"/]+|{STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)|[^\n])*\n?)"""
-_SENTINEL = r"(?i:\$|(?:dir|dec|gcc)\$)"  # such a comment is code to some compiler
+_SENTINEL = r"(?i:\w{0,4}\$|@cuf|@acc|ibm\*|ocl\b)"  # such a comment is code to some compiler
 _FORTRAN_COMMENT = rf"/\*.*?\*/|[!cC*](?!{_SENTINEL})[^\r\n]*"
 _C = r"""/[/*]|/\Z|["']|R\"""", COMMENT
 _LANGUAGES = {
@@ -24,6 +25,7 @@ _LANGUAGES = {
     "fortran-fixed": (r"""/\*|["'!]|(?<![^\n])[cC*]""", _FORTRAN_COMMENT),
 }
 _OUTSIDE_STRINGS = re.compile(r"""(?:[^'"]|'[^']*'|"[^"]*")*""")
+_CONTINUED = re.compile(r"\s*&| {5}\S")
 _MEMBER_ACCESS = re.compile(
     r"(?:(?:\b[A-Za-z_]\w*|\W|^)\.|->|::)\Z"
 )  # but not the dot of 0.eval(N)
@@ -77,12 +79,22 @@ class Care:
     def _may_start(self, own: str, sink: Sink) -> bool:
         """A Fortran comment depends on what stands before it."""
         if own[0] == "!":
-            return bool(_OUTSIDE_STRINGS.fullmatch(sink.line()))
+            line, outer = sink.line(), self._outer_builtin()
+            if line == " " * 5 and self._language == "fortran-fixed":
+                return False  # it marks a continuation
+            # On a continued line, a string may have been open from the start.
+            closes_string = _CONTINUED.match(line) and not _OUTSIDE_STRINGS.fullmatch(own)
+            return bool(_OUTSIDE_STRINGS.fullmatch(line) and not closes_string and outer != "eval")
         if own[0] in "cC*":
             word = WORD.match(own)
             is_macro = word and word[0] in self._engine.macros
             return not (sink.is_argument or sink.line() or is_macro)
         return True
+
+    def _outer_builtin(self) -> str | None:
+        """The one whose argument is being read."""
+        outer = self._engine.pending[-1].macro if self._engine.pending else None
+        return outer.name if isinstance(outer, Builtin) else None
 
     def _note_changes(self, text: str, start: int, kind: str) -> None:
         macros, syntax = self._engine.macros, self._reader.syntax
@@ -134,8 +146,7 @@ class Care:
 
         if name in _ARITHMETIC and _PLAIN_SUM.match(frame.text, frame.offset):
             return True
-        outer = self._engine.pending[-1].macro if self._engine.pending else None
-        if isinstance(outer, Builtin) and outer.name not in _HOLDERS_OF_CODE:
+        if (outer := self._outer_builtin()) and outer not in _HOLDERS_OF_CODE:
             return True  # m4 is about to compute with it
         after = self._reader.peek(_LOOKAHEAD)
         if name in _VARIABLES:
@@ -167,7 +178,8 @@ class Care:
 
     def _is_constant(self, expression: str) -> bool:
         """m4 can evaluate only constants, and a program has little reason to."""
-        words = WORD.findall(re.sub(r"\b0[xXbBrR][\w:]+|\$\d", "0", expression))
+        expression = re.sub(rf"\b0[xXbBrR][\w:]+|\$\d|{MARKER.pattern}", "0", expression)
+        words = WORD.findall(expression)
         macros = [self._engine.macros.get(word, [None])[-1] for word in words]
         return (
             all(isinstance(m, Definition) or (m and m.name not in _FUNCTIONS) for m in macros)

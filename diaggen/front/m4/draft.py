@@ -29,37 +29,45 @@ class M4Run:
 
     def __init__(self, sources: Sequence[Source], options: Options) -> None:
         self._sources = sources
-        self.engine = Engine(options, BUILTINS) if options.is_gnu_m4 else ProbingEngine(options)
+        self._engine = Engine(options, BUILTINS) if options.is_gnu_m4 else ProbingEngine(options)
 
     @property
     def printed(self) -> str:
-        return "".join(self.engine.printed)
+        return "".join(self._engine.printed)
 
     @property
     def status(self) -> int:
-        return self.engine.status
+        return self._engine.status
 
     @property
     def included(self) -> list[str]:
-        return list(self.engine.included)
+        return list(self._engine.included)
 
     def output(self) -> tuple[str, list[Diagnostic]]:
         """m4's own."""
         try:
-            text = as_characters(self.engine.run(self._sources))
+            text = as_characters(self._engine.run(self._sources))
         except SourceError as failure:
             return "", failure.diagnostics
-        return text, self.engine.diagnostics
+        return text, self._engine.diagnostics
 
     def draft(self) -> Draft:
-        engine, sources, requests = self.engine, self._sources, Requests()
-        assert isinstance(engine, ProbingEngine)
-        expanded = engine.expansion(sources)
-        findings = [*engine.diagnostics, *departures(engine, expanded, sources)]
-        marked = standard.with_probes(expanded, partial(_markers, requests, findings))
-        text, sites = requests.extract(Traced.concatenate(marked))
-        changed = text != sources[-1].text
-        return Draft(text, sites, changed, self.included, engine.names_read, findings)
+        assert isinstance(self._engine, ProbingEngine)
+        return draft_of(self._engine, self._sources)
+
+
+def draft_of(engine: ProbingEngine, sources: Sequence[Source]) -> Draft:
+    try:
+        expanded, requests = engine.expansion(sources), Requests()
+    except SourceError as failure:
+        is_unclosed = failure.diagnostics[-1].code == Code.M4_SYNTAX.label
+        causes = _departures(engine, None, sources) if is_unclosed else ()
+        raise SourceError([*failure.diagnostics, *causes]) from None
+    findings = [*engine.diagnostics, *_departures(engine, expanded, sources)]
+    marked = standard.with_probes(expanded, partial(_markers, requests, findings))
+    text, sites = requests.extract(Traced.concatenate(marked))
+    changed = text != sources[-1].text
+    return Draft(text, sites, changed, list(engine.included), engine.names_read, findings)
 
 
 def _markers(
@@ -83,23 +91,25 @@ def _markers(
         return ""
 
 
-def departures(
-    engine: ProbingEngine, expanded: Traced, sources: Sequence[Source]
+def _departures(
+    engine: ProbingEngine, expanded: Traced | None, sources: Sequence[Source]
 ) -> Iterator[Diagnostic]:
-    """Where care for the program's language has made the output differ from m4's."""
+    """Where care for the program's language has made the outcome differ from m4's."""
     care = engine.care
     if not care or not care.may_differ:
         return
     # Only m4 can tell: what was left alone may never have reached the output.
     try:
-        by_m4: str = ProbingEngine(engine.options, cares=False).expansion(sources)
-        if by_m4 == expanded:
-            return
+        by_m4 = ProbingEngine(engine.options, cares=False).expansion(sources)
     except SourceError:
-        by_m4 = ""
-    differs = (n for n, pair in enumerate(zip(by_m4, expanded, strict=False)) if len(set(pair)) > 1)
-    first = expanded.position(next(differs, min(len(by_m4), len(expanded))))
-    found = list(care.departures) or [(first, "m4 would have read this line differently")]
+        by_m4 = None
+    if by_m4 == expanded:
+        return
+    found = list(care.departures)
+    if expanded is not None and not found:
+        pairs = enumerate(zip(by_m4 or "", expanded, strict=False))
+        first = next((offset for offset, (one, other) in pairs if one != other), len(by_m4 or ""))
+        found = [(expanded.position(first), "m4 would have read this line differently")]
     for count, (position, message) in enumerate(found[:_MOST_DEPARTURES], 1):
         if count == _MOST_DEPARTURES < len(found):
             message += f" (and {len(found) - count} more such places follow)"

@@ -44,7 +44,6 @@ class Engine:
         self._reported: set[tuple[Position, Code]] = set()
         self.included: dict[str, File] = {}
         self.names_read: set[str] = set()
-        self.names_missed: set[str] = set()  # by ifdef
 
     def run(self, sources: Sequence[Source]) -> str:
         """The output. Unless it is to be m4's to the byte, it is Traced.
@@ -202,8 +201,7 @@ class Engine:
 
     def folders(self, call: Call) -> list[str]:
         """Where its file is sought."""
-        m4path = os.environ.get("M4PATH", "").split(os.pathsep)
-        return ["", *self.options.include_dirs, *m4path]
+        return self.options.m4_folders
 
     def open(self, call: Call, name: str) -> File | None:
         paths = (os.path.join(folder, as_characters(name)) for folder in self.folders(call))
