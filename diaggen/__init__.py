@@ -4,17 +4,29 @@ from diaggen.errors import DiaggenError
 
 TYPE_CHECKING = False  # importing typing would double the start-up of `diaggen cc`
 if TYPE_CHECKING:
-    from diaggen.api import check, compare, expand, read_trace
+    from diaggen.api import assert_close, check, compare, expand, read_trace
+    from diaggen.python.recorder import recording
+    from diaggen.python.writer import TraceWriter
 
-__all__ = ["DiaggenError", "check", "compare", "expand", "read_trace"]
+__all__ = [
+    "DiaggenError",
+    "TraceWriter",
+    "assert_close",
+    "check",
+    "compare",
+    "expand",
+    "read_trace",
+    "recording",
+]
+_MODULES = {"TraceWriter": "python.writer", "recording": "python.recorder"}
 
 
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'diaggen' has no attribute {name!r}")
-    from diaggen import api
+    from importlib import import_module
 
-    return getattr(api, name)
+    return getattr(import_module(f"diaggen.{_MODULES.get(name, 'api')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -14,6 +14,7 @@ from diaggen.source.diagnostics import SourceError
 if TYPE_CHECKING:
     from diaggen.pipeline import Expansion
     from diaggen.source.diagnostics import Diagnostic
+    from diaggen.trace.comparison import Comparison
     from diaggen.trace.model import Array
     from diaggen.trace.tolerance import Given
 
@@ -73,16 +74,44 @@ def compare(
     bitwise: bool = False,
 ) -> dict[str, Any]:
     """Compare two traces. The result is what `diaggen diff --format json` prints."""
-    from diaggen.trace.comparison import Comparison
     from diaggen.trace.reports.document import document
+
+    options = {"select": select, "map": map, "rtol": rtol, "atol": atol, "ulp": ulp}
+    comparison = _compare(reference, candidate, match, alias, ignore, bitwise=bitwise, **options)
+    _warn(comparison.warnings)
+    return document(comparison)
+
+
+def assert_close(reference: Path, candidate: Path, **options: Any) -> None:
+    """Raise an AssertionError with the report of `diaggen diff`, unless the traces agree.
+
+    The options are those of `compare`.
+    """
+    __tracebackhide__ = True  # so that pytest shows the test's own line
+    import click
+
+    from diaggen.trace.reports.text import report
+
+    comparison = _compare(reference, candidate, **options)
+    if not comparison.equal:
+        raise AssertionError("\n".join([*comparison.warnings, click.unstyle(report(comparison))]))
+    _warn(comparison.warnings)
+
+
+def _compare(
+    reference: Path,
+    candidate: Path,
+    match: str | None = None,
+    alias: Mapping[str, str] | None = None,
+    ignore: Sequence[str] = (),
+    **options: Any,
+) -> Comparison:
+    from diaggen.trace.comparison import Comparison
     from diaggen.trace.settings import Settings
 
     globs = [ignore] if isinstance(ignore, str) else list(ignore)
-    aliases = list((alias or {}).items())
-    settings = Settings.of(match, aliases, globs, select, map, rtol, atol, ulp, bitwise)
-    comparison = Comparison(os.fspath(reference), os.fspath(candidate), settings)
-    _warn(comparison.warnings)
-    return document(comparison)
+    settings = Settings.of(match, list((alias or {}).items()), globs, **options)
+    return Comparison(os.fspath(reference), os.fspath(candidate), settings)
 
 
 def _warn(findings: Iterable[object]) -> None:

@@ -7,10 +7,12 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from diaggen.targets import TARGETS, Target
+
 CHOICES = {
     "syntax": ("jinja", "m4", "gnu-m4"),
     "style": ("modern", "legacy"),
-    "lang": ("c", "fortran", "fortran-fixed"),
+    "lang": (*TARGETS, "fortran", "fortran-fixed"),
 }
 
 
@@ -52,6 +54,7 @@ class Options(NamedTuple):
     point: str | None = None  # theirs, as --point gives it
     build: Build | None = None
     prefix_builtins: bool = False  # m4's -P
+    target: Target = TARGETS["c"]  # set from `lang`, which is then "c" for every one
     macro_flags: Sequence[MacroFlag] = ()  # for m4, in place of `defines`
 
     @property

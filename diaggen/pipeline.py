@@ -21,6 +21,7 @@ from diaggen.source.diagnostics import Code, Diagnostic, SourceError
 from diaggen.source.marks import as_marked
 from diaggen.source.text import Position, Source, error
 from diaggen.source.traced import Traced
+from diaggen.targets import TARGETS
 
 if TYPE_CHECKING:
     from diaggen.front.auto import Automatic, Tally
@@ -72,7 +73,11 @@ def expand_sources(sources: Sequence[Source], options: Options) -> Expansion:
 def with_language(options: Options, main: Source) -> Options:
     name = without_j2(main.name).lower()
     suffix = os.path.splitext(name.removesuffix(".m4") if options.reads_m4 else name)[1]
-    return options._replace(lang=options.lang or LANGUAGES.get(suffix, "c"))
+    by_suffix = (name for name, target in TARGETS.items() if suffix in target.suffixes)
+    lang = options.lang or next(by_suffix, LANGUAGES.get(suffix, "c"))
+    if lang in TARGETS and lang != "c":
+        return options._replace(lang="c", target=TARGETS[lang])
+    return options._replace(lang=lang)
 
 
 def _checked(
@@ -169,6 +174,8 @@ def _read(draft: Draft, options: Options) -> tuple[Program, Options]:
     if may_be_fragment and offsets and program.looks_like_fragment and not options.fragment:
         options = options._replace(fragment=True)
         program = CProgram(draft.text, offsets, fragment=True)
+    for function in program.functions if options.target.is_all_device_code else ():
+        function.qualifiers |= {"__device__"}
     return program, options
 
 

@@ -9,7 +9,7 @@ import click
 
 from diaggen import paths
 from diaggen.cli.streams import write_output
-from diaggen.compilers import SETS, flags_for
+from diaggen.compilers import COMPILERS, SETS, flags_for
 
 _CONFLICTS = {
     ("print", "record"): "probes either print or record",
@@ -23,7 +23,7 @@ _PATHS = {"include": "", "cmake": "cmake", "make": os.path.join("make", "diaggen
 @click.argument("sets", nargs=-1, type=click.Choice(list(SETS)))
 @click.option(
     "--compiler",
-    type=click.Choice(["nvcc", "gcc", "gfortran"]),
+    type=click.Choice(list(COMPILERS)),
     help="Whose flags (nvcc, or gcc with emu).",
 )
 def flags(sets: tuple[str, ...], compiler: str | None) -> None:
@@ -32,8 +32,6 @@ def flags(sets: tuple[str, ...], compiler: str | None) -> None:
         if one in sets and other in sets:
             raise click.UsageError(f"{one} and {other} conflict: {reason}")
     compiler = compiler or ("gcc" if "emu" in sets else "nvcc")
-    if "emu" in sets and compiler != "gcc":
-        raise click.UsageError(f"emu and {compiler} conflict: emulation needs --compiler gcc")
     write_output(shlex.join(flags_for(sets, compiler)) + "\n")
 
 

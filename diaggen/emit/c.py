@@ -20,7 +20,6 @@ from diaggen.source.text import Position, encode, error
 from diaggen.source.traced import Traced
 from diaggen.templating import builtin_macros, builtin_text
 
-_RUNTIME_PARTS = ("opening", "scalars", "c_values", "cpp_values", "printing", "probe")
 _PLAIN = WeatherMacro("", Levels.SELECTED, "%25.17e")  # how DIAG would stand among them
 _THREAD = Point(
     "(int)(blockIdx.x*blockDim.x+threadIdx.x)", "(int)(blockIdx.y*blockDim.y+threadIdx.y)", None
@@ -47,6 +46,7 @@ class Emitter:
         self._text = text
         self._edits = edits
         self._build = options.build
+        self._target = options.target
         self._is_guarded = bool(options.build) or (
             isinstance(program, CProgram) and program.has_include_guard
         )
@@ -85,7 +85,9 @@ class Emitter:
 
     def runtime(self) -> str:
         guests = self._build.guests if self._build else ()
-        parts = _RUNTIME_PARTS + ("automatic",) * bool(self._edits or guests)
+        parts = self._target.runtime + (self._target.automatic_runtime,) * bool(
+            self._edits or guests
+        )
         text = "".join(builtin_text(f"runtime/{part}.h") for part in parts).rstrip("\n")
         return "".join((text, self.table(), *guests))
 
@@ -114,9 +116,8 @@ class Emitter:
             codes = (_coordinate(code) for code in point)
             where = ", ".join((str(point.axes), *codes))
         origin, step = (self._table, *self._watched[watched]), self._text[edit.end - 2 : edit.end]
-        return str(
-            builtin_macros("automatic.j2").wrap(edit.form.name, where, origin, edit.target, step)
-        )
+        wrap, is_variadic = builtin_macros("automatic.j2").wrap, self._target.has_variadic_macros
+        return str(wrap(edit.form.name, where, origin, edit.target, step, is_variadic))
 
     def probe(self, placed: PlacedProbe, indent: str) -> str:
         probe, function, macros = (

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from diaggen.compilers import flags_for
 from diaggen.depfile import escaped
-from diaggen.errors import file_error
+from diaggen.errors import DiaggenError, file_error
 from diaggen.front.auto import REFUSED
 from diaggen.launcher.command import Command, Request
 from diaggen.launcher.copies import Copies
@@ -77,6 +77,7 @@ class _Build:
         has_probes = any(each.expansions for each in self._copies.values())
         if not has_probes and not any(self._search.wants_flags(each.path) for each in sources):
             return None
+        self._refuse_what_cannot_work()
         probed = self._compile()
         if not probed.returncode:
             return self._relay(probed)
@@ -84,6 +85,13 @@ class _Build:
         if not bare.returncode:
             self._compile_what_can_be()
         return self._relay(bare)
+
+    def _refuse_what_cannot_work(self) -> None:
+        """Or the file would be built with no probes, and only a warning."""
+        if self._command.is_cuda_under_nvhpc:
+            raise DiaggenError("probes do not work in CUDA under nvc++; compile it with nvcc")
+        if self._command.is_hip and "print" not in self._request.sets:
+            raise DiaggenError("HIP cannot record; give `diaggen cc --print` for hipcc")
 
     def _compile_what_can_be(self) -> None:
         """Takes the probes off each statement that the compiler names, until it is content."""
@@ -123,13 +131,14 @@ class _Build:
         for index, copies in self._copies.items():
             words[index] = copies.path
         beside = [f"-I{os.path.dirname(each.path) or '.'}" for each in command.sources.values()]
-        compiler = "nvcc" if command.is_nvcc else "gfortran" if has_fortran else "gcc"
+        compiler = "nvcc" if command.runs("nvcc") else "gfortran" if has_fortran else "gcc"
+        compiler = "hipcc" if command.is_hip else compiler
         flags = flags_for(self._request.sets, compiler)
         if has_fortran:  # a source's own folder is searched first
             first = next((n for n, word in enumerate(words) if word.startswith("-I")), len(words))
             words[first:first] = beside
             words = [_REPLACED.get(word, word) for word in words]
-        elif compiler == "gcc":  # so that an object does not name the temporary folder
+        elif compiler != "nvcc":  # so that an object does not name the temporary folder
             flags += [f"-ffile-prefix-map={old}={new}" for old, new in self._folders().items()]
         try:
             done = _run([*words, *flags, *extra])

@@ -31,7 +31,7 @@ _DO_NOT_LINK = frozenset(
     """-c -S -dc -dw -dlink -ptx -cubin -fatbin -cuda -lib -shared -fsyntax-only --compile
     --device-c --device-link --ptx --cubin --fatbin --shared""".split()
 )
-_LANGUAGE_NAMES = {"c": "c", "c++": "c", "cu": "c", "cuda": "c", "f77": "fortran-fixed"}
+_LANGUAGE_NAMES = {"c": "c", "c++": "c", "cu": "c", "cuda": "c", "hip": "c", "f77": "fortran-fixed"}
 _FORMS = {"-ffree-form": "fortran", "-ffixed-form": "fortran-fixed"}
 
 
@@ -81,10 +81,19 @@ class Command:
         if not _ONLY_PREPROCESS.isdisjoint(self.words):
             self.sources, self.objects = {}, []
 
-    @property
-    def is_nvcc(self) -> bool:
+    def runs(self, compiler: str) -> bool:
         """It may follow another launcher."""
-        return any(os.path.basename(word).startswith("nvcc") for word in self.words[:2])
+        return any(os.path.basename(word).startswith(compiler) for word in self.words[:2])
+
+    @property
+    def is_hip(self) -> bool:
+        suffixes = (os.path.splitext(source.path)[1] for source in self.sources.values())
+        return self.runs("hipcc") or self.value("-x") == "hip" or ".hip" in suffixes
+
+    @property
+    def is_cuda_under_nvhpc(self) -> bool:
+        has_cuda = any(word.endswith(".cu") or word.startswith("-cuda") for word in self.words)
+        return has_cuda and self.runs("nvc++")
 
     @property
     def links(self) -> bool:

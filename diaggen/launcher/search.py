@@ -26,7 +26,7 @@ class Search:
         self._names = "|".join(self._patterns.values())
         self._matches_all = any(not glob.strip("*") for glob in globs)
         folders = command.values.get("-I", [])
-        self.folders = ",".join(folders).split(",") if command.is_nvcc and folders else folders
+        self.folders = ",".join(folders).split(",") if command.runs("nvcc") and folders else folders
         self._quote_folders = command.values.get("-iquote", [])
         self._words = " ".join([*command.words, *command.values.get("-D", [])])
         self._contents: dict[str, bytes] = {}

@@ -19,7 +19,7 @@ from diaggen.trace.blame.suspect import Suspect
 from diaggen.trace.column_map import ColumnMap
 from diaggen.trace.match import Matching
 from diaggen.trace.match.twins import Twins
-from diaggen.trace.matchers import ByLabel, ByOrder, ByStatement, Matcher, Window
+from diaggen.trace.matchers import ByLabel, ByLastValue, ByOrder, ByStatement, Matcher, Window
 from diaggen.trace.model import SIDES, Probe, Progress
 from diaggen.trace.origins import likely_map
 from diaggen.trace.pairs import Pairs
@@ -69,6 +69,7 @@ class Comparison:
         self.suspects: list[Suspect] = []
         self.roundings: list[Suspect] = []  # those that are none, being only rounding
         self.likely_map = ""
+        self.unchecked_labels: set[str] = set()  # a kernel has them where Python's arrays do not
         readings = Reading(reference), Reading(candidate)
         self.sides = (
             Side(readings[0], settings, None),
@@ -156,7 +157,10 @@ class Comparison:
         columns, shared = Part(shelves, range(BUCKETS)), Part(shelves, range(SHARED, SHARED + 1))
         self.plan = plan = Plan(self.sides, self.settings)
         tolerance = self.settings.tolerance
-        self.tolerance = tolerance.with_floors() if plan.match == "auto" else tolerance
+        has_floors = plan.match == "auto" or (
+            plan.arrays is not None and self.sides[1 - plan.arrays].is_automatic
+        )
+        self.tolerance = tolerance.with_floors() if has_floors else tolerance
         self._matcher = self._prepare(next(columns.cut(_SAMPLE), columns))
         todo = [*shared.cut(), *columns.cut()] if plan.by_point else [Part(shelves, ALL)]
         self._most_kinds = max(
@@ -184,6 +188,10 @@ class Comparison:
         plan = self.plan
         sample = first_part.start(_SAMPLE) if plan.needs_sample else ()
         plan.learn_from(sample)
+        if plan.arrays is not None:
+            by_last_value = ByLastValue(plan, self.sides, plan.arrays)
+            self.unchecked_labels = by_last_value.unchecked
+            return by_last_value
         if plan.match == "label":
             return ByLabel(plan, self.sides)
         if plan.match == "order":

@@ -10,11 +10,12 @@ import numpy as np
 
 from diaggen.trace import parts
 from diaggen.trace.filters import with_probes
-from diaggen.trace.keys import in_order, nth_with_nth, shared_keys
+from diaggen.trace.keys import in_order, nth_with_nth, packed, shared_keys
 from diaggen.trace.match import Matching, Places
 from diaggen.trace.match.by_label import match_by_label
 from diaggen.trace.match.by_order import match_by_order, refuse_too_many
 from diaggen.trace.match.by_statement import Pairing
+from diaggen.trace.match.last_values import are_as_many, as_arrays_see_it, is_last
 from diaggen.trace.match.statements import Runs, Statements
 from diaggen.trace.match.twins import Twins
 from diaggen.trace.model import Array, Catalogue, Progress, Trace, gathered
@@ -102,6 +103,58 @@ class ByLabel(Matcher):
                 for n, each in enumerate(matching.unmatched)
             ]
             waiting = [trace.take(each) for trace, each in zip(waiting, left, strict=True)]
+
+
+class ByLastValue(Matcher):
+    def __init__(self, plan: Plan, sides: Sequence[Side], arrays: int) -> None:
+        super().__init__(plan, sides)
+        self.unchecked: set[str] = set()  # labels that the kernel has where the array has ended
+        self._arrays, self._kernel = arrays, 1 - arrays
+        self._numbers = plan.label_numbers()
+        self._is_automatic = sides[self._kernel].is_automatic
+        python, kernel = (sides[side].catalogue for side in (arrays, self._kernel))
+        logged = zip(self._numbers[arrays], python.probes, strict=True)
+        axes = {number: python.array_axes[probe.label] for number, probe in logged}
+        traced = zip(self._numbers[self._kernel], kernel.probes, strict=True)
+        self._axes = {probe.label: axes[number] for number, probe in traced if number in axes}
+        # A record that stands for several columns is on a shelf apart, and may belong to any part.
+        self._shared = Trace.joined(kernel, ())
+        for piece in sides[self._kernel].shelf.pieces(range(SHARED, SHARED + 1)):
+            shared = self._with_shared(piece)
+            self._shared = shared.where(
+                is_last(packed(self._label_and_place(self._kernel, shared)))
+            )
+
+    def windows(self, part: Part) -> Iterator[Window]:
+        keys_to_cut_by = [*self._keys, self._label_and_column]
+        for each, keys_left in () if SHARED in part.buckets else part.refined(keys_to_cut_by):
+            traces = list(map(self._kept, each.read()))
+            traces[self._kernel] = self._with_shared(traces[self._kernel])
+            keys = shared_keys(*map(self._label_and_place, (0, 1), traces))
+            is_kept = [is_last(side) for side in keys]
+            if not self._is_automatic:  # probes by hand may match a loop's logs one for one
+                is_kept = list(map(np.logical_or, is_kept, are_as_many(keys)))
+            is_logged = np.isin(keys[self._kernel], keys[self._arrays])
+            self._note_unchecked(traces[self._kernel].where(~is_logged))
+            is_kept[self._kernel] &= is_logged
+            traces = [trace.where(kept) for trace, kept in zip(traces, is_kept, strict=True)]
+            partner = nth_with_nth(keys[0][is_kept[0]], keys[1][is_kept[1]])
+            matching = Matching.of(partner, len(traces[1]))
+            yield Window(traces, self._places(traces), matching, has_whole_columns=keys_left > 0)
+
+    def _with_shared(self, kernel: Trace) -> Trace:
+        both = Trace.joined(kernel.catalogue, (as_arrays_see_it(kernel, self._axes), self._shared))
+        return self._kept(both.take(in_order(both.position)[1]))
+
+    def _note_unchecked(self, beyond: Trace) -> None:
+        own = beyond.probe[~np.isin(beyond.position, self._shared.position)]
+        self.unchecked.update(beyond.catalogue.probes[each].label for each in np.unique(own))
+
+    def _label_and_place(self, side: int, trace: Trace) -> Sequence[Array]:
+        return *self._plan.places(side, trace), self._numbers[side][trace.probe]
+
+    def _label_and_column(self, side: int, trace: Trace) -> Sequence[Array]:
+        return *self._column_and_step(side, trace), self._numbers[side][trace.probe]
 
 
 class ByOrder(Matcher):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -72,6 +73,7 @@ class File:
     losses: list[str] = field(default_factory=list)  # each says how it is not whole
     ranks: set[int] = field(default_factory=set)  # none, if it does not tell
     is_marked: bool = False  # whether its own format gives steps and ranks
+    is_binary: bool = False
     launch: int | None = None  # shared by the processes of one run, if it is known
 
 
@@ -83,6 +85,7 @@ class Catalogue:
         self.files = [File(each) for each in files]
         self.probes: list[Probe] = []
         self.parallel: set[Probe] = set()  # those that several threads may have run, in any order
+        self.array_axes: dict[str, str] = defaultdict(str)  # by label, if Python wrote it
         self.folder_losses: list[str] = []
         self.skipped: list[str] = []  # each says what in a folder was not read, and why
         self._numbers: dict[Probe, int] = {}

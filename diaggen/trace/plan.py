@@ -21,7 +21,11 @@ class Plan:
         ours, theirs = self._sides = sides
         both_automatic = ours.is_automatic and theirs.is_automatic
         self.match = settings.match or ("auto" if both_automatic else "label")
-        if self.match == "auto" and not (ours.probes and theirs.probes):
+        # The side that has a Python program's arrays, if the other has a kernel's every value.
+        self.arrays = _side_with_arrays(sides) if self.match != "order" else None
+        if self.match == "auto" and (
+            self.arrays is not None or not (ours.probes and theirs.probes)
+        ):
             self.match = "label"  # with no statements to pair, any way gives the same
         if self.match == "auto" and not both_automatic:
             raise DiaggenError("--match auto needs two recordings of automatic probes")
@@ -110,6 +114,15 @@ class Plan:
         is_label, is_site = label_matcher([pattern]), site_matcher([pattern])
         probes = (probe for side in self._sides for probe in side.catalogue.probes)
         return any(is_label(probe.label) or is_site(probe.site) for probe in probes)
+
+
+def _side_with_arrays(sides: Sequence[Side]) -> int | None:
+    for number, (side, other) in enumerate((sides, sides[::-1])):
+        # Printed lines do not tell whether their probes were automatic.
+        is_printed = other.has_points and not any(f.is_binary for f in other.catalogue.files)
+        if side.catalogue.array_axes and (other.is_automatic or is_printed):
+            return number
+    return None
 
 
 def _lacks_steps(side: Side, other: Side) -> bool:

@@ -15,6 +15,9 @@
 #define DIAG_END() ((void)0)
 #define DIAG_STEP(step) ((void)sizeof(step))
 
+#elif defined(__HIP__) || defined(__OPENCL_C_VERSION__)
+#error "HIP and OpenCL cannot record: drop -DDIAG_RECORD, and probes will print"
+
 #elif defined(__CUDACC_RTC__)
 #error "recording needs host code, which NVRTC lacks: drop -DDIAG_RECORD, and probes will print"
 
@@ -76,6 +79,13 @@ extern "C++" {
 #include "detail/record_cuda.h"
 #endif
 #include "detail/record_probes.h"
+#ifdef __cplusplus
+}
+extern "C" {
+#endif
+/* What Python looks for in each library. */
+__attribute__((weak, visibility("default"))) void diag_record_switch(int diag_is_on);
+void diag_record_switch(int diag_is_on) { diag_switch(diag_is_on); }
 #ifdef __cplusplus
 }
 #define DIAG_RECORD_ENTRY extern "C" inline __attribute__((used, visibility("default"))) void

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
-_TYPE = r"\w+_t|half2?|u?(?:char|short|int|long|longlong|float|double)[1-4]?|dim3"
+_TYPE = r"\w+_t|half2?|u?(?:char|short|int|long|longlong|float|double)(?:[1-48]|16)?|dim3"
 BUILT_IN = re.compile(
     rf"""_\w+|threadIdx|blockIdx|blockDim|gridDim|warpSize|[IJK]DEBUG|DIAG_\w+|errno|std(?:in|out|err)
       | this|true|false|nullptr|NULL|and|or|not|xor|compl|bitand|bitor|not_eq|typename|template
-      | \w+_cast|{_TYPE}|cuda\w+
+      | \w+_cast|{_TYPE}|cuda\w+|hip[A-Z]\w+
       | (?:FLT|DBL|U?INT\d*|U?L?LONG|SIZE|CUDART|M)_[A-Z_\d]+|INFINITY|NAN""",
     re.VERBOSE,
 )
@@ -27,13 +27,16 @@ HARMLESS_FUNCTION = re.compile(
       | \w+_cast|{_TYPE}|__half2?|__nv_(?:bfloat|fp)\w+|(?:__builtin_)?offsetof|_Generic
       | and|or|not|xor|compl|bitand|bitor|not_eq
       | clamp|real|imag|norm|arg|complex|s?size|length|empty|data|at|front|back|value|load
-      | extent|rows|cols|epsilon|lowest|infinity|quiet_NaN|thread_rank""",
+      | extent|rows|cols|epsilon|lowest|infinity|quiet_NaN|thread_rank
+      | get_(?:(?:global|local|group)_(?:id|size|offset)|num_groups|work_dim)
+      | (?:as|convert)_(?:{_TYPE})|(?:native|half)_\w+|vload\w+|mad(?:24)?|dot|cross|select|mix""",
     re.VERBOSE,
 )
 ATOMIC = re.compile(
     r"""atomic(?:Add|Sub|Exch|Min|Max|Inc|Dec|CAS|And|Or|Xor)(?:_block|_system)?
       | (?:(?:__nv_|__)?atomic_|__sync_)?(?:fetch_\w+|compare_exchange\w*)
-      | (?:__nv_|__)?atomic_(?:store|exchange|\w+_fetch)\w*""",
+      | (?:__nv_|__)?atomic_(?:store|exchange|\w+_fetch)\w*
+      | atom(?:ic)?_(?:add|sub|inc|dec|min|max|and|or|xor|xchg|cmpxchg)""",
     re.VERBOSE,
 )
-COLLECTIVE = re.compile(r"__sync(?:threads|warp)\w*|__\w+_sync")
+COLLECTIVE = re.compile(r"barrier|__sync(?:threads|warp)\w*|__\w+_sync")

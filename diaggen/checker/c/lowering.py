@@ -24,7 +24,7 @@ _NUMBER = re.compile(
 _DROPPED = QUALIFIERS.union(
     """__global__ __device__ __host__ __shared__ __constant__ __managed__ __forceinline__
     __noinline__ __volatile__ __extension__ static extern register inline constexpr thread_local
-    typedef typename template""".split()
+    typedef typename template __kernel __global __local __constant __private""".split()
 )
 _ATTRIBUTES = ("__attribute__", "__align__", "alignas", "__launch_bounds__", "_Pragma")
 _SPELT_OUT = {"and": "&&", "or": "||", "not": "!", "xor": "^", "compl": "~"}

@@ -13,7 +13,7 @@ _NEWEST = 2
 
 
 def read_binary(blocks: Iterable[bytes], file: File, catalogue: Catalogue) -> Iterator[Batch]:
-    stream = Stream(file.name, blocks)
+    stream, file.is_binary = Stream(file.name, blocks), True
     yield from _one_trace(stream, file, catalogue)
     while stream.peek(len(MAGIC)) == MAGIC:  # a pipe gets one each time the recorder is loaded anew
         yield from _one_trace(stream, file, catalogue)

@@ -11,8 +11,8 @@ from diaggen.trace.model import TYPES, Array
 
 PARTS = ("", ".x", ".y", ".z", ".w", ".re", ".im", ".hi", ".lo")
 AXES = 3
-_LANES = 32
-_ENTRY = np.dtype(
+LANES = 32
+ENTRY = np.dtype(
     [
         *(("site", "<u4"), ("lanes", "<u4"), ("base", "<u4", AXES), ("patterns", "<u2", AXES)),
         *(("type", "u1"), ("part", "u1")),
@@ -39,15 +39,15 @@ class Records(NamedTuple):
 def warp_records(payload: memoryview) -> Records:
     words = np.frombuffer(payload, "<u4")
     entry_count, pattern_count = words[:2].tolist() if len(words) > 1 else (1, 1)
-    patterns_start = 2 + entry_count * _ENTRY.itemsize // 4
-    values_start = patterns_start + pattern_count * _LANES
+    patterns_start = 2 + entry_count * ENTRY.itemsize // 4
+    values_start = patterns_start + pattern_count * LANES
     if values_start > len(words):
         raise Malformed
-    entries = words[2:patterns_start].view(_ENTRY)
-    patterns = words[patterns_start:values_start].reshape(-1, _LANES)
+    entries = words[2:patterns_start].view(ENTRY)
+    patterns = words[patterns_start:values_start].reshape(-1, LANES)
     _check_codes(entries["type"], entries["part"])
     lanes = np.ascontiguousarray(entries["lanes"]).view(np.uint8)
-    is_active = np.unpackbits(lanes, bitorder="little").view(bool).reshape(-1, _LANES)
+    is_active = np.unpackbits(lanes, bitorder="little").view(bool).reshape(-1, LANES)
     counts, is_wide = is_active.sum(axis=1), _IS_WIDE[entries["type"]]
     values = words[values_start:]
     spare = len(values) - int(counts.sum() + counts[is_wide].sum())

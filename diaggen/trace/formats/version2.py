@@ -18,10 +18,10 @@ from diaggen.trace.formats.stream import MAGIC, Stream
 from diaggen.trace.keys import distinct, starts_of
 from diaggen.trace.model import TYPES, Array, Batch, Catalogue, File, Probe, Trace, text_of
 
-_HEADER = struct.Struct("<16xQQiIQQQIIQ")
-_SEALED = 48  # bytes of it that never change
-_CHUNK = struct.Struct("<4sIiIQII")
-_TEXT = struct.Struct("<II")
+HEADER = struct.Struct("<16xQQiIQQQIIQ")
+SEALED = 48  # bytes of it that never change
+CHUNK = struct.Struct("<4sIiIQII")
+TEXT = struct.Struct("<II")
 _LARGEST_PAYLOAD = 16 << 20
 _LEAST_BATCH = 1 << 16
 _RUNNING, _ENDED, _SIGNALLED = range(3)
@@ -39,7 +39,7 @@ class Reader:
         self._stream = stream
         self._file = file
         self._catalogue = catalogue
-        self._header = start + stream.read(_HEADER.size - len(start))
+        self._header = start + stream.read(HEADER.size - len(start))
         self._sites: dict[int, list[str]] = {}
         self._keys: dict[int, int] = defaultdict(count().__next__)
         self._parallel: set[int] = set()  # of the keys' numbers
@@ -77,16 +77,16 @@ class Reader:
 
     def _read_chunks(self) -> Iterator[int]:
         """Gives the time of each chunk that has records, once they are waiting."""
-        if len(self._header) < _HEADER.size:
+        if len(self._header) < HEADER.size:
             self._is_cut_short = True
             return
-        fields = _HEADER.unpack(self._header)
+        fields = HEADER.unpack(self._header)
         _, launch, rank, axes, _, extent, dropped, ending, twin, obstacle = fields
         self._file.launch = launch if launch % 2 else None
         self._file.is_marked = True
         self._file.ranks.update([rank] if rank >= 0 else [])
-        extent += self._stream.offset - _HEADER.size
-        is_sealed = _sum(self._header[:_SEALED]) == _ALL_ONES and self._header[44:48] == bytes(4)
+        extent += self._stream.offset - HEADER.size
+        is_sealed = sum_of(self._header[:SEALED]) == _ALL_ONES and self._header[44:48] == bytes(4)
         if not is_sealed or ending ^ twin != _ALL_ONES:
             raise self._stream.corrupt("the header is damaged")
         if axes != AXES:
@@ -107,20 +107,20 @@ class Reader:
         """Its records, step and time, if it has any records."""
         stream = self._stream
         stream.chunk_start = stream.offset
-        head = stream.read(_CHUNK.size)
-        if len(head) < _CHUNK.size:
+        head = stream.read(CHUNK.size)
+        if len(head) < CHUNK.size:
             self._is_cut_short = True
             return None
-        kind, size, step, _, time, used, checksum = _CHUNK.unpack(head)
+        kind, size, step, _, time, used, checksum = CHUNK.unpack(head)
         if (
-            _sum(head[:-8]) != _ALL_ONES
+            sum_of(head[:-8]) != _ALL_ONES
             or (size | used) % 8
             or not used <= size <= _LARGEST_PAYLOAD
         ):
             raise stream.corrupt("a chunk's header is damaged")
         payload = stream.read(size)
         self._is_cut_short = len(payload) < size
-        if len(payload) >= used and (_sum(payload[:used]) + used) & _ALL_ONES != checksum:
+        if len(payload) >= used and (sum_of(payload[:used]) + used) & _ALL_ONES != checksum:
             raise stream.corrupt("a chunk's checksum is wrong")
         if len(payload) < used and kind != b"HOST":
             return None
@@ -136,20 +136,26 @@ class Reader:
         return None
 
     def _other_chunk(self, kind: bytes, payload: memoryview) -> None:
-        if kind[:1].islower():
-            return  # a later version's, which may be done without
-        if kind not in (b"SITE", b"FALT"):
+        if kind not in (b"SITE", b"FALT", b"axes"):
+            if kind[:1].islower():
+                return  # a later version's, which may be done without
             raise DiaggenError(
                 f"{self._stream.name} has a {text_of(kind)!r} chunk; upgrade diaggen"
             )
-        if len(payload) < _TEXT.size:
+        if len(payload) < TEXT.size:
             raise Malformed
-        number, length = _TEXT.unpack_from(payload)
-        text = text_of(bytes(payload[_TEXT.size :][:length]))
+        number, length = TEXT.unpack_from(payload)
+        text = text_of(bytes(payload[TEXT.size :][:length]))
         if kind == b"FALT":
             self._file.losses.append(
                 f"{self._stream.name}: the run faulted, so records are missing: {text}"
             )
+            return
+        if kind == b"axes":
+            if number not in self._sites:
+                raise Malformed
+            for part in "", ".re", ".im":
+                self._catalogue.array_axes[self._sites[number][0] + part] += text
             return
         origin, *about = text.split("\n", 2)
         fields = [*origin.split(" ", 1), *about]
@@ -208,5 +214,5 @@ class Reader:
             self._file.losses.append(f"{name}: {dropped:,} records were dropped because {cause}")
 
 
-def _sum(data: bytes | memoryview) -> int:
+def sum_of(data: bytes | memoryview) -> int:
     return int(np.frombuffer(data, "<u4").sum(dtype=np.uint32))

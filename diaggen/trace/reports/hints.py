@@ -45,6 +45,8 @@ def _on_what_was_compared(comparison: Comparison) -> Iterator[str]:
     if plan.match == "label" and plan.labels.respelt:
         pairs = [f"{own} = {other}" for own, other in sorted(plan.labels.respelt.items())]
         yield f"these labels were taken to be the same: {listed(pairs)}"
+    if beyond := sorted(comparison.unchecked_labels):
+        yield f"the kernel also sets these at points that no array has, unchecked: {listed(beyond)}"
     if plan.has_one_side_steps:
         yield "only one side marks its steps, so records were paired across steps"
     if plan.by_rank and (moved := [f"{a} = {b}" for b, a in plan.our_rank_for.items() if a != b]):
@@ -80,7 +82,11 @@ def _on_labels(comparison: Comparison) -> Iterator[str]:
     reference, candidate = comparison.sides
     ours = set(map(comparison.plan.labels.theirs_for, reference.labels))
     shared, all_labels = ours & candidate.labels, ours | candidate.labels
-    if 2 * len(shared) < len(all_labels):
+    if (arrays := comparison.plan.arrays) is not None:
+        logged, traced = (ours, candidate.labels)[:: 1 - 2 * arrays]
+        if absent := sorted(logged - traced):
+            yield f"the kernel recorded no variable {listed(absent)}: rename it, or give an alias"
+    elif 2 * len(shared) < len(all_labels):
         yield (
             f"only {len(shared)} of {len(all_labels)} labels are on both sides: "
             "try --match order, or pair labels with --alias A=B"

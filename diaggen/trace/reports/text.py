@@ -63,6 +63,7 @@ def _verdict(comparison: Comparison) -> Iterator[str]:
     colour = "green" if comparison.equal else "red"
     yield click.style(f"{verdict(comparison)}: {totals(comparison)}", fg=colour, bold=True)
     way = plan.match.replace("auto", "statement") + ", rank by rank" * plan.by_rank
+    way += ", at each variable's last value" * (plan.arrays is not None)
     tolerance = comparison.tolerance.describe(sorted(tally.precisions))
     yield printable(f"Matched by {way}{'; ' * bool(tolerance)}{tolerance}")
     if twins := comparison.twins:

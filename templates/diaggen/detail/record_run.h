@@ -106,6 +106,24 @@ DIAG_RARE void diag_end(void) {
     diag_give_up_control(saved_errno, is_open && !core->depth);
 }
 
+/* Python's `recording` takes over from whatever began before it, and lets go of its file. */
+DIAG_RARE void diag_switch(int is_on) {
+    diag_recorder *core = diag_core();
+    const int saved_errno = diag_take_control(), was_on = core->is_recording;
+    core->depth = core->is_whole_run = 0;
+    diag_stop_recording();
+    if (core->file) diag_close_file(core->file);
+    diag_give_up_control(saved_errno, was_on);
+    if (is_on) diag_begin();
+}
+
+/* Such a recording may begin before any library is there to be told. A child is not part of it. */
+DIAG_LOCAL int diag_has_been_begun(void) {
+    const char *text = diag_variable("DIAG_BEGUN_BY", "");
+    long long process;
+    return diag_take_integer(&text, &process) && process == diag_c_getpid();
+}
+
 DIAG_RARE void diag_step(int step) {
     diag_recorder *core = diag_core();
     const int saved_errno = diag_take_control();
@@ -143,6 +161,7 @@ __attribute__((constructor(101))) static void diag_load(void) {
         diag_select_everything(&core->settings->selection);
         core->session = core->epoch = 1;
     }
+    if (!core->depth) core->depth = diag_has_been_begun();
 #ifdef DIAG_RECORD_RUN
     if (!core->is_whole_run) {
         core->is_whole_run = 1;

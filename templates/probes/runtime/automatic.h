@@ -13,7 +13,7 @@
 #define DIAG_AUTO_AFTER(site, target)
 #define DIAG_AUTO_COUNT_CALLS(function)
 #else
-#ifdef __CUDA_ARCH__
+#ifdef DIAG_ON_DEVICE
 #define DIAG_THREAD_K (::blockIdx.z * ::blockDim.z + ::threadIdx.z)
 #elif !defined(DIAG_THREAD_K)
 #define DIAG_THREAD_K 0
@@ -46,6 +46,8 @@ template <class diag_T> struct diag_sort {
 template <class diag_T> struct diag_sort<diag_T &> : diag_sort<diag_T> {};
 template <class diag_T, int = diag_narrow<diag_T>::diag_format>
 DIAG_ANYWHERE char diag_is_taken(int);
+template <class diag_T, class = typename diag_T::from_bits_t, DIAG_ONLY_IF(sizeof(diag_T) == 2)>
+DIAG_ANYWHERE char diag_is_taken(int, int = 0);
 template <class diag_T, int diag_takes = DIAG_RECORDS_OF(diag_some<diag_T>()),
           DIAG_ONLY_IF(diag_sort<diag_T>::diag_is_record
                            ? diag_takes == DIAG_SEVERAL && !diag_is_number<diag_T>::diag_holds

@@ -45,6 +45,10 @@ template <class diag_T> struct diag_narrow<volatile diag_T> : diag_narrow<diag_T
     DIAG_NARROW(__nv_fp8x4_##suffix, format)
 DIAG_NARROW(__half, DIAG_TYPE_F16)
 DIAG_NARROW(__nv_bfloat16, DIAG_TYPE_BF16)
+#ifdef __HIP__
+DIAG_NARROW(hip_bfloat16, DIAG_TYPE_BF16)
+DIAG_NARROW(__hip_bfloat16, DIAG_TYPE_BF16)
+#endif
 DIAG_FP8(e4m3, DIAG_FP8_E4M3)
 DIAG_FP8(e5m2, DIAG_FP8_E5M2)
 DIAG_FP8(e8m0, DIAG_FP8_E8M0)
@@ -78,6 +82,13 @@ DIAG_INLINE diag_parts diag_read(const diag_T &diag_x) {
             diag_widen_fp8(diag_format, diag_bits), diag_widen_fp8(diag_format, diag_bits >> 8),
             diag_widen_fp8(diag_format, diag_bits >> 16),
             diag_widen_fp8(diag_format, diag_bits >> 24)};
+}
+
+/* PyTorch's two reals of 16 bits, of which only one spells the number one so. */
+template <class diag_T, class = typename diag_T::from_bits_t, DIAG_ONLY_IF(sizeof(diag_T) == 2)>
+DIAG_INLINE diag_scalar diag_read(const diag_T &diag_x) {
+    const bool diag_is_half = (diag_f32)diag_T(0x3c00, diag_T::from_bits()) == 1.0f;
+    return diag_two_bytes(diag_is_half ? DIAG_TYPE_F16 : DIAG_TYPE_BF16, &diag_x);
 }
 
 /* How many records a value takes, as the size of what this gives. */

@@ -25,7 +25,7 @@ DIAG_INLINE double diag_as_double(int diag_type, diag_word diag_bits) {
     return diag_result;
 }
 
-#ifndef __CUDA_ARCH__
+#ifndef DIAG_ON_DEVICE
 /* A real as printf writes it, but with a full stop whatever the locale's decimal point is. */
 DIAG_INLINE const char *diag_spell(double diag_x, char *diag_text, size_t diag_size) {
     char *diag_to = diag_text;
@@ -64,14 +64,14 @@ DIAG_OUT_OF_LINE void diag_print_line(const char *diag_label, int diag_i, int di
         DIAG_PRINT("%20lld", (long long)diag_bits);
     } else {
         const double diag_x = diag_as_double(diag_type, diag_bits);
-#ifdef __CUDA_ARCH__
+#ifdef DIAG_ON_DEVICE
         DIAG_PRINT("%25.17e", diag_x); //
 #else
         char diag_text[40];
         DIAG_PRINT("%25s", diag_spell(diag_x, diag_text, sizeof diag_text));
 #endif
     }
-#ifndef __CUDA_ARCH__
+#ifndef DIAG_ON_DEVICE
     fflush(stdout); /* a crash must not take the last records with it */
 #endif
 }

@@ -45,26 +45,23 @@ DIAG_PUTTER(parts)(diag_origin diag_from, int diag_i, int diag_j, int diag_k, di
     if (diag_x.diag_count > 3) DIAG_PUT_PART(diag_x.diag_first_part + 3, diag_x.diag_fourth);
 }
 
-/* `diag_axes` says which coordinates are compared: 1 for i, 2 for j and 4 for k, added up.
- * A host compiler is kept from seeing that all probes make the same test, since it would spend
+/* A host compiler is kept from seeing that all probes make the same test, since it would spend
  * time that grows as the square of their number on threading jumps between them. */
-#ifdef __CUDA_ARCH__
+#ifdef DIAG_ON_DEVICE
 DIAG_INLINE
 #else
 DIAG_OUT_OF_LINE
 #endif
 diag_bool diag_fires(int diag_axes, int diag_i, int diag_j, int diag_k, int diag_wanted_i,
                      int diag_wanted_j, int diag_wanted_k) {
-#ifndef __CUDA_ARCH__
+#ifndef DIAG_ON_DEVICE
     __asm__ __volatile__("");
 #endif
 #ifdef DIAG_RECORDER
     return DIAG_RECORD_SELECTS(diag_axes, diag_i, diag_j, diag_k, diag_wanted_i,
                                diag_wanted_j, diag_wanted_k);
 #else
-    return (!(diag_axes & 1) || diag_wanted_i == DIAG_ALL || diag_wanted_i == diag_i)
-           && (!(diag_axes & 2) || diag_wanted_j == DIAG_ALL || diag_wanted_j == diag_j)
-           && (!(diag_axes & 4) || diag_wanted_k == DIAG_ALL || diag_wanted_k == diag_k);
+    return DIAG_IS_COMPILED_POINT;
 #endif
 }
 
@@ -79,27 +76,4 @@ DIAG_INLINE constexpr bool diag_is_running() { return !__builtin_is_constant_eva
 #endif
 #ifdef __cplusplus
 }
-#endif
-
-#define DIAG_WHERE(axes, at_i, at_j, at_k, when, action) do { \
-    if (DIAG_IS_RUNNING) { \
-        int diag_i = (int)at_i, diag_j = (int)at_j, diag_k = (int)at_k; \
-        if (diag_fires(axes, diag_i, diag_j, diag_k, (int)(IDEBUG), (int)(JDEBUG), (int)(KDEBUG))) \
-            if (when) { action; } \
-    } \
-} while (0)
-
-#define DIAG_VALUE(axes, at_i, at_j, at_k, when, origin, value) \
-    DIAG_WHERE(axes, (at_i), (at_j), (at_k), (when), DIAG_PUT(origin, value))
-#define DIAG_ELEMENTS(axes, at_i, at_j, at_k, when, origin, array, count) \
-    DIAG_WHERE(axes, (at_i), (at_j), (at_k), (when), \
-        DIAG_DEDUCED diag_array = array; \
-        const long long diag_end = (long long)count; \
-        for (long long diag_n = 0; diag_n < diag_end; diag_n++) \
-            DIAG_PUT(origin, (diag_array[diag_n])))
-
-/* The probes of runtime 1. */
-#undef DIAG_PROBE
-#define DIAG_PROBE(axes, at_i, at_j, at_k, when, label, site, value) \
-    DIAG_VALUE(axes, (at_i), (at_j), (at_k), (when), DIAG_AT_TEXT(label, site), value)
 #endif

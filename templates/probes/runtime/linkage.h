@@ -1,0 +1,21 @@
+
+#if defined(DIAG_RECORD) && (defined(__cplusplus) || defined(DIAG_RECORD_RUN))
+#include <diaggen/record.h> /* `diaggen flags record` gives its path */
+#elif defined(DIAG_RECORD) && defined(__has_include)
+#if __has_include(<diaggen/record.h>)
+#include <diaggen/record.h> /* these probes print, but DIAG_STEP reaches the program's C++ */
+#endif
+#endif
+
+#ifndef DIAG_ANYWHERE
+#define DIAG_ANYWHERE
+#endif
+#ifndef DIAG_COPY
+#define DIAG_COPY __builtin_memcpy
+#endif
+#define DIAG_INLINE static DIAG_ANYWHERE inline __attribute__((unused))
+#define DIAG_OUT_OF_LINE static DIAG_ANYWHERE __attribute__((noinline, unused))
+
+#ifdef __cplusplus
+extern "C++" {
+#endif
