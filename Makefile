@@ -13,10 +13,11 @@ demo: $(call installed,product)
 	@$(MAKE) --no-print-directory -C examples/rain
 
 test: $(call installed,test)
-	python3 -m pytest -n auto
+	python3 -m pytest -n auto -m 'not alone'
 
 test-gpu: $(call installed,test)
-	python3 -m pytest -n auto -m gpu --require-gpu
+	python3 -m pytest -n auto -m 'gpu and not alone' --require-gpu
+	python3 -m pytest -m alone --require-gpu
 
 lint: $(call installed,lint)
 	ruff check .

@@ -138,6 +138,7 @@ def test_make_builds_with_nvcc(project):
 
 
 @pytest.mark.gpu
+@pytest.mark.alone
 def test_the_three_gpu_tools_run(project):
     assert "ERROR SUMMARY: 0 errors" in project.run("make", "sanitize").stdout
     commands = "GDBFLAGS=-batch -ex 'break physics.cu.j2:7' -ex run -ex 'print loss'"

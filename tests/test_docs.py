@@ -10,7 +10,8 @@ from diaggen.cli import cli
 from diaggen.source.diagnostics import Code
 
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-TOOLS = ["cmake", "meson", "iconv"]
+TOOLS = {"cmake": "cmake", "meson": "meson", "iconv": "iconv", "gfortran": "gfortran"}
+TOOLS["-lOpenCL"] = "clinfo"
 
 
 def text_of(name):
@@ -26,7 +27,7 @@ def test_commands_print_what_the_page_shows(work, monkeypatch, name):
     shutil.copytree(ROOT / "examples", "examples", ignore=shutil.ignore_patterns("build"))
     session = "".join(body for _, body in blocks(text_of(name), "console"))
     for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", session, re.MULTILINE):
-        need(*(tool for tool in TOOLS if tool in command.split()))
+        need(*(tool for word, tool in TOOLS.items() if word in command.split()))
         if command.startswith("cd "):
             monkeypatch.chdir(command[3:])
             continue

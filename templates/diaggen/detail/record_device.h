@@ -52,7 +52,8 @@ static __device__ __forceinline__ bool diag_wait_for_slots(volatile diag_draft &
     volatile diag_counters *counters = diag_device_view.counters;
     volatile diag_mailbox *mailbox = diag_device_view.mailbox;
     const unsigned patience = 1 << 21;
-    draft.heartbeat = draft.silences = 0;
+    draft.heartbeat = 0;
+    draft.silences = 0;
 #pragma unroll 1
     while (!diag_is_free(draft.slot + DIAG_ROWS_OF(draft))) {
         if (counters->has_given_up) return false;

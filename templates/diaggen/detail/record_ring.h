@@ -14,7 +14,7 @@ typedef struct {
 typedef struct diag_batch {
     unsigned entry_count, pattern_count;
     diag_entry entries[DIAG_BATCH];
-    unsigned patterns[DIAG_IN_ROW + DIAG_AXES * DIAG_BATCH][DIAG_LANES];
+    unsigned patterns[DIAG_IN_ROW + (int)DIAG_AXES * DIAG_BATCH][DIAG_LANES];
     unsigned values[2 * DIAG_LANES * DIAG_BATCH + 1];
     unsigned value_count, records;
     unsigned short recent[256]; /* patterns, by their hash */
