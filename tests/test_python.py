@@ -206,12 +206,16 @@ def test_a_recording_in_which_nothing_records_is_an_error(work):
         refused("labels must", labels=["a b"])
         refused("cannot write", "no/folder.diag")
         refused("under way", work=lambda: diaggen.recording("u.diag").__enter__())
+        os.environ["DIAG_ONLY"] = "inf"
+        refused("cannot use DIAG_ONLY=inf")
+        del os.environ["DIAG_ONLY"]
         with pytest.raises(KeyError), diaggen.recording("t.diag", labels=["typo"]):
+            ctypes.CDLL("./records.so").diag_record_step(2)
             raise KeyError
         with diaggen.recording("t.diag"):
             run("./records.so")
         trace = diaggen.read_trace("t.diag")
-        assert {*zip(trace["i"], trace["j"])} == {(0, 0)}
+        assert {*zip(trace["i"], trace["j"], trace["step"])} == {(0, 0, 0)}
     """
     python(work, script)
 
@@ -250,6 +254,46 @@ def test_arrays_pair_with_each_variables_last_value(work, monkeypatch, how, part
     assert "recorded no variable summ" in report
     report = work.cli("diff", written(sum=(term.sum(1)[:30], "i")), kernel).stdout
     assert "no array has, unchecked: sum" in report
+
+
+def traced_loop(work, body, launches="1"):
+    """A trace of that statement at eight points, once for each value of `a`."""
+    source = f"""void f(float a) {{ float y[8]; for (int i = 0; i < 8; i++) {body}; (void)y; }}
+    int main(void) {{ float all[] = {{{launches}}};
+        for (unsigned n = 0; n < sizeof all / 4; n++) f(all[n]); }}"""
+    work.cli("cc", "--auto=f", "--point=i=i", "gcc", work.write("k.c", source), "-o", "k")
+    work.run("./k")
+    return "trace.diag"
+
+
+@pytest.mark.parametrize("unmasked", [2.0, 0.0])
+def test_a_mask_does_not_loosen_the_tolerance(work, unmasked):
+    reference = written(y=(np.float32([unmasked, -1e9] * 4), "i"))
+    assert (
+        diaggen.compare(reference, traced_loop(work, "y[i] = i % 2 ? -1e9f : 3"))["differing"] == 4
+    )
+
+
+@pytest.mark.parametrize(
+    ("launches", "differing", "unmatched"), [("1, 2, 3", 0, 0), ("9, 2, 3", 8, 0), ("3", 0, 16)]
+)
+def test_each_step_counts_though_the_kernel_marks_none(work, launches, differing, unmatched):
+    with diaggen.TraceWriter("ref.diag") as writer:
+        for step in 1, 2, 3:
+            writer.step(step)
+            writer.log("y", np.full(8, step, "f4"))
+    result = diaggen.compare("ref.diag", traced_loop(work, "y[i] = a", launches))
+    assert (result["differing"], result["unmatched"]) == (differing, unmatched)
+
+
+def test_what_a_pass_left_unchecked_is_a_warning(work):
+    with diaggen.TraceWriter("ref.diag") as writer:
+        writer.log("y", np.zeros(5, "f4"))
+        writer.log("y", np.ones(5, "f4"))
+    with pytest.warns(UserWarning) as caught:
+        diaggen.assert_close("ref.diag", traced_loop(work, "y[i] = a"))
+    again, beyond = (str(each.message) for each in caught)
+    assert "logged again" in again and beyond.startswith("k.c:1: this stores `y` at points")
 
 
 def test_logs_in_a_loop_pair_with_as_many_printed_probes(work):

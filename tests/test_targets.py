@@ -114,6 +114,13 @@ def test_automatic_probes_take_opencls_own_types(work, on_pocl):
     ]
 
 
+def test_a_kernel_may_have_a_head_in_each_branch(work, on_pocl):
+    source = "#ifdef MORE\nkernel void probed(global float *d, int n) {\n#else\n"
+    source += "kernel void probed(global float *d) {\n#endif\nd[0] = 1;\n}\n"
+    work.generate(source, "k.cl.j2", auto=["probed"], strict=True)
+    assert [r.site for r in records(on_pocl("k.cl", ON).stdout)] == ["k.cl.j2:6"]
+
+
 def test_what_opencl_cannot_do_is_named(work, on_pocl):
     source = work.generate(OPENCL, "k.cl.j2")
     assert "OpenCL cannot record" in on_pocl(source, f"{ON} -DDIAG_RECORD", status=1).stderr

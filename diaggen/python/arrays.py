@@ -18,7 +18,10 @@ class Values(NamedTuple):
 def parts_of(array: Any) -> dict[str, Values]:
     """By what each adds to the label: a complex number has two."""
     is_bfloat16 = "bfloat16" in str(getattr(array, "dtype", ""))
-    numbers = _as_numpy(array)
+    try:
+        numbers = _as_numpy(array)
+    except (TypeError, ValueError, RuntimeError) as cause:
+        raise DiaggenError(f"cannot log this {type(array).__name__}: {cause}") from None
     if is_bfloat16:  # which is the upper half of a float32
         return {"": Values("bf16", numbers.astype(np.float32).view(np.uint32) >> np.uint32(16))}
     if numbers.dtype.kind == "c":
@@ -38,10 +41,7 @@ def _as_numpy(array: Any) -> Array:
         array = array.get()
     if np.ma.is_masked(array):
         raise DiaggenError("cannot log a masked array; give it values with .filled()")
-    try:
-        numbers = np.asarray(array)
-    except (TypeError, ValueError, RuntimeError) as cause:
-        raise DiaggenError(f"cannot log this {type(array).__name__}: {cause}") from None
+    numbers = np.asarray(array)
     # As in a kernel, fp8 widens exactly to f16, but for the one kind whose range that lacks.
     return (
         numbers.astype(np.float32 if "e8m0" in kind else np.float16)

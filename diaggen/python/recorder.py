@@ -15,6 +15,12 @@ from diaggen.trace.reading import Reading
 
 _SWITCH = "diag_record_switch"
 _LONGEST_LABELS = 4000
+_VARIABLES = {
+    "DIAG_ONLY": "nan|nonfinite",
+    "DIAG_FIRST": "[1-9][0-9]{0,8}",
+    "DIAG_MAX_MB": "[1-9][0-9]{0,8}",
+    "DIAG_BUFFER_MB": "[1-9][0-9]{0,3}",
+}
 _running = threading.Lock()
 
 
@@ -28,7 +34,12 @@ def recording(
     """
     path = os.path.abspath(path)
     # The recorder is C, and would end the whole process over a setting that it cannot use.
-    settings = {**_checked_selection(select), **_checked_labels(labels)}
+    _check_environment()
+    if select is None:
+        select = os.environ.get("DIAG_SELECT") or None
+    if labels is None:
+        labels = os.environ.get("DIAG_LABELS") or None
+    settings = _checked_selection(select) | _checked_labels(labels)
     settings |= {"DIAG_OUT": path.replace("%", "%%"), "DIAG_BEGUN_BY": str(os.getpid())}
     if not _running.acquire(blocking=False):
         raise DiaggenError("a recording is under way already, and a process has only one")
@@ -57,6 +68,12 @@ def recording(
         )
 
 
+def _check_environment() -> None:
+    for name, pattern in _VARIABLES.items():
+        if (value := os.environ.get(name)) and not re.fullmatch(pattern, value):
+            raise DiaggenError(f"cannot use {name}={value}")
+
+
 def _checked_selection(select: str | None) -> dict[str, str]:
     if select is None:
         return {}
@@ -71,7 +88,7 @@ def _checked_selection(select: str | None) -> dict[str, str]:
 def _checked_labels(labels: Sequence[str] | None) -> dict[str, str]:
     if labels is None:
         return {}
-    globs = labels.split(",") if isinstance(labels, str) else list(labels)
+    globs = re.split(r"\s*,\s*", labels) if isinstance(labels, str) else list(labels)
     are_words = all(isinstance(each, str) and re.fullmatch(r"[^\s,\0]+", each) for each in globs)
     if not (globs and are_words) or len(",".join(globs).encode()) > _LONGEST_LABELS:
         raise DiaggenError(f"labels must be a few globs with no comma or space, not {labels!r}")

@@ -69,7 +69,7 @@ class Comparison:
         self.suspects: list[Suspect] = []
         self.roundings: list[Suspect] = []  # those that are none, being only rounding
         self.likely_map = ""
-        self.unchecked_labels: set[str] = set()  # a kernel has them where Python's arrays do not
+        self.last_values: ByLastValue | None = None
         readings = Reading(reference), Reading(candidate)
         self.sides = (
             Side(readings[0], settings, None),
@@ -116,6 +116,7 @@ class Comparison:
         return [
             *self.losses,
             *sorted(each for side in self.sides for each in side.catalogue.skipped),
+            *(self.last_values.warnings() if self.last_values else ()),
         ]
 
     @property
@@ -189,9 +190,8 @@ class Comparison:
         sample = first_part.start(_SAMPLE) if plan.needs_sample else ()
         plan.learn_from(sample)
         if plan.arrays is not None:
-            by_last_value = ByLastValue(plan, self.sides, plan.arrays)
-            self.unchecked_labels = by_last_value.unchecked
-            return by_last_value
+            self.last_values = ByLastValue(plan, self.sides, plan.arrays)
+            return self.last_values
         if plan.match == "label":
             return ByLabel(plan, self.sides)
         if plan.match == "order":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 
 from diaggen.trace import parts
 from diaggen.trace.filters import with_probes
-from diaggen.trace.keys import in_order, nth_with_nth, packed, shared_keys
+from diaggen.trace.keys import distinct, in_order, nth_with_nth, packed, shared_keys
 from diaggen.trace.match import Matching, Places
 from diaggen.trace.match.by_label import match_by_label
 from diaggen.trace.match.by_order import match_by_order, refuse_too_many
@@ -18,7 +19,7 @@ from diaggen.trace.match.by_statement import Pairing
 from diaggen.trace.match.last_values import are_as_many, as_arrays_see_it, is_last
 from diaggen.trace.match.statements import Runs, Statements
 from diaggen.trace.match.twins import Twins
-from diaggen.trace.model import Array, Catalogue, Progress, Trace, gathered
+from diaggen.trace.model import Array, Catalogue, Probe, Progress, Trace, gathered
 from diaggen.trace.parts import Key, Part
 from diaggen.trace.plan import Plan
 from diaggen.trace.shelf import SHARED
@@ -108,7 +109,8 @@ class ByLabel(Matcher):
 class ByLastValue(Matcher):
     def __init__(self, plan: Plan, sides: Sequence[Side], arrays: int) -> None:
         super().__init__(plan, sides)
-        self.unchecked: set[str] = set()  # labels that the kernel has where the array has ended
+        self.beyond: set[Probe] = set()  # the kernel's, with values where no array has an element
+        self.superseded: set[Probe] = set()  # Python's, with values that a later log replaced
         self._arrays, self._kernel = arrays, 1 - arrays
         self._numbers = plan.label_numbers()
         self._is_automatic = sides[self._kernel].is_automatic
@@ -131,24 +133,43 @@ class ByLastValue(Matcher):
             traces = list(map(self._kept, each.read()))
             traces[self._kernel] = self._with_shared(traces[self._kernel])
             keys = shared_keys(*map(self._label_and_place, (0, 1), traces))
-            is_kept = [is_last(side) for side in keys]
-            if not self._is_automatic:  # probes by hand may match a loop's logs one for one
-                is_kept = list(map(np.logical_or, is_kept, are_as_many(keys)))
-            is_logged = np.isin(keys[self._kernel], keys[self._arrays])
-            self._note_unchecked(traces[self._kernel].where(~is_logged))
-            is_kept[self._kernel] &= is_logged
+            is_kept = self._chosen(traces, keys)
             traces = [trace.where(kept) for trace, kept in zip(traces, is_kept, strict=True)]
-            partner = nth_with_nth(keys[0][is_kept[0]], keys[1][is_kept[1]])
-            matching = Matching.of(partner, len(traces[1]))
+            # From the end, so that whatever lacks a partner is the earlier.
+            ours, theirs = (side[kept][::-1] for side, kept in zip(keys, is_kept, strict=True))
+            partner = nth_with_nth(ours, theirs)[::-1]
+            matching = Matching.of(
+                np.where(partner < 0, -1, len(theirs) - 1 - partner), len(theirs)
+            )
             yield Window(traces, self._places(traces), matching, has_whole_columns=keys_left > 0)
+
+    def warnings(self) -> Iterator[str]:
+        """Of what went unchecked. A scalar that a spare thread sets is too usual to count."""
+        for probe in sorted(self.superseded):
+            yield f"{probe.site}: this `{probe.label}` was logged again, so it is not compared"
+        for probe in sorted(self.beyond):
+            if re.match(rf"\*|{re.escape(probe.label)}\s*\[", probe.statement):
+                yield f"{probe.site}: this stores `{probe.label}` at points that its array lacks"
+
+    def _chosen(self, traces: Sequence[Trace], keys: Sequence[Array]) -> list[Array]:
+        """Which records of each side are compared."""
+        logs, kernel = traces[self._arrays], traces[self._kernel]
+        logged, traced = keys[self._arrays], keys[self._kernel]
+        # Each step's array counts, also where the kernel does not tell its steps apart.
+        log_counts, kernel_counts = is_last(packed((logged, logs.step))), is_last(traced)
+        if not self._is_automatic:  # probes by hand may match a loop's logs one for one
+            log_counts |= are_as_many(logged, traced)
+        kernel_counts |= are_as_many(traced, logged[log_counts])
+        is_logged = np.isin(traced, logged)
+
+        beyond = kernel.where(~is_logged & ~np.isin(kernel.position, self._shared.position))
+        for probes, trace in (self.beyond, beyond), (self.superseded, logs.where(~log_counts)):
+            probes.update(trace.catalogue.probes[each] for each in distinct(trace.probe))
+        return [log_counts, kernel_counts & is_logged][:: 1 - 2 * self._arrays]
 
     def _with_shared(self, kernel: Trace) -> Trace:
         both = Trace.joined(kernel.catalogue, (as_arrays_see_it(kernel, self._axes), self._shared))
         return self._kept(both.take(in_order(both.position)[1]))
-
-    def _note_unchecked(self, beyond: Trace) -> None:
-        own = beyond.probe[~np.isin(beyond.position, self._shared.position)]
-        self.unchecked.update(beyond.catalogue.probes[each].label for each in np.unique(own))
 
     def _label_and_place(self, side: int, trace: Trace) -> Sequence[Array]:
         return *self._plan.places(side, trace), self._numbers[side][trace.probe]

@@ -11,6 +11,7 @@ import numpy as np
 
 from diaggen.errors import DiaggenError
 from diaggen.trace.filters import label_matcher
+from diaggen.trace.keys import starts_of
 from diaggen.trace.model import UNTYPED_REAL, Array, Probe, Trace
 
 Given = float | str | Sequence[float | str] | Mapping[str, float | str] | None
@@ -26,6 +27,7 @@ _FORMATS = {
 _AUTO = -1.0
 FLOOR = 0.1  # as a share of rtol times a label's scale
 _OUTLYING = 0.1  # the share of a label's values that lie above its scale
+_TOWERING = 1e3
 _NAMES = list(_FORMATS)
 EXACT = len(_NAMES)
 _RTOL, _FRACTION, _LEAST_EXPONENT = map(np.array, zip(*_FORMATS.values(), (0.0, 0, 0), strict=True))
@@ -174,11 +176,23 @@ def scales(trace: Trace) -> Array:
     label = labels[trace.probe[counted]]
     # The upper half of a size's bits sorts as the size does, and leaves room for its label.
     keys = np.sort(label << 32 | sizes[counted].view(np.int64) >> 32)
-    counts = np.bincount(label, minlength=len(labels))
+    keys = _without_masks(keys)
+    counts = np.bincount(keys >> 32, minlength=len(labels))
     places = np.cumsum(counts) - 1 - (counts * _OUTLYING).astype(int)
     by_label = np.where(counts > 0, np.r_[keys, 0][places] << 32, 0).view(np.float64)
     found: Array = by_label[labels]
     return found
+
+
+def _without_masks(keys: Array) -> Array:
+    """A label's largest size is a mask, such as -1e9, if it towers over the next."""
+    starts = starts_of(keys)
+    label, size = keys[starts] >> 32, (keys[starts] << 32).view(np.float64)
+    runs = np.diff(starts, append=len(keys))
+    next_size = np.where(np.diff(label, prepend=-1) == 0, np.roll(size, 1), 1)
+    is_mask = (np.diff(label, append=-1) != 0) & (size / _TOWERING > next_size)
+    kept: Array = keys[np.repeat(~is_mask, runs)]
+    return kept
 
 
 def is_flushed(ours: Array, theirs: Array, precisions: Array) -> Array:

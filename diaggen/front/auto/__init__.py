@@ -104,8 +104,11 @@ class Automatic:
     def _read(self, outermost: Function) -> None:
         finder = self._finder(outermost)
         if outermost.end == UNCLOSED:
-            message = f"the end of `{outermost.name}` was not found, so it is not traced"
-            self._warn(outermost, Code.NOT_TRACED, message, "a macro or an #if may hide it")
+            # Each branch of an #if may open it, and then the body goes with one of those heads.
+            namesakes = (each for each in self._program.functions if each.name == outermost.name)
+            if not any(each.start < outermost.start < each.end < UNCLOSED for each in namesakes):
+                message = f"the end of `{outermost.name}` was not found, so it is not traced"
+                self._warn(outermost, Code.NOT_TRACED, message, "a macro or an #if may hide it")
             return
         starts: dict[Function, int] = {}
         for statement in finder.statements():

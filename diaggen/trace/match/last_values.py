@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -35,9 +35,12 @@ def is_last(keys: Array) -> Array:
     return found
 
 
-def are_as_many(keys: Sequence[Array]) -> list[Array]:
-    """For each side, which records have a key that both sides have equally often."""
-    distinct, numbers = np.unique(np.concatenate(keys), return_inverse=True)
-    sides = np.split(numbers, [len(keys[0])])
-    own, other = (np.bincount(side, minlength=len(distinct)) for side in sides)
-    return [(own == other)[side] for side in sides]
+def are_as_many(keys: Array, others: Array) -> Array:
+    """Which have a key that the others have equally often."""
+    distinct, numbers = np.unique(np.r_[keys, others], return_inverse=True)
+    own, other = np.split(numbers, [len(keys)])
+    is_even = np.bincount(own, minlength=len(distinct)) == np.bincount(
+        other, minlength=len(distinct)
+    )
+    found: Array = is_even[own]
+    return found

@@ -45,7 +45,9 @@ def _on_what_was_compared(comparison: Comparison) -> Iterator[str]:
     if plan.match == "label" and plan.labels.respelt:
         pairs = [f"{own} = {other}" for own, other in sorted(plan.labels.respelt.items())]
         yield f"these labels were taken to be the same: {listed(pairs)}"
-    if beyond := sorted(comparison.unchecked_labels):
+    if comparison.last_values and (
+        beyond := sorted({p.label for p in comparison.last_values.beyond})
+    ):
         yield f"the kernel also sets these at points that no array has, unchecked: {listed(beyond)}"
     if plan.has_one_side_steps:
         yield "only one side marks its steps, so records were paired across steps"
@@ -137,7 +139,9 @@ def _on_points(comparison: Comparison) -> Iterator[str]:
         if any(low > high for low, high in common):
             mend = "give both the same IDEBUG, JDEBUG and KDEBUG, or use --map"
             mend += " or --match order" * (comparison.plan.match == "label")
-        if [(0, 0)] * 3 in extents:
+        if comparison.last_values:
+            mend = "if a thread's index is not that of its element, give the kernel a point"
+        elif [(0, 0)] * 3 in extents:
             mend += "; a probe in host code is at 0, 0, 0 until a DIAG_POINT says otherwise"
         traced = f"the reference {_spec(extents[0])}, the candidate {_spec(extents[1])}"
         yield f"the sides traced different points ({traced}): {mend}"

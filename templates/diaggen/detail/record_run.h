@@ -111,6 +111,7 @@ DIAG_RARE void diag_switch(int is_on) {
     diag_recorder *core = diag_core();
     const int saved_errno = diag_take_control(), was_on = core->is_recording;
     core->depth = core->is_whole_run = 0;
+    DIAG_STORE(core->step, 0);
     diag_stop_recording();
     if (core->file) diag_close_file(core->file);
     diag_give_up_control(saved_errno, was_on);
