@@ -25,7 +25,7 @@ TARGETS = {
     ),
     "opencl": Target(
         suffixes=(".cl",),
-        runtime=("opening", "opencl", "selectors", "opencl_printing", "closing"),
+        runtime=("opening", "opencl", "selectors", "opencl_values", "opencl_printing", "closing"),
         automatic_runtime="opencl_automatic",
         has_variadic_macros=False,
         is_all_device_code=True,

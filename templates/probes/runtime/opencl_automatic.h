@@ -12,12 +12,12 @@
 #define DIAG_AUTO_AFTER(site, target)
 #else
 #define DIAG_THREAD 7, (int)DIAG_THREAD_I, (int)DIAG_THREAD_J, (int)DIAG_THREAD_K
-DIAG_OVERLOAD void diag_put(diag_origin diag_at, __constant char *diag_part, event_t diag_x) {}
-DIAG_OVERLOAD void diag_put(diag_origin diag_at, __constant char *diag_part, sampler_t diag_x) {}
 
-/* The compiler's classes of struct, union and array, which give no record. */
+/* The compiler's classes 12 to 14 are struct, union and array. These give no record. */
+#define DIAG_IS_A(type, target) __builtin_types_compatible_p(__typeof__(target), type)
 #define DIAG_IS_TAKEN(target) \
-    (__builtin_classify_type(target) < 12 || __builtin_classify_type(target) > 14)
+    ((__builtin_classify_type(target) < 12 || __builtin_classify_type(target) > 14) \
+     && !DIAG_IS_A(event_t, target) && !DIAG_IS_A(sampler_t, target))
 #define DIAG_IF_TAKEN(target, value) __builtin_choose_expr(DIAG_IS_TAKEN(target), value, 0)
 #define DIAG_NOTE(axes, at_i, at_j, at_k, origin) \
     DIAG_WHERE(axes, at_i, at_j, at_k, diag_is_taken, DIAG_PUT(origin, diag_value))

@@ -1,8 +1,4 @@
 
-/* OpenCL C has no _Generic, but its compilers all have the overloading of its own library. */
-#define DIAG_INLINE static inline __attribute__((always_inline, unused))
-#define DIAG_OVERLOAD DIAG_INLINE __attribute__((overloadable))
-typedef struct { __constant char *diag_label, *diag_site; int diag_i, diag_j, diag_k; } diag_origin;
 typedef struct { ulong diag_digits; int diag_exponent; } diag_decimal;
 
 DIAG_INLINE uint diag_power(uint diag_base, int diag_exponent) {
@@ -52,102 +48,73 @@ diag_decimal diag_in_decimal(ulong diag_integer, int diag_twos) {
     return diag_result;
 }
 
-/* What right-aligns a label, since this printf has no `*` for a width. */
-DIAG_INLINE __constant char *diag_padding(__constant char *diag_label, __constant char *diag_part) {
-    int diag_length = *diag_part ? 2 : 0;
-    while (diag_length < 8 && *diag_label++) diag_length++;
-    return &"        "[diag_length];
-}
-#define DIAG_PRINTING diag_origin diag_at, __constant char *diag_part, __constant char *diag_type
-#define DIAG_FORMAT(conversion) "ZAP %s%s%s " conversion " @ i=%d j=%d k=%d %s %s\n" //
-#define DIAG_BEFORE diag_padding(diag_at.diag_label, diag_part), diag_at.diag_label, diag_part
-#define DIAG_AFTER diag_at.diag_i, diag_at.diag_j, diag_at.diag_k, diag_type, diag_at.diag_site
+typedef struct { int diag_sign, diag_is_finite, diag_is_nan; diag_decimal diag_size; } diag_real;
 
-/* pocl crashes on a printf in a function that may not be inlined. */
-DIAG_INLINE void diag_print_real(DIAG_PRINTING, ulong diag_bits, int diag_size, int diag_places) {
-    const ulong diag_leading = 1UL << diag_places, diag_fraction = diag_bits % diag_leading;
-    const int diag_top = (1 << (diag_size - 1 - diag_places)) - 1;
-    const int diag_field = (int)(diag_bits >> diag_places) & diag_top;
-    const char diag_sign = diag_bits >> (diag_size - 1) ? '-' : ' ';
-    if (diag_field == diag_top) {
-        printf(DIAG_FORMAT("%22c%s"), DIAG_BEFORE, diag_sign, diag_fraction ? "nan" : "inf", //
-               DIAG_AFTER);
-        return;
-    }
+DIAG_INLINE diag_real diag_real_of(diag_lane diag_x) {
+    const int diag_places = diag_x.diag_size == 64 ? 52 : diag_x.diag_size == 32 ? 23 : 10;
+    const ulong diag_leading = 1UL << diag_places, diag_fraction = diag_x.diag_bits % diag_leading;
+    const int diag_top = (1 << (diag_x.diag_size - 1 - diag_places)) - 1;
+    const int diag_field = (int)(diag_x.diag_bits >> diag_places) & diag_top;
     const ulong diag_integer = diag_fraction + (diag_field ? diag_leading : 0);
-    diag_decimal diag_x = {0, 0};
-    if (diag_integer)
-        diag_x = diag_in_decimal(diag_integer, max(diag_field, 1) - diag_top / 2 - diag_places);
-    const ulong diag_one = 100000000000000000UL;
-    printf(DIAG_FORMAT("%s%c%lu.%017lue%+03d"), DIAG_BEFORE, //
-           &" "[abs(diag_x.diag_exponent) > 99], diag_sign, diag_x.diag_digits / diag_one,
-           diag_x.diag_digits % diag_one, diag_x.diag_exponent, DIAG_AFTER);
+    const int diag_twos = max(diag_field, 1) - diag_top / 2 - diag_places;
+    diag_real diag_result = {' ', diag_field != diag_top, diag_fraction != 0, {0, 0}};
+    if (diag_x.diag_bits >> (diag_x.diag_size - 1)) diag_result.diag_sign = '-';
+    if (diag_integer) diag_result.diag_size = diag_in_decimal(diag_integer, diag_twos);
+    return diag_result;
 }
 
-DIAG_INLINE void diag_print_integer(DIAG_PRINTING, ulong diag_bits) {
-    if (*diag_type == 'i') printf(DIAG_FORMAT("%20ld"), DIAG_BEFORE, (long)diag_bits, DIAG_AFTER);
-    else printf(DIAG_FORMAT("%20lu"), DIAG_BEFORE, diag_bits, DIAG_AFTER);
-}
-
-#define DIAG_PUTTER(type) \
-    DIAG_OVERLOAD void diag_put(diag_origin diag_at, __constant char *diag_part, type diag_x)
-#define DIAG_VECTOR_PUTTER(type, count) \
-    typedef type diag_##type##count __attribute__((ext_vector_type(count))); \
-    DIAG_PUTTER(diag_##type##count) { \
-        for (int diag_n = 0; diag_n < count; diag_n++) { \
-            diag_part = &".x\0.y\0.z\0.w"[count > 4 ? 2 : 3 * diag_n]; \
-            diag_put(diag_at, diag_part, ((const type *)&diag_x)[diag_n]); \
-        } \
-    }
-#define DIAG_VECTOR_PUTTERS(type) \
-    DIAG_VECTOR_PUTTER(type, 2) DIAG_VECTOR_PUTTER(type, 3) DIAG_VECTOR_PUTTER(type, 4) \
-    DIAG_VECTOR_PUTTER(type, 8) DIAG_VECTOR_PUTTER(type, 16)
-#define DIAG_WHOLE_PUTTER(type, name) \
-    DIAG_PUTTER(type) { diag_print_integer(diag_at, diag_part, name, (ulong)diag_x); }
-#define DIAG_INTEGER_PUTTERS(type, name) DIAG_WHOLE_PUTTER(type, name) DIAG_VECTOR_PUTTERS(type)
-#define DIAG_REAL_PUTTERS(type, name, as_bits, places) \
-    DIAG_PUTTER(type) { \
-        diag_print_real(diag_at, diag_part, name, as_bits(diag_x), 8 * sizeof diag_x, places); \
+/* This printf takes only literals for %s. So each probe holds a call for each form of line, and the
+ * compiler keeps those that suit its type. An origin is (label, site). */
+#define DIAG_LABEL_OF(label, site) label
+#define DIAG_SITE_OF(label, site) site
+#define DIAG_WHOLE_FORMAT "%8s"
+#define DIAG_WHOLE_NAME(origin) DIAG_LABEL_OF origin
+#define DIAG_PART_FORMAT "%6s.%c"
+#define DIAG_PART_NAME(origin) DIAG_LABEL_OF origin, diag_lane_number < 3 ? 'x' + diag_lane_number : 'w'
+#define DIAG_SIGNED (long)diag_x.diag_bits
+#define DIAG_UNSIGNED diag_x.diag_bits
+#define DIAG_DIGITS diag_r.diag_sign, diag_r.diag_size.diag_digits / 100000000000000000UL, \
+    diag_r.diag_size.diag_digits % 100000000000000000UL, diag_r.diag_size.diag_exponent
+#define DIAG_SIGN diag_r.diag_sign
+/* A precision of 0 prints nothing for a size of 0. */
+#define DIAG_LINE(name, origin, number, arguments, type, size) \
+    printf("ZAP " DIAG_##name##_FORMAT " " number " @ i=%d j=%d k=%d " type "%.0d %s\n", \
+           DIAG_##name##_NAME(origin), DIAG_##arguments, diag_i, diag_j, diag_k, size, \
+           DIAG_SITE_OF origin)
+#define DIAG_NUMBER_LINE(name, origin) do { \
+    const int diag_size = diag_x.diag_size; \
+    if (diag_x.diag_letter == 'i') { \
+        DIAG_LINE(name, origin, "%20ld", SIGNED, "i", diag_size); \
+    } else if (diag_x.diag_letter == 'u') { \
+        DIAG_LINE(name, origin, "%20lu", UNSIGNED, "u", diag_size); \
+    } else { \
+        const diag_real diag_r = diag_real_of(diag_x); \
+        if (diag_r.diag_is_finite && abs(diag_r.diag_size.diag_exponent) < 100) \
+            DIAG_LINE(name, origin, " %c%lu.%017lue%+03d", DIGITS, "f", diag_size); \
+        else if (diag_r.diag_is_finite) \
+            DIAG_LINE(name, origin, "%c%lu.%017lue%+03d", DIGITS, "f", diag_size); \
+        else if (diag_r.diag_is_nan) DIAG_LINE(name, origin, "%22cnan", SIGN, "f", diag_size); \
+        else DIAG_LINE(name, origin, "%22cinf", SIGN, "f", diag_size); \
     } \
-    DIAG_VECTOR_PUTTERS(type)
+} while (0)
+#define DIAG_PUT(origin, value) do { \
+    DIAG_DEDUCED diag_all = value; \
+    const int diag_lanes = diag_read(diag_all, 0).diag_lanes; \
+    for (int diag_lane_number = 0; diag_lane_number < diag_lanes; diag_lane_number++) { \
+        const diag_lane diag_x = diag_read(diag_all, diag_lane_number); \
+        if (diag_x.diag_letter == 'b') DIAG_LINE(WHOLE, origin, "%20lu", UNSIGNED, "bool", 0); \
+        else if (diag_x.diag_letter == 'p') DIAG_LINE(WHOLE, origin, "%20lu", UNSIGNED, "ptr", 0); \
+        else if (diag_lanes == 1 || diag_lanes > 4) DIAG_NUMBER_LINE(WHOLE, origin); \
+        else DIAG_NUMBER_LINE(PART, origin); \
+    } \
+} while (0)
 
-DIAG_INTEGER_PUTTERS(char, "i8")
-DIAG_INTEGER_PUTTERS(uchar, "u8")
-DIAG_INTEGER_PUTTERS(short, "i16")
-DIAG_INTEGER_PUTTERS(ushort, "u16")
-DIAG_INTEGER_PUTTERS(int, "i32")
-DIAG_INTEGER_PUTTERS(uint, "u32")
-DIAG_INTEGER_PUTTERS(long, "i64")
-DIAG_INTEGER_PUTTERS(ulong, "u64")
-DIAG_WHOLE_PUTTER(bool, "bool")
-DIAG_WHOLE_PUTTER(signed char, "i8")
-DIAG_WHOLE_PUTTER(__global const volatile void *, "ptr")
-DIAG_WHOLE_PUTTER(__local const volatile void *, "ptr")
-DIAG_WHOLE_PUTTER(__private const volatile void *, "ptr")
-DIAG_WHOLE_PUTTER(__constant volatile void *, "ptr")
-typedef __typeof__(1.0f) diag_f32;
-DIAG_REAL_PUTTERS(diag_f32, "f32", as_uint, 23)
-#ifdef cl_khr_fp64
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-DIAG_REAL_PUTTERS(double, "f64", as_ulong, 52)
-#endif
-#ifdef cl_khr_fp16
-#pragma OPENCL EXTENSION cl_khr_fp16 : enable
-DIAG_REAL_PUTTERS(half, "f16", as_ushort, 10)
-#endif
-
-DIAG_INLINE diag_origin diag_place(int diag_i, int diag_j, int diag_k, __constant char *diag_text) {
-    diag_origin diag_at = {diag_text, diag_text, diag_i, diag_j, diag_k};
-    while (*diag_at.diag_site++) continue; /* it follows the label's closing zero */
-    return diag_at;
-}
 DIAG_INLINE bool diag_fires(int diag_axes, int diag_i, int diag_j, int diag_k, int diag_wanted_i,
                             int diag_wanted_j, int diag_wanted_k) {
     return DIAG_IS_COMPILED_POINT;
 }
 #define DIAG_LEVEL (KDEBUG)
-#define DIAG_AT(table, index, label, site) DIAG_AT_TEXT(label, site)
-#define DIAG_AT_TEXT(label, site) label "\0" site
+#define DIAG_AT(table, index, label, site) (label, site)
+#define DIAG_AT_TEXT(label, site) (label, site)
 #define DIAG_IS_RUNNING 1
 #define DIAG_DEDUCED __extension__ __auto_type
-#define DIAG_PUT(origin, value) diag_put(diag_place(diag_i, diag_j, diag_k, origin), "", value)
