@@ -121,6 +121,12 @@ def test_a_kernel_may_have_a_head_in_each_branch(work, on_pocl):
     assert [r.site for r in records(on_pocl("k.cl", ON).stdout)] == ["k.cl.j2:6"]
 
 
+@pytest.mark.parametrize("call", ["select(n, 0, 0, 0, 0)", "cross(&n, &n, &n)", "half_step(&n)"])
+def test_opencls_names_do_not_vouch_for_a_c_function(work, call):
+    template = f'#include "unseen.h"\nvoid f(int n) {{ {{{{ DIAG("{call}") }}}} }}'
+    assert work.codes(template) == ["uncertain-effect"]
+
+
 def test_what_opencl_cannot_do_is_named(work, on_pocl):
     source = work.generate(OPENCL, "k.cl.j2")
     assert "OpenCL cannot record" in on_pocl(source, f"{ON} -DDIAG_RECORD", status=1).stderr

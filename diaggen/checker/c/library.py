@@ -29,7 +29,8 @@ HARMLESS_FUNCTION = re.compile(
       | clamp|real|imag|norm|arg|complex|s?size|length|empty|data|at|front|back|value|load
       | extent|rows|cols|epsilon|lowest|infinity|quiet_NaN|thread_rank
       | get_(?:(?:global|local|group)_(?:id|size|offset)|num_groups|work_dim)
-      | (?:as|convert)_(?:{_TYPE})|(?:native|half)_\w+|vload\w+|mad(?:24)?|dot|cross|select|mix""",
+      | (?:as|convert)_(?:{_TYPE})|vload\w+|mad(?:24)?
+      | (?:native|half)_(?:sin|cos|tan|exp(?:2|10)?|log(?:2|10)?|r?sqrt|powr|recip|divide)""",
     re.VERBOSE,
 )
 ATOMIC = re.compile(
