@@ -77,7 +77,9 @@ def compare(
     from diaggen.trace.reports.document import document
 
     options = {"select": select, "map": map, "rtol": rtol, "atol": atol, "ulp": ulp}
-    comparison = _compare(reference, candidate, match, alias, ignore, bitwise=bitwise, **options)
+    comparison = _compare(
+        reference, candidate, alias, ignore, match=match, bitwise=bitwise, **options
+    )
     _warn(comparison.warnings)
     return document(comparison)
 
@@ -101,7 +103,6 @@ def assert_close(reference: Path, candidate: Path, **options: Any) -> None:
 def _compare(
     reference: Path,
     candidate: Path,
-    match: str | None = None,
     alias: Mapping[str, str] | None = None,
     ignore: Sequence[str] = (),
     **options: Any,
@@ -110,7 +111,7 @@ def _compare(
     from diaggen.trace.settings import Settings
 
     globs = [ignore] if isinstance(ignore, str) else list(ignore)
-    settings = Settings.of(match, list((alias or {}).items()), globs, **options)
+    settings = Settings.of(aliases=list((alias or {}).items()), ignore=globs, **options)
     return Comparison(os.fspath(reference), os.fspath(candidate), settings)
 
 

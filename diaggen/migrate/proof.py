@@ -38,8 +38,7 @@ class _Survey(ProbingEngine):
         builtin = call.macro.name if isinstance(call.macro, Builtin) else None
         if builtin in ("ifdef", "defn") and call.argument(1) not in self.macros:
             self.missed.add(call.argument(1))
-        for first in range(1, len(call.args) - 2, 3) if builtin == "ifelse" else ():
-            left, right = call.args[first : first + 2]
+        for left, right in call.comparisons() if builtin == "ifelse" else ():
             self.compared |= {(left, right), (right, left)}
         return super().expand(call)
 
@@ -49,9 +48,7 @@ class Proof:
         self._sources, self._options = sources, options
         self.tested: set[str] = set()  # the switches that are asked whether they are defined
         self.switches: set[str] = set()  # with those whose values are compared
-        self.doubtful: set[str] = (
-            set()
-        )  # names that look like switches, but are compared indirectly
+        self.doubtful: set[str] = set()  # like switches, but compared only indirectly
         self._expected: dict[Setting, str | None] = {}
         # Each choice is tried under the setting that first led to it.
         settings: list[Setting] = [()]
@@ -60,7 +57,9 @@ class Proof:
             choices = self._expect(setting) - tried
             tried |= choices
             settings += [(*setting, choice) for choice in sorted(choices)]
-        self._expect(tuple((name, "1") for name in sorted(self.tested)))
+        together = tuple((name, "1") for name in sorted(self.tested))
+        if together not in self._expected:
+            self._expect(together)
 
     def _expect(self, setting: Setting) -> set[tuple[str, str]]:
         """Notes the expansion under a setting, and gives the further choices that it met."""

@@ -17,7 +17,7 @@ from diaggen.front.jinja.markers import MARKER
 from diaggen.front.m4 import standard
 from diaggen.front.m4.budget import STATELESS
 from diaggen.front.m4.builtins import spelled_out
-from diaggen.front.m4.calls import PARAMETER, Builtin, Call, Definition, Macro, Parts
+from diaggen.front.m4.calls import PARAMETER, Builtin, Call, Definition, Parts
 from diaggen.front.m4.output import Output
 from diaggen.front.m4.probing import ProbingEngine
 from diaggen.front.m4.reader import Frame
@@ -106,13 +106,10 @@ class ReadableEngine(ProbingEngine):
             raise NoTwin(self._pieces.macros_in(*inspected))
         if builtin in _TAKE_NAMES:
             names = call.args[1:2] if builtin == "pushdef" else call.args[1:]
-            if kept := {name for name in names if isinstance(self._macro(name), _Kept)}:
+            if kept := {name for name in names if isinstance(self.macro(name), _Kept)}:
                 raise NoTwin(frozenset(kept))
         if self._body_of and builtin not in {*STATELESS, "dnl"} - {"errprint"}:
             raise NoTwin
-
-    def _macro(self, name: str) -> Macro | None:
-        return self.macros.get(name, [None])[-1]
 
     def _leave(self, piece: Piece) -> str:
         """The marker to read again, unless it is one that no diversion may hold back."""
@@ -252,19 +249,19 @@ class ReadableEngine(ProbingEngine):
     def _ifdef(self, call: Call) -> str | None:
         name = call.argument(1)
         is_switch = name in self.plan.switches and name not in self.plan.settled
-        if not isinstance(self._macro(name), _Kept) or not (is_switch or self.plan.keeps_macros):
+        if not isinstance(self.macro(name), _Kept) or not (is_switch or self.plan.keeps_macros):
             return None
         macros = frozenset([name])
         return self._choice(call, [(f"{name} is defined", 2)], 3, macros)
 
     def _ifelse(self, call: Call) -> str | None:
-        compared = _compared(call)
+        compared = [text for pair in call.comparisons() for text in pair]
         if not any(map(MARKER.search, compared)):
             return None
-        tests = []
-        for first in range(1, len(compared) // 2 * 3, 3):
-            left, right = (self._as_string(text) for text in call.args[first : first + 2])
-            tests.append((f"{left} == {right}", first + 2))
+        tests = [
+            (f"{self._as_string(left)} == {self._as_string(right)}", 3 * number)
+            for number, (left, right) in enumerate(call.comparisons(), 1)
+        ]
         return self._choice(call, tests, 3 * len(tests) + 1, self._pieces.macros_in(*compared))
 
     def _as_string(self, text: str) -> str:
@@ -373,11 +370,6 @@ _TWINS: dict[str, Callable[[ReadableEngine, Call], str | None]] = {
     **dict.fromkeys(("eval", "incr", "decr"), ReadableEngine._arithmetic),
     **dict.fromkeys(("include", "sinclude"), ReadableEngine._include),
 }
-
-
-def _compared(call: Call) -> list[str]:
-    """The arguments that a call of `ifelse` compares."""
-    return [text for n in range(1, len(call.args) - 2, 3) for text in call.args[n : n + 2]]
 
 
 def _if_block(tests: list[str], blocks: list[str]) -> str:

@@ -106,13 +106,12 @@ class ByLabel(Matcher):
             waiting = [trace.take(each) for trace, each in zip(waiting, left, strict=True)]
 
 
-class ByLastValue(Matcher):
+class ByLastValue(ByLabel):
     def __init__(self, plan: Plan, sides: Sequence[Side], arrays: int) -> None:
         super().__init__(plan, sides)
         self.beyond: set[Probe] = set()  # the kernel's, with values where no array has an element
         self.superseded: set[Probe] = set()  # Python's, with values that a later log replaced
         self._arrays, self._kernel = arrays, 1 - arrays
-        self._numbers = plan.label_numbers()
         self._is_automatic = sides[self._kernel].is_automatic
         python, kernel = (sides[side].catalogue for side in (arrays, self._kernel))
         logged = zip(self._numbers[arrays], python.probes, strict=True)
@@ -170,9 +169,6 @@ class ByLastValue(Matcher):
     def _with_shared(self, kernel: Trace) -> Trace:
         both = Trace.joined(kernel.catalogue, (as_arrays_see_it(kernel, self._axes), self._shared))
         return self._kept(both.take(in_order(both.position)[1]))
-
-    def _label_and_place(self, side: int, trace: Trace) -> Sequence[Array]:
-        return *self._plan.places(side, trace), self._numbers[side][trace.probe]
 
     def _label_and_column(self, side: int, trace: Trace) -> Sequence[Array]:
         return *self._column_and_step(side, trace), self._numbers[side][trace.probe]

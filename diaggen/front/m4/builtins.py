@@ -80,7 +80,7 @@ def _undefine(m4: Engine, call: Call) -> None:
 def _defn(m4: Engine, call: Call) -> Parts:
     m4.names_read.update(call.args[1:])
     parts = []
-    for macro in (m4.macros[name][-1] for name in call.args[1:] if name in m4.macros):
+    for macro in filter(None, map(m4.macro, call.args[1:])):
         if isinstance(macro, Definition):
             parts.append(_quoted(m4, macro.text))
         elif len(call.args) > 2:
@@ -97,7 +97,7 @@ def _indir(m4: Engine, call: Call) -> str | Parts | None:
         if not _has_name(m4, call):
             return None
         name, is_indir = call.args[1], _name(call) == "indir"
-        macro = m4.macros.get(name, [None])[-1] if is_indir else m4.builtins.get(name)
+        macro = m4.macro(name) if is_indir else m4.builtins.get(name)
         if not macro:
             m4.warn(call, f"there is no {'macro' if is_indir else 'builtin'} `{abridge(name)}`")
             return None

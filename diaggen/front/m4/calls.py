@@ -111,6 +111,10 @@ class Call:
     def argument(self, index: int) -> str:
         return self.args[index] if index < len(self.args) else ""
 
+    def comparisons(self) -> list[tuple[str, str]]:
+        """The pairs that it compares, if it is a call of `ifelse`."""
+        return [(self.args[n], self.args[n + 1]) for n in range(1, len(self.args) - 2, 3)]
+
     def listed(self, first: int, quotes: tuple[str, str]) -> Parts:
         """The arguments from that one on, each in quotes, with commas between them."""
         indices = range(first, len(self.args))

@@ -18,19 +18,18 @@ _LITERAL = rf"""(?P<literal>{STRING}|'(?:\\.\w*|[^'\\\n])'|R"(?P<fence>[^\s()\\]
 _DIRECTIVE = rf"""(?P<directive>\#(?:[^\n"/]+|{STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)|[^\n])*\n?)"""
 _SENTINEL = r"(?i:\w{0,4}\$|@cuf|@acc|ibm\*|ocl\b)"  # such a comment is code to some compiler
 _FORTRAN_COMMENT = rf"/\*.*?\*/|[!cC*](?!{_SENTINEL})[^\r\n]*"
-_C = r"""/[/*]|/\Z|["']|R\"""", COMMENT
 _LANGUAGES = {
-    "c": _C,
+    "c": (r"""/[/*]|/\Z|["']|R\"""", COMMENT),
     "fortran": (r"""/\*|["'!]""", _FORTRAN_COMMENT),
     "fortran-fixed": (r"""/\*|["'!]|(?<![^\n])[cC*]""", _FORTRAN_COMMENT),
 }
 _OUTSIDE_STRINGS = re.compile(r"""(?:[^'"]|'[^']*'|"[^"]*")*""")
 _CONTINUED = re.compile(r"\s*&| {5}\S")
-_MEMBER_ACCESS = re.compile(
-    r"(?:(?:\b[A-Za-z_]\w*|\W|^)\.|->|::)\Z"
-)  # but not the dot of 0.eval(N)
+# The dot of 0.eval(N) is none.
+_MEMBER_ACCESS = re.compile(r"(?:(?:\b[A-Za-z_]\w*|\W|^)\.|->|::)\Z")
 _PLAIN_SUM = re.compile(r"\([0-9][-+*/% 0-9]*\)")
 _PARENTHESIS = re.compile("[()]")
+_PUNCTUATION = re.compile("[,()]")
 _LOOKAHEAD = 400
 
 # The builtins whose names a program may well use, by what would tell m4's use from the program's.
@@ -111,7 +110,7 @@ class Care:
         if quote and (offset := text.find(quote, start)) >= 0:
             self._note(offset, f"this quote is left alone in its {kind}; m4 would have removed it")
         pending = self._engine.pending
-        if pending and (mark := re.compile("[,()]").search(text, start)):
+        if pending and (mark := _PUNCTUATION.search(text, start)):
             self.may_differ = True
             splits = "," in text[start:] and "(" not in text[start:] and not pending[-1].depth
             if splits or text.count("(", start) != text.count(")", start):
@@ -180,7 +179,7 @@ class Care:
         """m4 can evaluate only constants, and a program has little reason to."""
         expression = re.sub(rf"\b0[xXbBrR][\w:]+|\$\d|{MARKER.pattern}", "0", expression)
         words = WORD.findall(expression)
-        macros = [self._engine.macros.get(word, [None])[-1] for word in words]
+        macros = map(self._engine.macro, words)
         return (
             all(isinstance(m, Definition) or (m and m.name not in _FUNCTIONS) for m in macros)
             and bool(re.search(r"\w", expression))

@@ -165,6 +165,10 @@ class Engine:
             self.warn(call, f"excess arguments to `{call.args[0]}` are ignored")
         return macro.run(self, call)
 
+    def macro(self, name: str) -> Macro | None:
+        """The definition in force."""
+        return self.macros[name][-1] if name in self.macros else None
+
     def definition(self, call: Call) -> Macro:
         """What a call of `define` or `pushdef` defines its name as."""
         return call.builtins.get(2) or Definition(call.argument(2))

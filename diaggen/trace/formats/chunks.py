@@ -54,10 +54,8 @@ def warp_records(payload: memoryview) -> Records:
     if spare not in (0, 1) or (entries["patterns"] >= pattern_count).any():
         raise Malformed
 
-    if is_wide.any():  # each packet has its low words, then its high words if it is wide
-        is_high = np.repeat(
-            np.tile([False, True], entry_count), np.c_[counts, counts * is_wide].ravel()
-        )
+    if is_wide.any():
+        is_high = are_high_words(counts, counts * is_wide)
         values = values[: len(is_high)]
         bits = values[~is_high].astype(np.uint64)
         bits[np.repeat(is_wide, counts)] |= values[is_high].astype(np.uint64) << np.uint64(32)
@@ -69,6 +67,13 @@ def warp_records(payload: memoryview) -> Records:
     bits = _as_trace_bits(bits, np.repeat(entries["type"], counts))
     return Records(
         np.repeat(key | entries["type"], counts), point.view(np.int32), bits, is_from_gpu=True
+    )
+
+
+def are_high_words(low_counts: Array, high_counts: Array) -> Array:
+    """Each packet has its low words, and then its high words if it is wide."""
+    return np.repeat(
+        np.tile([False, True], len(low_counts)), np.c_[low_counts, high_counts].ravel()
     )
 
 

@@ -26,7 +26,7 @@ _LARGEST_PAYLOAD = 16 << 20
 _LEAST_BATCH = 1 << 16
 _RUNNING, _ENDED, _SIGNALLED = range(3)
 _BOUND_REACHED = 1 << 32
-_ALL_ONES = 0xFFFF_FFFF
+ALL_ONES = 0xFFFF_FFFF
 
 
 class Reader:
@@ -86,8 +86,8 @@ class Reader:
         self._file.is_marked = True
         self._file.ranks.update([rank] if rank >= 0 else [])
         extent += self._stream.offset - HEADER.size
-        is_sealed = sum_of(self._header[:SEALED]) == _ALL_ONES and self._header[44:48] == bytes(4)
-        if not is_sealed or ending ^ twin != _ALL_ONES:
+        is_sealed = sum_of(self._header[:SEALED]) == ALL_ONES and self._header[44:48] == bytes(4)
+        if not is_sealed or ending ^ twin != ALL_ONES:
             raise self._stream.corrupt("the header is damaged")
         if axes != AXES:
             raise DiaggenError(f"{self._stream.name} has {axes} coordinates; upgrade diaggen")
@@ -113,14 +113,14 @@ class Reader:
             return None
         kind, size, step, _, time, used, checksum = CHUNK.unpack(head)
         if (
-            sum_of(head[:-8]) != _ALL_ONES
+            sum_of(head[:-8]) != ALL_ONES
             or (size | used) % 8
             or not used <= size <= _LARGEST_PAYLOAD
         ):
             raise stream.corrupt("a chunk's header is damaged")
         payload = stream.read(size)
         self._is_cut_short = len(payload) < size
-        if len(payload) >= used and (sum_of(payload[:used]) + used) & _ALL_ONES != checksum:
+        if len(payload) >= used and (sum_of(payload[:used]) + used) & ALL_ONES != checksum:
             raise stream.corrupt("a chunk's checksum is wrong")
         if len(payload) < used and kind != b"HOST":
             return None

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from diaggen.trace.formats import version2
-from diaggen.trace.formats.chunks import AXES, ENTRY, LANES, PARTS
+from diaggen.trace.formats.chunks import AXES, ENTRY, LANES, PARTS, are_high_words
 from diaggen.trace.formats.stream import MAGIC
+from diaggen.trace.formats.version2 import ALL_ONES
 from diaggen.trace.model import TYPES, Array
 
 HEADER_SIZE = version2.HEADER.size
-_ALL_ONES = 0xFFFF_FFFF
 _PACKETS_A_CHUNK = 1 << 14
 # Within a packet, a coordinate either stays or counts up.
 _PATTERNS = np.array([np.zeros(LANES), np.arange(LANES)], "<u4")
@@ -23,17 +23,17 @@ def header(extent: int, has_ended: bool) -> bytes:
     start, no_rank, ending = MAGIC + struct.pack("<Q", 2), -1, int(has_ended)
 
     def sealed_by(seal: int) -> bytes:
-        fields = (0, 0, no_rank, AXES, seal, extent, 0, ending, ending ^ _ALL_ONES, 0)
+        fields = (0, 0, no_rank, AXES, seal, extent, 0, ending, ending ^ ALL_ONES, 0)
         return start + version2.HEADER.pack(*fields)[len(start) :]
 
-    return sealed_by(version2.sum_of(sealed_by(0)[: version2.SEALED]) ^ _ALL_ONES)
+    return sealed_by(version2.sum_of(sealed_by(0)[: version2.SEALED]) ^ ALL_ONES)
 
 
 def _chunk(kind: bytes, payload: bytes, step: int = 0) -> bytes:
     payload += bytes(-len(payload) % 8)
     size = len(payload)
-    seal = version2.sum_of(version2.CHUNK.pack(kind, size, step, 0, 0, 0, 0)) ^ _ALL_ONES
-    checksum = (version2.sum_of(payload) + size) & _ALL_ONES
+    seal = version2.sum_of(version2.CHUNK.pack(kind, size, step, 0, 0, 0, 0)) ^ ALL_ONES
+    checksum = (version2.sum_of(payload) + size) & ALL_ONES
     return version2.CHUNK.pack(kind, size, step, seal, 0, size, checksum) + payload
 
 
@@ -68,10 +68,9 @@ def records(site: int, part: str, kind: str, bits: Array, axes: str, step: int) 
 
 
 def _words(values: Array, counts: Array) -> Array:
-    """Each packet's low words, and then its high words if the values are wide."""
     if values.itemsize == 4:
         return values.astype("<u4")
-    is_high = np.repeat(np.tile([False, True], len(counts)), np.repeat(counts, 2))
+    is_high = are_high_words(counts, counts)
     words = np.empty(len(is_high), "<u4")
-    words[~is_high], words[is_high] = values & np.uint64(_ALL_ONES), values >> np.uint64(32)
+    words[~is_high], words[is_high] = values & np.uint64(ALL_ONES), values >> np.uint64(32)
     return words
