@@ -14,24 +14,29 @@ from diaggen import paths
 from diaggen.errors import DiaggenError, file_error
 from diaggen.templating import builtin_macros
 
-_FLAGS = "-O2 -fPIC -shared -fvisibility=hidden -DDEBUGOUTPUT -DDIAG_RECORD -DDIAG_RECORD_RUN"
+SOURCE = os.path.join(paths.TEMPLATES, "fortran_core.c")
+FLAGS = "-O2 -std=gnu11 -fPIC -DDEBUGOUTPUT -DDIAG_RECORD -DDIAG_RECORD_RUN".split()
 _INCLUDE, _LIBRARY = "diaggen_flags_trace_for_gfortran.inc", "recorder.so"
+
+
+def cache_folder() -> Path:
+    """Where what is built from this version of the recorder is kept."""
+    parts = [Path(SOURCE), *sorted(Path(paths.TEMPLATES, "diaggen").rglob("record*.h"))]
+    digest = hashlib.sha256(b"".join(part.read_bytes() for part in parts)).hexdigest()[:16]
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "diaggen").absolute()
+    return cache / f"{platform.machine()}-{digest}"
 
 
 def built_folder() -> str:
     """The folder, in the user's cache, of the library and of the include that names it."""
-    source = Path(paths.TEMPLATES, "fortran_core.c")
-    parts = [source, *sorted(Path(paths.TEMPLATES, "diaggen").rglob("record*.h"))]
-    digest = hashlib.sha256(b"".join(part.read_bytes() for part in parts)).hexdigest()[:16]
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "diaggen").absolute()
-    folder = cache / f"{platform.machine()}-{digest}"
+    folder = cache_folder()
     if (folder / _INCLUDE).exists() and (folder / _LIBRARY).exists():
         return str(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         # Several builds may be here at once, so each file appears whole.
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            _compile(source, Path(scratch, _LIBRARY))
+            _compile(Path(scratch, _LIBRARY))
             path = list(os.fsencode(folder / _LIBRARY))
             Path(scratch, _INCLUDE).write_text(builtin_macros("fortran.j2").path_of_recorder(path))
             for name in _LIBRARY, _INCLUDE:
@@ -41,10 +46,10 @@ def built_folder() -> str:
     return str(folder)
 
 
-def _compile(source: Path, library: Path) -> None:
-    command = [*shlex.split(os.environ.get("CC") or "cc"), *_FLAGS.split()]
+def _compile(library: Path) -> None:
+    command = [*shlex.split(os.environ.get("CC") or "cc"), *FLAGS, "-shared", "-fvisibility=hidden"]
     done = subprocess.run(
-        [*command, source, "-o", library], capture_output=True, text=True, errors="replace"
+        [*command, SOURCE, "-o", library], capture_output=True, text=True, errors="replace"
     )
     if done.returncode:
         raise DiaggenError(f"cannot build the recorder for Fortran:\n{done.stderr.strip()}")

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from diaggen.source.traced import Traced
 from diaggen.targets import TARGETS, Target
 
 CHOICES = {
@@ -14,6 +15,7 @@ CHOICES = {
     "style": ("modern", "legacy"),
     "lang": (*TARGETS, "fortran", "fortran-fixed"),
 }
+_ENABLED_BY = {"omp": "_OPENMP", "acc": "_OPENACC", "cuf": "_CUDA"}
 
 
 def template_value(text: str) -> object:
@@ -24,12 +26,25 @@ def template_value(text: str) -> object:
 class Build(NamedTuple):
     """What `diaggen cc` adds to the options. Its sources are plain, so Jinja does not read them."""
 
-    untraced_lines: Collection[int] = ()  # those that the compiler did not take with probes
-    is_included: bool = False  # then the including source holds its runtime and its table
-    guests: Sequence[str] = ()  # the tables of the files that it includes
-    leading_headers: Collection[str] = ()  # its includes that configure the system's headers
-    salt: str = ""  # tells its Fortran module from that of another build of the same file
-    may_define: Callable[[str], bool] = lambda _: True  # False for a macro that it surely lacks
+    text: Traced  # the source's, with the files that it includes where they are needed
+    is_included: bool  # a header, which may hold loose statements
+    refusals: Mapping[tuple[str, int], int]  # how often the compiler has named a file's line
+    macros: Mapping[str, Sequence[str]] | None  # each one's definitions, if the compiler has told
+    has_simd_directives: bool  # though it has no OpenMP
+    # For Fortran:
+    salt: str  # tells its module from that of another build of the same file
+    hidden_from_cpp: Sequence[range]  # the stretches of the text that no preprocessor will read
+    switches: Mapping[str, str]  # the macros on the command line
+    takes_any_rank: bool  # whether a dummy argument may be declared x(..)
+
+    def may_define(self, macro: str) -> bool:
+        return self.macros is None or macro in self.macros
+
+    def obeys(self, directive: str) -> bool:
+        """Whether the text after a `!$` or a `#pragma` is more than a comment to this build."""
+        family, *words = re.findall(r"\w+", directive.lower()) or [""]
+        is_simd = self.has_simd_directives and not {"simd", "loop"}.isdisjoint(words)
+        return family not in _ENABLED_BY or self.may_define(_ENABLED_BY[family]) or is_simd
 
 
 class MacroFlag(NamedTuple):
@@ -56,6 +71,10 @@ class Options(NamedTuple):
     prefix_builtins: bool = False  # m4's -P
     target: Target = TARGETS["c"]  # set from `lang`, which is then "c" for every one
     macro_flags: Sequence[MacroFlag] = ()  # for m4, in place of `defines`
+
+    def obeys(self, directive: str) -> bool:
+        """Without a build to ask, any directive may count."""
+        return self.build is None or self.build.obeys(directive)
 
     @property
     def reads_m4(self) -> bool:

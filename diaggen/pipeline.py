@@ -18,13 +18,13 @@ from diaggen.languages import LANGUAGES
 from diaggen.options import Options
 from diaggen.probes import CALL_COUNT, SELECTORS, Auto
 from diaggen.source.diagnostics import Code, Diagnostic, SourceError
-from diaggen.source.marks import as_marked
 from diaggen.source.text import Position, Source, error
 from diaggen.source.traced import Traced
 from diaggen.targets import TARGETS
 
 if TYPE_CHECKING:
-    from diaggen.front.auto import Automatic, Tally
+    from diaggen.front.auto import Automatic
+    from diaggen.front.auto.tallies import Tally
 
 _NO_LEGACY_AUTO = Code.ARGUMENT, "legacy style has no automatic probes", "drop --style legacy"
 
@@ -112,7 +112,7 @@ def unmatched_glob(glob: str, strict: bool) -> Diagnostic:
 
 def _draft(source: Source, options: Options) -> Draft:
     if options.build:
-        return Draft(as_marked(source), [], True, [], [], [])
+        return Draft(options.build.text, [], True, [], [], [])
     from diaggen.front.jinja.renderer import Renderer
 
     return Renderer(source.name, options).render(Traced.of(source))
@@ -168,12 +168,12 @@ def _read(draft: Draft, options: Options) -> tuple[Program, Options]:
     if options.lang != "c":
         return _read_fortran(draft, offsets, options), options
 
-    program = CProgram(draft.text, offsets, options.fragment)
+    program = CProgram(draft.text, offsets, options.fragment, options.obeys)
     # Neither m4 nor a compiler ever needed telling.
     may_be_fragment = options.reads_m4 or (options.build and options.build.is_included)
     if may_be_fragment and offsets and program.looks_like_fragment and not options.fragment:
         options = options._replace(fragment=True)
-        program = CProgram(draft.text, offsets, fragment=True)
+        program = CProgram(draft.text, offsets, True, options.obeys)
     for function in program.functions if options.target.is_all_device_code else ():
         function.qualifiers |= {"__device__"}
     return program, options
@@ -188,7 +188,7 @@ def _read_fortran(draft: Draft, offsets: list[int], options: Options) -> Program
         position = draft.text.position(min(offsets, default=0))
         raise error(position, Code.FORTRAN, "legacy style is for C only", "drop --style legacy")
     fixed_form = options.lang == "fortran-fixed"
-    program = FortranProgram(draft.text, offsets, options.fragment, fixed_form)
+    program = FortranProgram(draft.text, offsets, options.fragment, fixed_form, options.obeys)
     if program.free_form_line is not None:
         message = "this file is read as fixed form, in which columns 1 to 5 hold only labels"
         position = draft.text.position(program.free_form_line)

@@ -9,7 +9,7 @@ from diaggen.checker.subject import Subject
 from diaggen.lang.model import Function, Kind, Place, Program, Statement, Surroundings
 from diaggen.lang.placing import PlacedProbe
 from diaggen.lang.pragmas import Pragma
-from diaggen.options import Build, Options
+from diaggen.options import Options
 from diaggen.source.diagnostics import Code, Diagnostic, abridge
 
 _NO_OUTPUT = {
@@ -59,8 +59,12 @@ def obstacles(program: Program, options: Options) -> Callable[[Statement], str]:
 
     def obstacle(statement: Statement) -> str:
         around = Surroundings(Place.STATEMENT, statement.function, statement)
+        for construct in around.constructs():
+            if construct.keyword in ("where", "forall"):
+                return f"it is masked by `{construct.keyword}`"
+        # Unlike a probe that is placed by hand, it may stand in pure code.
         finding = (
-            _forbids_output(around, in_c)
+            (in_c and _forbids_output(around, in_c))
             or _breaks_directive(around, in_c)
             or offloading.finding(around)
         )
@@ -111,7 +115,7 @@ class _Offloading:
     def __init__(self, program: Program, options: Options) -> None:
         self._program = program
         self._in_c = options.lang == "c"
-        self._may_define = (options.build or Build()).may_define
+        self._build = options.build
         self._called = self._called_functions()
 
     def finding(self, around: Surroundings) -> _Finding | None:
@@ -131,7 +135,7 @@ class _Offloading:
 
     def _may_be_compiled(self, pragma: Pragma) -> bool:
         needed = self._program.macros_needed_at(pragma.start)
-        return all(map(self._may_define, needed))
+        return self._build is None or all(map(self._build.may_define, needed))
 
     def _called_functions(self) -> dict[str, Pragma]:
         """Those that offloaded code calls, which OpenMP compiles for the device unasked."""

@@ -18,6 +18,7 @@ from diaggen.probes import EVERY, SELECTORS, Levels, Point, WeatherMacro
 from diaggen.source.diagnostics import Code
 from diaggen.source.text import Position, encode, error
 from diaggen.source.traced import Traced
+from diaggen.targets import Target
 from diaggen.templating import builtin_macros, builtin_text
 
 _PLAIN = WeatherMacro("", Levels.SELECTED, "%25.17e")  # how DIAG would stand among them
@@ -45,7 +46,6 @@ class Emitter:
         self._string = opaque_c_string if is_weather else label_string
         self._text = text
         self._edits = edits
-        self._build = options.build
         self._target = options.target
         self._is_guarded = bool(options.build) or (
             isinstance(program, CProgram) and program.has_include_guard
@@ -84,12 +84,7 @@ class Emitter:
         return str(macros.site_table(self._table, self._indices, self._is_guarded))
 
     def runtime(self) -> str:
-        guests = self._build.guests if self._build else ()
-        parts = self._target.runtime + (self._target.automatic_runtime,) * bool(
-            self._edits or guests
-        )
-        text = "".join(builtin_text(f"runtime/{part}.h") for part in parts).rstrip("\n")
-        return "".join((text, self.table(), *guests))
+        return runtime_text(self._target, bool(self._edits)) + self.table()
 
     def insertions(self) -> list[Insertion]:
         """Those of the automatic probes. Where two meet, one closes before the next opens."""
@@ -138,6 +133,11 @@ class Emitter:
             )
             text = str(macros.probe(indent or " ", where, records, count, in_constexpr))
         return f"{text}\n{indent};" if placed.surroundings.ends_labelled_block else text
+
+
+def runtime_text(target: Target, has_automatic_probes: bool) -> str:
+    parts = [*target.runtime, target.automatic_runtime] if has_automatic_probes else target.runtime
+    return "".join(builtin_text(f"runtime/{part}.h") for part in parts).rstrip("\n")
 
 
 def _where_and_subscript(placed: PlacedProbe) -> tuple[str, str]:

@@ -1,17 +1,19 @@
-"""Probes in Fortran. The code itself is in templates/probes/, and is laid out here for its form."""
+"""Probes in Fortran. The code itself is in templates/probes/."""
 
 from __future__ import annotations
 
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count, groupby, repeat
 from typing import Any
 
+from diaggen.emit.fortran_layout import FIXED_WIDTH, Layout
+from diaggen.emit.switches import Switches
 from diaggen.emit.writer import Insertion
 from diaggen.lang.edits import Edit, Form
 from diaggen.lang.fortran.program import FortranProgram
-from diaggen.lang.fortran.syntax import NAME, on_one_line
+from diaggen.lang.fortran.syntax import on_one_line
 from diaggen.lang.model import Function, Program
 from diaggen.lang.placing import PlacedProbe
 from diaggen.options import Options
@@ -21,15 +23,7 @@ from diaggen.source.text import LINE_END, encode, error
 from diaggen.source.traced import Traced
 from diaggen.templating import builtin_macros, builtin_template
 
-# The limits are 132 and 72, and the preprocessor may yet widen a line.
-_FREE_WIDTH, _FIXED_WIDTH = 100, 60
-_FREE_INDENT, _FIXED_INDENT = 32, 8  # the deepest
 _LONGEST_LINE = 1000
-_UNSEEN_MACRO = 10  # characters by which a -D or a header may lengthen a name
-_PHRASE = re.compile(r"""(?:'[^']*'|"[^"]*"|\S)*\s*""")
-_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|\.\w+\.|\d[\w.]*|\w+|[=/<>]=|//|.""")
-_OPERAND = re.compile(rf"(?!diag_)\w+\((?:[^()]|\([^()]*\))*\)|{_TOKEN.pattern}")
-_FORCED_BREAK = "\0"  # in a template, where a line is always to be continued
 
 
 class Emitter:
@@ -42,11 +36,12 @@ class Emitter:
         edits: Sequence[Edit],
     ) -> None:
         assert isinstance(program, FortranProgram)
-        self.margin = " " * 6 * program.fixed_form
+        self._layout = Layout(program)
+        self.margin = self._layout.margin
+        self._build = options.build
         self._program = program
         self._text = text
         self._edits = edits
-        self._salt = text.position(0).source.name + (options.build.salt if options.build else "")
         self._site_count = sum(len(each.probe.expressions) for each in probes)
         watched = dict.fromkeys(edit.watched for edit in edits if edit.watched)
         self._watched = dict(zip(watched, count(self._site_count + 1)))
@@ -61,26 +56,58 @@ class Emitter:
             for directive in program.directives
             if directive.word == "include" or directive.macro in SELECTORS
         ]
-        self._macro_sizes = {each.macro: len(each.rest) for each in program.directives}
         self._selectors_read = [] if fragment else [program.preamble_end]
+        self._has_placed_probes = bool(probes)
+        self._extras = self._extras_of_automatic_probes()
+        self._definitions = builtin_macros("fortran.j2").definitions(self._module_name())
+        self._switches = Switches(options.build.switches if options.build else {})
+        self._switches.settled(self._definitions)
+
+    def _module_name(self) -> str:
+        """Each file has a module of its own, so that nothing need be built first or linked."""
+        salt = self._text.position(0).source.name + (self._build.salt if self._build else "")
+        units = [statement.text for statement in self._program.children[None]]
+        return f"diag_{zlib.crc32(encode(' '.join([salt, *units]))):08x}"
+
+    def _extras_of_automatic_probes(self) -> list[str]:
+        """The procedures that only some files need, and that the others need not compile."""
+        readings = [edit.reading for edit in self._edits if edit.reading]
+        is_needed = {
+            "diag_call_of": bool(self._counted),
+            "diag_exists": any(each.test == "diag_exists" for each in readings),
+            "diag_auto_number": any(each.is_in_simd for each in readings),
+        }
+        return [name for name in is_needed if is_needed[name]]
 
     def table(self) -> str:
         return ""
 
     def runtime(self) -> str:
-        # Each file has a module of its own, so that nothing need be built first or linked.
-        units = [statement.text for statement in self._program.children[None]]
-        module = f"diag_{zlib.crc32(encode(' '.join([self._salt, *units]))):08x}"
+        # Any file may include a fragment with probes, unless `diaggen cc` has read its includes.
+        generics = ["put"] if self._has_placed_probes or not self._build else []
+        generics += ["auto"] if "diag_auto_number" in self._extras else []
+        own = [name for name in self._extras if name != "diag_auto_number"]
+        counted = [
+            (number, _string(each.name, "char")) for each, number in self._counted.items() if each
+        ]
+        declarations = _automatic().declarations(len(counted), own) if self._edits else ""
+        procedures = _automatic().procedures(self._sites(), counted, own) if self._edits else ""
         text = builtin_template("runtime.F90.j2").render(
-            module=module,
-            selectors=builtin_macros("fortran.j2").selectors(),
+            definitions=self._definitions,
+            recorder=builtin_macros("recorder.F90.j2"),
+            is_linked=self._build is not None,
+            generics=generics,
+            counts_calls=bool(counted),
             site_count=self._site_count + len(self._watched),
-            automatic_declarations=_automatic().declarations(len(self._counted))
-            if self._edits
-            else "",
-            automatic_procedures=_automatic().procedures(self._sites()) if self._edits else "",
+            automatic_declarations=declarations,
+            automatic_procedures=procedures,
         )
-        return self._laid_out(text, "", {})
+        return self._layout.of(self._for_offset(text, self._program.preamble_end))
+
+    def _for_offset(self, text: str, offset: int) -> str:
+        """With no directive, if no preprocessor will read what stands there."""
+        is_hidden = self._build and any(offset in each for each in self._build.hidden_from_cpp)
+        return self._switches.settled(text) if is_hidden else text
 
     def _sites(self) -> Iterator[tuple[int, str, str]]:
         for watched, index in self._watched.items():
@@ -93,23 +120,38 @@ class Emitter:
         found: list[Insertion] = []
         in_order = sorted(self._edits, key=lambda edit: edit.start)
         for (start, end), edits in groupby(in_order, key=lambda edit: (edit.start, edit.end)):
-            guarded, closing = [], []
+            guarded: list[str] = []
+            closing: list[str] = []
+            # In fixed form, what follows keeps its columns, since 73 starts a comment.
+            margin = " " * self._column(end) if self.margin else ""
             for edit in edits:
                 if edit.form is Form.THEN:
                     mark = "\n     &" if self.margin else "&\n&"
-                    fits = self._column(start) < _FIXED_WIDTH
+                    fits = self._column(start) < FIXED_WIDTH
                     found.append(Insertion(start, end, " then" if fits else f"{mark} then"))
-                    start = end
+                elif edit.form is Form.UNLABEL:
+                    found.append(Insertion(start, end, " " * (end - start)))
                 elif edit.form is Form.END_IF:
                     closing.append(f"{self.margin}end if")
+                elif edit.form is Form.LABEL:
+                    closing.append(_automatic().labelled_end(edit.target.ljust(5)))
                 else:
                     guarded.append(self._code_of(edit))
+                if edit.form is Form.BIND:
+                    margin = f"     &{margin[6:]}" if self.margin else "&"
+                    if self._follows_label(start):
+                        found.append(Insertion(start, start, "continue"))
             if guarded:
-                lines = ["#if defined(DEBUGOUTPUT)", *guarded, "#endif", *closing]
-                # In fixed form, what follows keeps its columns, since 73 starts a comment.
-                margin = " " * self._column(end) if self.margin else ""
+                text = "\n".join(["#if defined(DEBUGOUTPUT)", *guarded, "#endif"])
+                text = self._switches.settled(text) if self._build else text
+                lines = [self._layout.of(text, user_code=[text]), *closing]
                 found.append(Insertion(start, end, "\n".join(lines), margin))
         return found
+
+    def _follows_label(self, offset: int) -> bool:
+        before = re.split(r"[;\r\n]", self._text[max(offset - _LONGEST_LINE, 0) : offset])[-1]
+        label = before[:5] if self.margin else before
+        return "".join(label.split()).isdigit() and not before[len(label) + 1 :].strip()
 
     def _column(self, offset: int) -> int:
         line = LINE_END.split(self._text[max(offset - _LONGEST_LINE, 0) : offset])[-1]
@@ -117,18 +159,20 @@ class Emitter:
 
     def _code_of(self, edit: Edit) -> str:
         if edit.form is Form.USE:
-            text = _automatic().use()
-        elif edit.form is Form.ELSE:
-            text = "else"
-        elif edit.function:
-            name = _string(edit.function.name)
-            text = _automatic().count_calls(self._counted[edit.function], name)
-        else:
-            assert edit.watched
-            point, index = edit.watched.point or Point(), self._watched[edit.watched]
-            codes = self._coordinates(point, edit.watched.function)
-            text = _automatic().probe(index, point.axes, codes, edit.target, edit.sweeps)
-        return self._laid_out(text, "", self._growth([text]))
+            return str(_automatic().use(self._extras))
+        if edit.form is Form.ELSE:
+            return "else"
+        if edit.form is Form.COUNT_CALLS:
+            return str(_automatic().count_calls(self._counted[edit.function]))
+        assert edit.reading
+        if edit.form is Form.BIND:
+            mark = "" if self.margin else " &"
+            return str(_automatic().bind(edit.bindings, edit.reading.code, edit.target, mark))
+        assert edit.watched
+        point, index = edit.watched.point or Point(), self._watched[edit.watched]
+        codes = self._coordinates(point, edit.watched.function)
+        routine = "diag_auto_number" if edit.reading.is_in_simd else "diag_auto"
+        return str(_automatic().probe(routine, index, point.axes, codes, edit.reading))
 
     def _coordinates(self, point: Point, function: Function | None) -> list[str]:
         codes = [on_one_line(code or "") for code in point]
@@ -136,11 +180,6 @@ class Emitter:
             return codes
         call_count = _automatic().call_count(self._counted[function])
         return [re.sub(rf"(?i)\b{CALL_COUNT}\b", call_count, code) for code in codes]
-
-    def _growth(self, codes: Iterable[str]) -> dict[str, int]:
-        names = (name for code in codes for name in NAME.findall(code))
-        unseen = _UNSEEN_MACRO * bool(self.margin)
-        return {n: self._macro_sizes.get(n, unseen) for n in names if not n.startswith("diag_")}
 
     def probe(self, placed: PlacedProbe, indent: str) -> str:
         probe, call, function = placed.probe, placed.site.call, placed.surroundings.function
@@ -168,8 +207,8 @@ class Emitter:
                 in_main_program=function is not None and "program" in function.qualifiers,
                 reads_selectors=self._must_read_selectors(placed.site.start),
             )
-        growth = self._growth(placed.code())
-        return self._laid_out(text, indent.expandtabs(4).removeprefix(self.margin), growth)
+        indent = indent.expandtabs(4).removeprefix(self.margin)
+        return self._layout.of(self._for_offset(text, placed.site.start), indent, placed.code())
 
     def _must_read_selectors(self, offset: int) -> bool:
         """Whether they may have been defined anew since they were last read."""
@@ -179,44 +218,6 @@ class Emitter:
                 return False
         self._selectors_read.append(offset)
         return True
-
-    def _laid_out(self, text: str, indent: str, growth: dict[str, int]) -> str:
-        """Free-form text, in the file's own form and with no line too long.
-
-        Room is left for each name to grow as a macro, since fixed form drops what passes column 72.
-        """
-        indent = self.margin + indent[: _FIXED_INDENT if self.margin else _FREE_INDENT]
-        width = (_FIXED_WIDTH if self.margin else _FREE_WIDTH) - len(indent)
-        continuation = f"\n     &{indent[6:]}  " if self.margin else f"&\n{indent}      &"
-        lines = []
-        for line in text.split("\n"):
-            if line.lstrip().startswith(("#", "!")) or not line:
-                lines.append(line.lstrip() if self.margin else line)
-            else:
-                lines.append(indent + continuation.join(_broken(line, width, growth)))
-        return "\n".join(lines).replace(_FORCED_BREAK, continuation)
-
-
-def _broken(line: str, width: int, growth: dict[str, int]) -> Iterator[str]:
-    def fits(text: str) -> bool:
-        return len(text) + sum(growth.get(name, 0) for name in NAME.findall(text)) <= width
-
-    # Cut at blanks if that will do, then around operands, since a macro's call must stay whole.
-    pieces = [line]
-    for pattern in _PHRASE, _OPERAND:
-        pieces = [
-            part for each in pieces for part in ([each] if fits(each) else pattern.findall(each))
-        ]
-    pieces = [
-        part for each in pieces for part in ([each] if len(each) <= width else _TOKEN.findall(each))
-    ]
-    current = ""
-    for piece in pieces:
-        if current.strip() and not fits(current + piece):
-            yield current
-            current = ""
-        current += piece
-    yield current
 
 
 def _automatic() -> Any:

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 from diaggen.emit import c
 from diaggen.emit.writer import Insertion, Writer
-from diaggen.lang.c.program import CProgram
 from diaggen.lang.edits import Edit
 from diaggen.lang.model import Place, Program
 from diaggen.lang.placing import PlacedProbe
-from diaggen.options import Build, Options
+from diaggen.options import Options
 from diaggen.probes import Runtime, Site
-from diaggen.source.text import LINE_END
 from diaggen.source.traced import Traced
 
 
@@ -45,33 +43,6 @@ def _emitter_class(options: Options) -> Callable[..., _Emitter]:
     return fortran.Emitter
 
 
-def _runtime_offset(
-    text: str, program: Program, changes: Sequence[Site | Insertion], build: Build
-) -> int:
-    """After the preamble, unless that holds automatic probes or a header that may have some."""
-    ends = [program.preamble_end]
-    if isinstance(program, CProgram):
-        if build.guests and any(
-            d.word == "include" for d in program.directives_between(0, ends[0])
-        ):
-            ends = []
-        ends += _ends_of_includes(text, program, build.leading_headers)
-    first = next((each.start for each in changes if isinstance(each, Insertion)), len(text))
-    end = max((each for each in ends if each <= first), default=0)
-    return min([end, *(each.start for each in changes[:1])])
-
-
-def _ends_of_includes(text: str, program: CProgram, headers: Collection[str]) -> Iterator[int]:
-    """The start of the line after each of those, and after the conditionals around it."""
-    is_pending = False
-    for directive in program.directives if headers else ():
-        is_pending |= directive.word == "include" and any(h in directive.rest for h in headers)
-        if is_pending and not program.conditionals.at(directive.start):
-            is_pending = False
-            line_end = LINE_END.match(text, directive.end)
-            yield line_end.end() if line_end else directive.end
-
-
 def generate(
     text: Traced,
     sites: Sequence[Site],
@@ -81,7 +52,8 @@ def generate(
     options: Options,
     newline: str,
 ) -> Output:
-    modern, build = options.style == "modern", options.build or Build()
+    modern = options.style == "modern"
+    is_runtime_apart = options.build is not None and options.lang == "c"  # it precedes the source
     live = [each for each in probes if each.surroundings.place is not Place.COMMENT]
     placed = {each.site.start: each for each in live}
     new_emitter = _emitter_class(options) if sites or edits else c.Emitter
@@ -93,9 +65,10 @@ def generate(
     changes.sort(key=lambda each: each.start)
     code: dict[int, str] = {}
     copied = 0
-    needs_runtime = modern and (placed or edits or build.guests)
-    if needs_runtime and not (runtimes or options.fragment or build.is_included):
-        copied = _runtime_offset(text, program, changes, build)
+    if modern and (placed or edits) and not (runtimes or options.fragment or is_runtime_apart):
+        # After the preamble, unless that holds automatic probes.
+        first = next((each.start for each in changes if isinstance(each, Insertion)), len(text))
+        copied = min(program.preamble_end if program.preamble_end <= first else 0, changes[0].start)
         writer.copy(0, copied)
         writer.runtime(emitter.runtime(), copied)
 
@@ -115,5 +88,5 @@ def generate(
             writer.inline(code[start], change.call.position())
     writer.copy(copied, len(text))
     return Output(
-        writer.result(), code, emitter.wrapped, emitter.table() if build.is_included else ""
+        writer.result(), code, emitter.wrapped, emitter.table() if is_runtime_apart else ""
     )

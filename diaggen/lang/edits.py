@@ -36,6 +36,9 @@ class Form(Enum):
     THEN = auto()  # makes a construct of a one-line IF
     ELSE = auto()
     END_IF = auto()
+    BIND = auto()  # takes the place of a target, and names its subscripts first
+    UNLABEL = auto()  # takes the label off a loop's last statement
+    LABEL = auto()  # and gives it to a `continue` after the probe
 
 
 class Sweep(NamedTuple):
@@ -51,11 +54,24 @@ class Sweep(NamedTuple):
         return f"diag_n{self.dimension}"
 
 
+class Reading(NamedTuple):
+    """How a Fortran probe comes by its value."""
+
+    code: str
+    sweeps: tuple[Sweep, ...] = ()
+    is_bound: bool = False  # whether a BIND has come before the statement
+    test: str = ""  # the function that says whether `variable` has storage, if it may have none
+    variable: str = ""
+    array: str = ""  # what the compiler is to prove an array, if it might be a function
+    is_in_simd: bool = False
+
+
 class Edit(NamedTuple):
     form: Form
     start: int
     end: int  # in C the text up to here is wrapped, and in Fortran it is replaced
     watched: Watched | None = None
-    target: str = ""  # the code that reads the value
-    sweeps: tuple[Sweep, ...] = ()
+    target: str = ""
+    reading: Reading | None = None
+    bindings: tuple[tuple[str, str], ...] = ()  # each name, with the code that it stands for
     function: Function | None = None  # whose calls are counted

@@ -59,6 +59,10 @@ class Pragma(NamedTuple):
         return self.is_like(_MARKS_ROUTINE)
 
     @property
+    def vectorises(self) -> bool:
+        return self.is_like(r"omp [a-z ]*(?:simd|loop)\b")
+
+    @property
     def has_no_default(self) -> bool:
         return self.is_like(r"omp .*\bdefault ?\( ?none")
 

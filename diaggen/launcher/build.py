@@ -1,209 +1,178 @@
-"""Runs the compiler on expanded copies. A file that builds without probes still builds."""
+"""Compiles a command's sources as they are, and then with probes.
+
+The first run gives the messages, the depfiles and each kernel's registers. The second replaces
+only the code, and if the compiler refuses it, the first one's code is what remains.
+"""
 
 from __future__ import annotations
 
 import os
 import re
-import signal
-import subprocess
-import sys
-import tempfile
-from collections import defaultdict
+from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 
-from diaggen.compilers import flags_for
-from diaggen.depfile import escaped
-from diaggen.errors import DiaggenError, file_error
-from diaggen.front.auto import REFUSED
-from diaggen.launcher.command import Command, Request
-from diaggen.launcher.copies import Copies
-from diaggen.launcher.search import Search
-from diaggen.source.diagnostics import Code, Diagnostic
-from diaggen.source.text import decode, encode
+from diaggen.errors import DiaggenError
+from diaggen.front.auto.tallies import refused_statements
+from diaggen.launcher.command import Command
+from diaggen.launcher.compilation import Compilation
+from diaggen.launcher.expansions import Expansions, ProbedFile
+from diaggen.launcher.option_table import Role
+from diaggen.launcher.processes import Result, relay, run, say, warn
+from diaggen.launcher.registers import REPORT_FLAG, REPORT_LINE, Registers
+from diaggen.launcher.request import Request
+from diaggen.launcher.units import Unit
+from diaggen.source.diagnostics import Diagnostic
+from diaggen.source.text import decode
 
-_Result = subprocess.CompletedProcess[bytes]
+# A file and a line, as gcc, clang, flang and nvcc's front end name them.
 _PLACE = re.compile(
-    r"^\s*(?:.*? from |.*? at line (\d+) of )?([^\s:(][^:(\n]*)(?:[:(](\d+)|$)", re.M
+    r"^\s*(?:.*? from |.*? at line (\d+) of )?([^\s:(][^:(\n]*)(?:[:(](\d+)|$)", re.MULTILINE
 )
-_OWN_MODULE = r"diag_[0-9a-f]{8}"
-_MOST_TRIES = 4
-_REPLACED = {
-    "-fpreprocessed": "-cpp",
-    "-nocpp": "-cpp",
-    "f95": "f95-cpp-input",
-    "f77": "f77-cpp-input",
-    "-std=f95": "-std=f2008",
-    "-std=f2003": "-std=f2008",
-}
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
+_ASKS_FOR_REPORT = re.compile(r"(?:ptxas\S*[ =](?:\S+,)?-(?:v|-verbose)|-res(?:ource)?-usage)\b")
+_MOST_TRIES = 6
+_LINES_SHOWN = 12
 
 
-def build(request: Request, command: Command, search: Search) -> tuple[int | None, set[str]]:
-    """The status, or None if the command is to run as it is; and the globs that matched."""
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+def build(
+    request: Request, command: Command, units: list[Unit], scratch: str, link_flags: list[str]
+) -> int | None:
+    """The status, or None if the command is to run as it is."""
     try:
-        with tempfile.TemporaryDirectory(prefix="diaggen-") as folder:
-            attempt = _Build(request, command, search, folder)
-            return attempt.run(), attempt.matched
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT, set()
-    except OSError as cause:
-        raise file_error("use", cause.filename or command.words[0], cause) from None
+        return _Build(request, command, units, scratch, link_flags).run()
+    except (KeyboardInterrupt, SystemExit):
+        # Or Make would take an object with no probes for up to date.
+        for path in filter(os.path.isfile, command.outputs):
+            with suppress(OSError):
+                os.unlink(path)
+        raise
 
 
 class _Build:
-    def __init__(self, request: Request, command: Command, search: Search, folder: str) -> None:
+    def __init__(
+        self,
+        request: Request,
+        command: Command,
+        units: list[Unit],
+        scratch: str,
+        link_flags: list[str],
+    ) -> None:
         self._request = request
         self._command = command
-        self._search = search
-        self._folder = folder
-        self._refused: dict[str, set[int]] = defaultdict(set)
-        self._copies = self._expand()
-        self.matched = {glob for each in self._copies.values() for glob in each.matched}
-
-    def _expand(self) -> dict[int, Copies]:
-        shared = self._request, self._command, self._search, self._refused
-        return {
-            index: Copies(source, os.path.join(self._folder, str(index)), *shared)
-            for index, source in self._command.sources.items()
-        }
+        self._units = units
+        self._scratch = scratch
+        self._link_flags = link_flags
+        self._refusals: Counter[tuple[str, int]] = Counter()  # by file and line
+        self._expansions = Expansions(request, command, units, self._refusals)
+        self._registers = Registers(b"")
 
     def run(self) -> int | None:
-        findings = dict.fromkeys(d for each in self._copies.values() for d in each.diagnostics)
-        _say("".join(f"{found}\n" for found in findings))
-        if any(found.severity == "error" for found in findings):
+        expansions = self._expansions
+        _tell(expansions.diagnostics)
+        if any(found.severity == "error" for found in expansions.diagnostics):
             return 1
-        sources = self._command.sources.values()
-        has_probes = any(each.expansions for each in self._copies.values())
-        if not has_probes and not any(self._search.wants_flags(each.path) for each in sources):
+        uses_recorder = any(unit.uses_recorder for unit in self._units)
+        has_notes = any(unit.checks_globs or unit.announces_launches for unit in self._units)
+        if expansions.files or uses_recorder:
+            self._refuse_what_cannot_work()
+        elif not (expansions.matched or has_notes):
             return None
-        self._refuse_what_cannot_work()
-        probed = self._compile()
-        if not probed.returncode:
-            return self._relay(probed)
-        bare = _run(self._request.words)
-        if not bare.returncode:
-            self._compile_what_can_be()
-        return self._relay(bare)
+
+        bare = self._compile_bare()
+        probed = self._compile(expansions.files)
+        if bare.returncode:  # a source may rely on the flags that come with probes
+            return relay(bare if probed.returncode else probed)
+        if probed.returncode:
+            probed = self._compile_what_can_be(probed, uses_recorder)
+        # Only what ptxas reports, and any output that is piped, are of the code with probes.
+        if _ASKS_FOR_REPORT.search(" ".join(w for a in self._command.arguments for w in a.words)):
+            bare.stderr += b"".join(REPORT_LINE.findall(probed.stderr))
+        if self._command.outputs in (["-"], ["/dev/stdout"]):
+            bare.stdout = probed.stdout
+        return relay(bare)
 
     def _refuse_what_cannot_work(self) -> None:
         """Or the file would be built with no probes, and only a warning."""
-        if self._command.is_cuda_under_nvhpc:
+        command = self._command
+        if command.is_cuda_under_nvhpc:
             raise DiaggenError("probes do not work in CUDA under nvc++; compile it with nvcc")
-        if self._command.is_hip and "print" not in self._request.sets:
+        if command.is_hip and self._request.records:
             raise DiaggenError("HIP cannot record; give `diaggen cc --print` for hipcc")
+        if command.stage is Role.DEVICE_MODULE and self._request.records:
+            warn("device code that is loaded as a module cannot record; give `diaggen cc --print`")
+        for option in command.having(Role.TOO_HARD):
+            warn(f"a header that is found through {option.name} is not traced")
 
-    def _compile_what_can_be(self) -> None:
-        """Takes the probes off each statement that the compiler names, until it is content."""
-        for _ in range(_MOST_TRIES):
-            done = self._compile("-w")  # the user has had the bare file's warnings
-            if not done.returncode:
-                _say("".join(f"{found}\n" for found in self._refusals()))
-                return
-            if not self._refuse_lines_in(self._in_users_terms(done.stdout + done.stderr)):
-                break
-            self._copies = self._expand()
-        _run(self._request.words)
-        names = ", ".join(source.path for source in self._command.sources.values())
-        said = self._in_users_terms(done.stdout + done.stderr).splitlines()[:12]
-        _say(f"diaggen: warning: {names} is compiled as it is, and not traced. With probes:\n")
-        _say("".join(f"    {line}\n" for line in said))
-
-    def _refuse_lines_in(self, messages: str) -> bool:
-        before = sum(map(len, self._refused.values()))
-        for line, file, other in _PLACE.findall(messages):
-            if line or other:
-                self._refused[file].add(int(line or other))
-        return sum(map(len, self._refused.values())) > before
-
-    def _refusals(self) -> list[Diagnostic]:
-        expansions = (e for each in self._copies.values() for e in each.expansions.values())
-        skipped = (each for e in expansions for tally in e.tallies for each in tally.skipped)
-        return [
-            position.diagnose(Code.NOT_TRACED, f"this statement is not traced: {reason}")
-            for position, reason in skipped
-            if reason == REFUSED
-        ]
-
-    def _compile(self, *extra: str) -> _Result:
-        command, words = self._command, list(self._command.words)
-        has_fortran = any(source.lang != "c" for source in command.sources.values())
-        for index, copies in self._copies.items():
-            words[index] = copies.path
-        beside = [f"-I{os.path.dirname(each.path) or '.'}" for each in command.sources.values()]
-        compiler = "nvcc" if command.runs("nvcc") else "gfortran" if has_fortran else "gcc"
-        compiler = "hipcc" if command.is_hip else compiler
-        flags = flags_for(self._request.sets, compiler)
-        if has_fortran:  # a source's own folder is searched first
-            first = next((n for n, word in enumerate(words) if word.startswith("-I")), len(words))
-            words[first:first] = beside
-            words = [_REPLACED.get(word, word) for word in words]
-        elif compiler != "nvcc":  # so that an object does not name the temporary folder
-            flags += [f"-ffile-prefix-map={old}={new}" for old, new in self._folders().items()]
-        try:
-            done = _run([*words, *flags, *extra])
-        finally:
-            self._remove_own_modules()
-        if not done.returncode:
-            self._mend_depfiles()
+    def _compile_bare(self) -> Result:
+        if not self._command.runs("nvcc") or not any(
+            map(self._command.is_cuda, self._command.sources)
+        ):
+            return run(self._request.words)
+        done = run([*self._request.words, REPORT_FLAG])
+        self._registers = Registers(done.stderr)
+        done.stderr = REPORT_LINE.sub(b"", done.stderr)
         return done
 
-    def _remove_own_modules(self) -> None:
-        """Nothing else uses them, and they would lie among the user's."""
-        texts = (e.text for each in self._copies.values() for e in each.expansions.values())
-        names = {
-            name for text in texts for name in re.findall(rf"DIAG_MODULE ({_OWN_MODULE})", text)
-        }
-        for folder in {self._command.value("-J") or ".", "."} if names else ():
-            for name in names:
-                for path in Path(folder).glob(f"{name}.*mod*"):
-                    path.unlink()
+    def _compile(self, files: list[ProbedFile]) -> Result:
+        parts = self._request, self._command, self._units, self._expansions
+        compilation = Compilation(*parts, files, self._scratch)
+        done = compilation.run(self._registers, self._link_flags)
+        for header in compilation.unreached_headers() if not done.returncode else ():
+            cause = "the compiler finds it by a way that its command line does not show"
+            warn(f"{header} is not traced, since {cause}; name its folder with -I")
+        return done
 
-    def _mend_depfiles(self) -> None:
-        command = self._command
-        paths = command.values.get("-MF", [])
-        if not paths and {"-MD", "-MMD"} & set(command.words):
-            named = [os.path.basename(source.path) for source in command.sources.values()]
-            paths = [os.path.splitext(each)[0] + ".d" for each in command.values.get("-o", named)]
-        for path in paths:
-            with suppress(FileNotFoundError), open(path, "r+b") as file:
-                text = decode(file.read())
-                for copy, original in self._originals():
-                    text = text.replace(escaped(copy), escaped(original))
-                text = re.sub(rf"(?m)^\S*{_OWN_MODULE}\.mod:$|\S*{_OWN_MODULE}\.mod ?", "", text)
-                file.seek(0)
-                file.write(encode(text))
-                file.truncate()
+    def _compile_what_can_be(self, first: Result, uses_recorder: bool) -> Result:
+        """Takes the probes off each statement that the compiler names, until it is content."""
+        had_probes, done = bool(self._expansions.files), first
+        too_old = self._too_old_a_language()
+        for _ in range(0 if too_old else _MOST_TRIES):
+            if not self._take_off_probes(_plain(done)):
+                break
+            done = self._compile(self._expansions.files)
+            if not done.returncode:
+                _tell(
+                    refused_statements(
+                        t for f in self._expansions.files for t in f.expansion.tallies
+                    )
+                )
+                return done
+        if had_probes or uses_recorder:
+            names = ", ".join(source.path for source in self._command.sources)
+            shown = (f"    {line}" for line in _plain(first).splitlines()[:_LINES_SHOWN])
+            cause = too_old or "\n".join(["with probes:", *shown])
+            warn(f"{names} is compiled as it is, and not traced; {cause}")
+        # The notes keep a glob from being blamed at the link for what has just been explained.
+        if not had_probes or (done := self._compile([])).returncode:
+            done = run(self._request.words)
+        return done
 
-    def _folders(self) -> dict[str, str]:
-        pairs = (pair for each in self._copies.values() for pair in each.originals.items())
-        return {
-            os.path.join(os.path.dirname(copy), ""): os.path.join(os.path.dirname(original), "")
-            for copy, original in pairs
-        }
+    def _take_off_probes(self, messages: str) -> bool:
+        """Says whether that has changed anything, and has left some."""
+        places = _PLACE.findall(messages)
+        self._refusals.update(
+            {(file, int(line or other)) for line, file, other in places if line or other}
+        )
+        before = [each.expansion.text for each in self._expansions.files]
+        self._expansions = Expansions(self._request, self._command, self._units, self._refusals)
+        after = [each.expansion.text for each in self._expansions.files]
+        return len(after) == len(before) and after != before
 
-    def _originals(self) -> list[tuple[str, str]]:
-        """What the path of each copy stands for, and then that of each copy's folder."""
-        files = (pair for each in self._copies.values() for pair in each.originals.items())
-        return [*files, *self._folders().items()]
-
-    def _in_users_terms(self, output: bytes) -> str:
-        text = decode(output)
-        for copy, original in self._originals():
-            text = text.replace(copy, original)
-        return text
-
-    def _relay(self, done: _Result) -> int:
-        sys.stdout.buffer.write(done.stdout)
-        _say(self._in_users_terms(done.stderr))
-        return done.returncode if done.returncode >= 0 else 128 - done.returncode
+    def _too_old_a_language(self) -> str:
+        for unit in self._units:
+            macros = unit.preprocessing.macros if unit.source.lang == "c" else None
+            if macros and macros.get("__cplusplus") == ["__cplusplus 199711L"]:
+                return "probes need C++11 or later"
+            if macros and "__cplusplus" not in macros and "__STDC_VERSION__" not in macros:
+                return "probes need C99 or later"
+        return ""
 
 
-def _run(words: list[str]) -> _Result:
-    # Make's job server is in inherited descriptors.
-    return subprocess.run(words, capture_output=True, close_fds=False)
+def _plain(done: Result) -> str:
+    return _COLOUR.sub("", decode(done.stdout + done.stderr))
 
 
-def _say(text: str) -> None:
-    sys.stderr.buffer.write(encode(text))
-    sys.stderr.buffer.flush()
+def _tell(findings: Iterable[Diagnostic]) -> None:
+    for found in dict.fromkeys(findings):
+        say(str(found))

@@ -1,152 +1,150 @@
-"""The two halves of the command line: diaggen's options, and the compiler's."""
+"""What a compiler's command line says about its sources and outputs. Nothing in it is refused."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
+from itertools import takewhile
 
-from diaggen.errors import DiaggenError
 from diaggen.languages import LANGUAGES
+from diaggen.launcher.arguments import Argument, as_response_file, read_arguments, unfolded
+from diaggen.launcher.option_table import FOLDER_VARIABLES, Role
 
-USAGE = "diaggen cc [--auto GLOB] [--point SPEC] [--print] [--exact] COMPILER [ARGUMENT]..."
-# Those whose value may be the next word. Any other word that starts with a dash is passed on.
-_TAKE_A_VALUE = frozenset(
-    """-o -x -I -D -U -J -L -l -include -imacros -isystem -iquote -idirafter -isysroot -MF -MT -MQ
-    -Xlinker -Xpreprocessor -Xassembler -Xclang -Xcompiler -Xptxas -ccbin -odir -optf -module
-    -module-dir --output-file --include-path --pre-include --system-include --define-macro --x
-    --options-file --dependency-output --compiler-options""".split()
-)
-_SYNONYMS = {
-    "--output-file": "-o",
-    "--include-path": "-I",
-    "--define-macro": "-D",
-    "--dependency-output": "-MF",
-    "--options-file": "-optf",
-    "--x": "-x",
-    "-module-dir": "-J",
-    "-module": "-J",
-}
-_JOINED = ("-iquote", "-MF", "-I", "-D", "-J", "-o", "-x")
-_ONLY_PREPROCESS = frozenset("-E -M -MM --preprocess --generate-dependencies".split())
-_DO_NOT_LINK = frozenset(
-    """-c -S -dc -dw -dlink -ptx -cubin -fatbin -cuda -lib -shared -fsyntax-only --compile
-    --device-c --device-link --ptx --cubin --fatbin --shared""".split()
-)
-_LANGUAGE_NAMES = {"c": "c", "c++": "c", "cu": "c", "cuda": "c", "hip": "c", "f77": "fortran-fixed"}
-_FORMS = {"-ffree-form": "fortran", "-ffixed-form": "fortran-fixed"}
+_STAGES = (Role.NO_CODE, Role.DEVICE_MODULE, Role.ASSEMBLY, Role.OBJECT, Role.LIBRARY_LINK)
+_C_LANGUAGES = ("c", "c++", "cu", "cuda", "hip")
+_LINKED_SUFFIXES = (".o", ".obj", ".a", ".so")
+_LONGEST_LINE = 30_000  # characters, beyond which the arguments go in a response file
 
 
-class Request:
-    def __init__(self, arguments: list[str]) -> None:
-        self.globs: list[str] = []
-        self.point: str | None = None
-        self.sets = ["trace"]  # of flags
-        self.words = list(arguments)
-        while self.words and self.words[0].startswith("-"):
-            self._take_option(*self.words.pop(0).partition("="))
-        if not self.words:
-            raise DiaggenError(f"name a compiler: {USAGE}")
+class Input:
+    """A source that the command compiles."""
 
-    def _take_option(self, name: str, equals: str, value: str) -> None:
-        if name in ("--auto", "--point") and (equals or self.words):
-            value = value if equals else self.words.pop(0)
-            if name == "--auto":
-                self.globs.append(value)
-            else:
-                self.point = value
-        elif name == "--print" and not equals:
-            self.sets[0] = "print"
-        elif name == "--exact" and not equals:
-            self.sets.append("exact")
-        elif name != "--":
-            raise DiaggenError(f"cannot use {name} here: {USAGE}")
-
-
-class Source:
-    def __init__(self, path: str, lang: str) -> None:
-        self.path = path
+    def __init__(self, argument: Argument, lang: str, named_language: str) -> None:
+        self.argument = argument
+        self.path = argument.value
         self.lang = lang
+        self.named_language = named_language  # by -x
 
 
 class Command:
-    """What a compiler's arguments say about its sources. Nothing in them is refused."""
-
     def __init__(self, words: list[str]) -> None:
-        self.words = [part for word in words for part in _unfolded(word)]
-        self.sources: dict[int, Source] = {}  # by the index of its word
-        self.objects: list[str] = []
-        self.values: dict[str, list[str]] = {}
-        self._read(self.words)
-        for path in ",".join(self.values.get("-optf", [])).split(","):
-            self._read(["", *_words_in(path)], finds_inputs=False)
-        if not _ONLY_PREPROCESS.isdisjoint(self.words):
-            self.sources, self.objects = {}, []
+        # The compiler, with any other launchers before it.
+        self.program = [words[0], *takewhile(_is_program, words[1:])]
+        self.arguments = read_arguments(list(unfolded(words[len(self.program) :])))
+        roles = {each.role for each in self.arguments}
+        # None if it goes on to link a program.
+        self.stage = next((role for role in _STAGES if role in roles), None)
+        self.sources = [] if self.stage is Role.NO_CODE else self._find_sources()
 
     def runs(self, compiler: str) -> bool:
-        """It may follow another launcher."""
-        return any(os.path.basename(word).startswith(compiler) for word in self.words[:2])
+        return any(compiler in os.path.basename(word) for word in self.program)
 
-    @property
-    def is_hip(self) -> bool:
-        suffixes = (os.path.splitext(source.path)[1] for source in self.sources.values())
-        return self.runs("hipcc") or self.value("-x") == "hip" or ".hip" in suffixes
+    def having(self, *roles: Role) -> list[Argument]:
+        return [each for each in self.arguments if each.role in roles]
 
-    @property
-    def is_cuda_under_nvhpc(self) -> bool:
-        has_cuda = any(word.endswith(".cu") or word.startswith("-cuda") for word in self.words)
-        return has_cuda and self.runs("nvc++")
+    def value(self, role: Role) -> str | None:
+        return next((each.value for each in reversed(self.having(role))), None)
+
+    def parts_of(self, argument: Argument) -> list[str]:
+        """nvcc takes a list wherever the others take one name."""
+        is_list = self.runs("nvcc") and not argument.carrier
+        return argument.value.split(",") if is_list else [argument.value]
+
+    def values(self, *roles: Role) -> list[str]:
+        return [part for each in self.having(*roles) for part in self.parts_of(each)]
+
+    def folders(self, quoted: bool = True) -> list[str]:
+        """Those that it names for headers, in the order in which they are searched."""
+        listed = (os.environ[name] for name in FOLDER_VARIABLES if os.environ.get(name))
+        return [
+            *(self.values(Role.QUOTE_FOLDER) if quoted else ()),
+            *self.values(Role.FOLDER),
+            *(folder or "." for each in listed for folder in each.split(os.pathsep)),
+            *self.values(Role.LATE_FOLDER),
+        ]
 
     @property
     def links(self) -> bool:
-        return bool(self.sources or self.objects) and _DO_NOT_LINK.isdisjoint(self.words)
+        return self.stage in (None, Role.LIBRARY_LINK) and bool(self.having(Role.INPUT))
 
-    def value(self, option: str) -> str | None:
-        return self.values.get(option, [None])[-1]
+    @property
+    def outputs(self) -> list[str]:
+        """The objects, or the program, as far as that can be told."""
+        if output := self.value(Role.OUTPUT):
+            return [output]
+        if self.stage is Role.OBJECT:
+            return [self.object_of(source) for source in self.sources]
+        return ["a.out"] if self.links else []
 
-    def _read(self, words: list[str], finds_inputs: bool = True) -> None:
-        index = 1
-        while index < len(words):
-            word = words[index]
-            name, equals, value = word.partition("=")
-            if word in _TAKE_A_VALUE:
-                index += 1
-                self._note(word, "".join(words[index : index + 1]))
-            elif equals and name in _TAKE_A_VALUE:
-                self._note(name, value)
-            elif word.startswith(_JOINED):
-                name = next(each for each in _JOINED if word.startswith(each))
-                self._note(name, word[len(name) :])
-            elif word.startswith(("-Wp,-MD,", "-Wp,-MMD,")):
-                self._note("-MF", word.split(",")[2])
-            elif finds_inputs and not word.startswith("-"):
-                self._note_input(index, word)
-            index += 1
+    def object_of(self, source: Input) -> str:
+        return self.value(Role.OUTPUT) or os.path.splitext(os.path.basename(source.path))[0] + ".o"
 
-    def _note(self, option: str, value: str) -> None:
-        self.values.setdefault(_SYNONYMS.get(option, option), []).append(value)
+    def is_cuda(self, source: Input) -> bool:
+        return source.named_language in ("cu", "cuda") or source.path.endswith(".cu")
 
-    def _note_input(self, index: int, path: str) -> None:
+    @property
+    def is_hip(self) -> bool:
+        named = (
+            each.named_language == "hip" or each.path.endswith(".hip") for each in self.sources
+        )
+        return self.runs("hipcc") or any(named)
+
+    @property
+    def is_cuda_under_nvhpc(self) -> bool:
+        asks = any(each.name.startswith("-cuda") for each in self.arguments)
+        return self.runs("nvc++") and (asks or any(map(self.is_cuda, self.sources)))
+
+    def is_preprocessed(self, source: Input) -> bool:
+        if source.lang == "c":
+            return True
+        if asked := self.having(Role.PREPROCESS, Role.DO_NOT_PREPROCESS):
+            return asked[-1].role is Role.PREPROCESS
+        if source.named_language:
+            return source.named_language.endswith("-cpp-input")
+        suffix = os.path.splitext(source.path)[1]
+        return suffix.isupper() or suffix == ".fpp"
+
+    def line(self, arguments: Iterable[Argument], more: Iterable[str], scratch: str) -> list[str]:
+        """The same compiler with other arguments. A response file goes in the folder `scratch`."""
+        words = [*(word for each in arguments for word in each.words), *more]
+        if sum(map(len, words)) < _LONGEST_LINE:
+            return [*self.program, *words]
+        path = os.path.join(scratch, "arguments")
+        with open(path, "wb") as file:
+            file.write(as_response_file(words))
+        return [*self.program, f"--options-file={path}" if self.runs("nvcc") else f"@{path}"]
+
+    def _find_sources(self) -> list[Input]:
+        # nvcc's -x holds for every input, and the others' for those that follow it.
+        named = (self.value(Role.LANGUAGE) or "") if self.runs("nvcc") else ""
+        sources = []
+        for each in self.having(Role.LANGUAGE, Role.INPUT):
+            if each.role is Role.LANGUAGE:
+                named = "" if each.value == "none" else each.value
+            elif lang := self._language_of(each.value, named):
+                sources.append(Input(each, lang, named))
+        return sources
+
+    def _language_of(self, path: str, named: str) -> str | None:
         suffix = os.path.splitext(path)[1].lower()
-        if suffix in (".o", ".obj", ".a", ".so"):
-            self.objects.append(path)
-        elif suffix in LANGUAGES and os.path.isfile(path):
-            named = (self.value("-x") or "").removesuffix("-cpp-input")
-            lang = _LANGUAGE_NAMES.get(named, LANGUAGES[suffix])
-            forms = [_FORMS[word] for word in self.words if word in _FORMS and lang != "c"]
-            self.sources[index] = Source(path, forms[-1] if forms else lang)
+        lang = LANGUAGES.get(suffix)
+        if suffix in _LINKED_SUFFIXES or not (path == "-" or os.path.isfile(path)):
+            return None
+        if named in _C_LANGUAGES or (not named and lang == "c"):
+            return "c"
+        if named.startswith("f77"):
+            lang = "fortran-fixed"
+        elif named.startswith("f95"):
+            lang = "fortran-fixed" if lang == "fortran-fixed" else "fortran"
+        elif named.islower():
+            return None  # a header to precompile, or assembly. Intel's -xAVX names no language
+        if lang and (forms := self.having(Role.FREE_FORM, Role.FIXED_FORM)):
+            return "fortran" if forms[-1].role is Role.FREE_FORM else "fortran-fixed"
+        return lang
 
 
-def _unfolded(word: str) -> list[str]:
-    """A response file's words, or else the word itself."""
-    return (word.startswith("@") and _words_in(word[1:])) or [word]
-
-
-def _words_in(path: str) -> list[str]:
-    if not os.path.isfile(path):
-        return []
-    import shlex
-
-    try:
-        with open(path, "rb") as file:
-            return shlex.split(os.fsdecode(file.read()))
-    except (OSError, ValueError):
-        return []  # the compiler will say what is wrong with it
+def _is_program(word: str) -> bool:
+    """Whether a word before any option is the compiler that a launcher or an interpreter runs."""
+    suffix = os.path.splitext(word)[1].lower()
+    is_input = suffix in LANGUAGES or suffix in (*_LINKED_SUFFIXES, ".s") or ".so." in word
+    return not (is_input or word.startswith(("-", "@")))

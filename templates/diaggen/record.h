@@ -38,9 +38,10 @@ __attribute__((weak)) void diag_record_step(int diag_step);
 
 #else
 #define DIAG_RECORDER
+#ifndef DIAG_BEFORE_HEADERS /* as `diaggen cc` puts it */
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/syscall.h>
+#endif
 #if defined(__cplusplus) && !defined(DIAG_RECORD_RUN)
 /* The recorder needs none of these, but programs rely on getting them from this header. */
 #include <errno.h>
@@ -67,14 +68,19 @@ extern "C++" {
 #endif
 #include "detail/record_system.h"
 #include "detail/record_state.h"
+#include "detail/record_sums.h"
 #include "detail/record_settings.h"
+#include "detail/record_naming.h"
 #include "detail/record_file.h"
+#include "detail/record_signals.h"
 #include "detail/record_sites.h"
 #include "detail/record_ring.h"
 #include "detail/record_host.h"
+#include "detail/record_silence.h"
 #include "detail/record_run.h"
 #ifdef __CUDACC__
 #include "detail/wait.h"
+#include "detail/record_launches.h"
 #include "detail/record_device.h"
 #include "detail/record_cuda.h"
 #endif

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import partial
 
 from diaggen.front import Draft
 from diaggen.front.auto.finder import Finder, Found
 from diaggen.front.auto.points import parse_point, point_error
+from diaggen.front.auto.tallies import REFUSED, Tally
+from diaggen.lang.c.macros import MacroUses
 from diaggen.lang.c.program import CProgram
 from diaggen.lang.edits import Edit
 from diaggen.lang.model import UNCLOSED, Function, Kind, Program, Statement
@@ -17,34 +18,6 @@ from diaggen.lang.placing import PlacedProbe, PointsInForce
 from diaggen.options import Options
 from diaggen.probes import CALL_COUNT, Auto, Point
 from diaggen.source.diagnostics import Code, Diagnostic
-from diaggen.source.text import Position
-
-REFUSED = "the compiler does not take it with a probe"
-
-
-@dataclass
-class Tally:
-    """What became of one function's statements."""
-
-    name: str
-    position: Position
-    probed: list[Position] = field(default_factory=list)
-    skipped: list[tuple[Position, str]] = field(default_factory=list)
-
-    def __str__(self) -> str:
-        counts = f"{len(self.probed)} of {len(self.probed) + len(self.skipped)} statements probed"
-        lines = [f"{_place(self.position)}: {self.name or 'a function with no name'}: {counts}"]
-        lines += [f"  {_place(position)}: skipped: {why}" for position, why in self.skipped]
-        return "\n".join(lines)
-
-    def shortfall(self) -> Diagnostic | None:
-        """A warning, if most of its statements have no probe."""
-        if len(self.skipped) <= len(self.probed):
-            return None
-        position, reason = self.skipped[0]
-        count = f"{len(self.skipped)} of the {len(self.probed) + len(self.skipped)} statements"
-        message = f"{count} of `{self.name}` are not traced, such as this: {reason}"
-        return position.diagnose(Code.NOT_TRACED, message, "`diaggen check --auto` lists them")
 
 
 class Automatic:
@@ -89,11 +62,21 @@ class Automatic:
 
     def _start_of(self, function: Function) -> int:
         """Where its automatic probes start, if it has any."""
+        if any(map(self._globs_of, function.lineage())):
+            return 0
+        return min(self._starts.get(each, UNCLOSED) for each in function.lineage())
+
+    def _globs_of(self, function: Function) -> set[str]:
         fold = str if isinstance(self._program, CProgram) else str.lower
-        names = [each.name for each in function.lineage() if not (each.is_lambda and each.parent)]
-        globs = {g for g in self._options.auto if any(fnmatchcase(n, fold(g)) for n in names)}
-        self.matched |= globs
-        return 0 if globs else min(self._starts.get(each, UNCLOSED) for each in function.lineage())
+        if (function.is_lambda and function.parent) or not self._is_compiled(function):
+            return set()
+        return {glob for glob in self._options.auto if fnmatchcase(function.name, fold(glob))}
+
+    def _is_compiled(self, function: Function) -> bool:
+        build = self._options.build
+        return not build or all(
+            map(build.may_define, self._program.macros_needed_at(function.body))
+        )
 
     def _finder(self, function: Function) -> Finder:
         function = function.outermost
@@ -104,6 +87,7 @@ class Automatic:
     def _read(self, outermost: Function) -> None:
         finder = self._finder(outermost)
         if outermost.end == UNCLOSED:
+            self.matched |= self._globs_of(outermost)
             # Each branch of an #if may open it, and then the body goes with one of those heads.
             namesakes = (each for each in self._program.functions if each.name == outermost.name)
             if not any(each.start < outermost.start < each.end < UNCLOSED for each in namesakes):
@@ -118,40 +102,45 @@ class Automatic:
                 starts[function] = self._start_of(function)
             if statement.start < starts[function] or _is_in_interface(statement):
                 continue
-            point = self._points.at(statement.start, function) or self._given_point
-            tally = self._tally(function)
-            found = list(finder.probes_of(statement, point))
-            reason = found and (self._obstacle(statement) or self._refusal(statement, found))
-            for each in found:
-                position = self._draft.text.position(each.offset)
-                if reason or each.reason:
-                    tally.skipped.append((position, reason or each.reason))
-                else:
-                    tally.probed.append(position)
-                    self.edits += each.edits
-                    self._note_point(point, function)
+            self._probe(statement, function, finder)
 
-    def _refusal(self, statement: Statement, found: list[Found]) -> str:
-        offsets = [
-            offset for each in found for edit in each.edits for offset in (edit.start, edit.end)
-        ]
+    def _probe(self, statement: Statement, function: Function, finder: Finder) -> None:
+        point = self._points.at(statement.start, function) or self._given_point
+        tally = self._tally(function)
+        found = list(finder.probes_of(statement, point))
+        reason = self._obstacle(statement) if found else ""
+        if not reason and (refusals := self._refusals_of(statement, found)):
+            others = list(finder.other_probes_of(statement, point)) if refusals == 1 else []
+            found, reason = others or found, "" if others else REFUSED
+        for each in found:
+            position = self._draft.text.position(each.offset)
+            if reason or each.reason:
+                tally.skipped.append((position, each.reason or reason))
+            else:
+                tally.probed.append(position)
+                self.edits += each.edits
+                self._note_point(point, function)
+
+    def _refusals_of(self, statement: Statement, found: list[Found]) -> int:
+        """How often the compiler has named a line that its probes are on."""
         build = self._options.build
-        if not build or not build.untraced_lines or not offsets:
-            return ""
-        first, last = (self._draft.text.position(at).line for at in (statement.start, max(offsets)))
-        lines = {self._draft.text.position(at).line for at in offsets}
-        lines.update(range(first, last + 1) if statement.kind is Kind.SIMPLE else [first])
-        is_refused = not lines.isdisjoint(build.untraced_lines)
-        return REFUSED * is_refused
+        offsets = [at for each in found for edit in each.edits for at in (edit.start, edit.end)]
+        if not build or not build.refusals or not offsets:
+            return 0
+        first, *rest = (self._draft.text.position(at) for at in (statement.start, *offsets))
+        lines = {each.line for each in (first, *rest)}
+        if statement.kind is Kind.SIMPLE:
+            lines.update(range(first.line, max(lines)))
+        return max(build.refusals.get((first.source.name, line), 0) for line in lines)
 
     def _tally(self, function: Function) -> Tally:
         while function.is_lambda and function.parent:
             function = function.parent
         if function not in self._tallies:
-            self._tallies[function] = Tally(
-                function.name, self._draft.text.position(function.start)
-            )
+            position, globs = self._draft.text.position(function.start), self._globs_of(function)
+            self._tallies[function] = Tally(function.name, position, globs)
             self.tallies.append(self._tallies[function])
+            self.matched |= globs
         return self._tallies[function]
 
     def _with_given_point(self, placed: PlacedProbe) -> PlacedProbe:
@@ -198,19 +187,17 @@ def _finder_maker(draft: Draft, program: Program, options: Options) -> Callable[
     if isinstance(program, CProgram):
         from diaggen.front.auto.c import CFinder
 
-        return partial(CFinder, draft, program)
+        macros = MacroUses(program.macros, (options.build and options.build.macros) or {})
+        tokens = program.tokens
+        stretches = filter(None, macros.quoted_in([token.text for token in tokens]))
+        quoted = [range(tokens[each[0]].start, tokens[each[-1]].end) for each in stretches]
+        return partial(CFinder, draft, program, macros, quoted)
     from diaggen.front.auto.fortran import FortranFinder
-    from diaggen.lang.fortran.effects import Effects
     from diaggen.lang.fortran.program import FortranProgram
 
     assert isinstance(program, FortranProgram)
-    effects = Effects(program, draft.text, options.include_dirs)
-    return partial(FortranFinder, draft.text, program, effects=effects)
+    return partial(FortranFinder, draft.text, program, options.build)
 
 
 def _is_in_interface(statement: Statement) -> bool:
     return any(each.keyword == "interface" for each in statement.lineage())
-
-
-def _place(position: Position) -> str:
-    return f"{position.source.name}:{position.line}"

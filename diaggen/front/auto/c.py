@@ -11,6 +11,7 @@ from itertools import pairwise
 from diaggen.front import Draft
 from diaggen.front.auto.finder import Finder, Found, Skip
 from diaggen.front.auto.points import History
+from diaggen.front.auto.tallies import LAMBDA, REFERENCE, STRUCT
 from diaggen.lang.c import assignments
 from diaggen.lang.c.assignments import STEPPING, WRITING, list_items, outer_indices
 from diaggen.lang.c.declarations import Declaration, Declarator, Locals, declarators, declared_by
@@ -26,6 +27,7 @@ from diaggen.lang.c.lexer import (
     split_at,
     words,
 )
+from diaggen.lang.c.macros import MacroUses
 from diaggen.lang.c.program import CProgram
 from diaggen.lang.edits import Edit, Form
 from diaggen.lang.model import VALUE_BLOCK, Function, Kind, Statement
@@ -40,7 +42,17 @@ _FROM_A_MACRO = "a macro holds part of it"
 
 
 class CFinder(Finder):
-    def __init__(self, draft: Draft, program: CProgram, function: Function) -> None:
+    def __init__(
+        self,
+        draft: Draft,
+        program: CProgram,
+        macros: MacroUses,
+        quoted: Sequence[range],
+        function: Function,
+    ) -> None:
+        """`quoted` has the stretches of the text that a macro turns into strings."""
+        self._macros = macros
+        self._quoted = [s for s in quoted if s.start < function.end and function.start < s.stop]
         self._text = draft.text
         self._site_starts = [site.start for site in draft.sites]
         self._program = program
@@ -75,6 +87,8 @@ class CFinder(Finder):
         if "constexpr" in statement.function.qualifiers and not statement.function.is_lambda:
             raise Skip("its function is constexpr")
         start, end = min(each.start for each in edits), max(each.end for each in edits)
+        if any(start in stretch for stretch in self._quoted):
+            raise Skip("a macro turns it into a string")
         if self._program.directives_between(min(start, statement.start), end):
             raise Skip("a directive cuts it")
         if bisect_left(self._site_starts, start) != bisect_left(self._site_starts, end):
@@ -186,7 +200,7 @@ class CFinder(Finder):
         code = [token.text for token in tokens]
         comma = 2 + len(split_at(code[2:-1], ",")[0])
         address, value = tokens[2:comma], tokens[comma + 1 : -1]
-        if not address or not value or not assignments.only_reads(code[2:comma]):
+        if not address or not value or not self._only_reads(code[2:comma]):
             raise Skip("its address cannot be read again")
         target = f"*({self._spelt(address)})"
         if code[2] == "&":
@@ -200,8 +214,11 @@ class CFinder(Finder):
         return [Edit(Form.REREAD, tokens[0].start, tokens[-1].end, watched, target)]
 
     def _is_macro_with(self, name: str, word: str) -> bool:
-        bodies = (macro.body for macro in self._program.macros.get(name, ()))
+        bodies = (macro.body for macro in self._macros.definitions(name))
         return any(body[n] == word for body in bodies for n in outer_indices(body))
+
+    def _only_reads(self, code: Sequence[str]) -> bool:
+        return assignments.only_reads(code) and assignments.only_reads(self._macros.behind(code))
 
     def _may_be_read_again(self, target: list[str], statement: Statement) -> bool:
         """Whether it has no operator that a class could have given a meaning."""
@@ -211,7 +228,7 @@ class CFinder(Finder):
         built_in = declarator.indirection.count("*") + len(declarator.extents)
         while steps and built_in and steps[0] in ("*", "[", "->"):
             steps, built_in = steps[1:], built_in - 1
-        return assignments.only_reads(target) and all(step == "." for step in steps)
+        return self._only_reads(target) and all(step == "." for step in steps)
 
     def _assignment(
         self, statement: Statement, tokens: list[Token], point: Point | None
@@ -224,13 +241,16 @@ class CFinder(Finder):
             operator = code[0] if code[0] in STEPPING else code[span.stop]
             if edits and any(word == "{" or self._is_macro_with(word, "{") for word in code):
                 raise Skip("a probe within its chain could end the life of a compound literal")
+            if "__COUNTER__" in (*target, *self._macros.behind(target)):
+                raise Skip("its target counts its own uses")
+            is_variable = is_local and assignments.is_variable(target) and self._only_reads(target)
             if edits:
                 form = Form.LINK
-            elif is_local and assignments.is_variable(target):
+            elif is_variable and len(target) == 1:
                 form = Form.REREAD
             elif code[-1] in STEPPING and span.stop == len(code) - 1:
                 form = Form.POSTFIX
-            elif operator != "=" and self._may_be_read_again(target, statement):
+            elif is_variable or (operator != "=" and self._may_be_read_again(target, statement)):
                 form = Form.UPDATE
             else:
                 form = Form.STORE
@@ -369,14 +389,14 @@ def _unreadable(declarator: Declarator, code: Sequence[str]) -> str:
     if declarator.extents:
         return "it fills an array"
     if "&" in declarator.indirection:
-        return "it binds a reference"
+        return REFERENCE
     if not _SET_ONCE.isdisjoint(declarator.specifiers):
         return "it is not set when the statement runs"
     if code[-1] == "}" and "=" in code and code[code.index("=") + 1] == "[":
-        return "it makes a lambda"
+        return LAMBDA
     is_record = not {"struct", "class", "union"}.isdisjoint(declarator.specifiers)
     is_number = not (TYPE_WORDS - QUALIFIERS).isdisjoint(declarator.specifiers)
-    return "it is a struct" * (is_record and not declarator.indirection and not is_number)
+    return STRUCT if is_record and not declarator.indirection and not is_number else ""
 
 
 def _leading_macros(code: Sequence[str]) -> int:

@@ -40,19 +40,27 @@ class Columns:
                 self._extents[subscript].add(entity.extents[dimension])
 
     def swept(
-        self, parts: list[Part], variables: Iterable[str], statement: FortranStatement
+        self,
+        parts: list[Part],
+        bound: list[Part],
+        variables: Iterable[str],
+        statement: FortranStatement,
     ) -> tuple[str, tuple[Sweep, ...]]:
-        """The target with a counter in each such dimension, and the loops for those."""
-        codes = [part.code for part in parts]
+        """The target with a counter in each such dimension, and the loops for those.
+
+        It judges by the `parts` as they were written, and makes its code from those in `bound`.
+        """
+        codes = [part.code for part in bound]
         for index, part in enumerate(parts):
             entity = self._program.entity(part.name, statement.parent) if not index else None
             extents = entity.extents if entity else ()
             rank = len(extents) if entity else self._ranks.get(part.name, 0)
-            subscripts = list(part.subscripts or [":"] * rank)
+            written = list(part.subscripts or [":"] * rank)
+            subscripts = list(bound[index].subscripts or written)
             array = "%".join([*codes[:index], part.code.partition("(")[0]])
             sweeps: list[Sweep] = []
             for variable in variables:
-                dimension = self._dimension_of(variable, part.name, subscripts, extents)
+                dimension = self._dimension_of(variable, part.name, written, extents)
                 bounds = [] if dimension is None else split_at(subscripts[dimension], ":")
                 if dimension is not None and len(bounds) > 1:
                     first, last, stride = (*bounds, "")[:3]

@@ -35,6 +35,10 @@ class Finder:
         """Nothing for a statement that stores and tests nothing."""
         raise NotImplementedError
 
+    def other_probes_of(self, statement: Statement, point: Point | None) -> Iterable[Found]:
+        """Another form to try, if the compiler has refused the first."""
+        return ()
+
     def opening(self, function: Function, counts_calls: bool) -> Iterator[Edit]:
         """What a function needs before its first probe."""
         raise NotImplementedError

@@ -11,11 +11,13 @@ from functools import cached_property
 
 from diaggen.front.auto.columns import COUNTING_LOOP, Columns
 from diaggen.front.auto.finder import Finder, Found, Skip
+from diaggen.front.auto.fortran_targets import Bound, Targets, may_be_call
 from diaggen.front.auto.points import History
-from diaggen.lang.edits import Edit, Form, Watched
-from diaggen.lang.fortran.effects import Effects
+from diaggen.front.auto.tallies import DERIVED_TYPE, TEXT
+from diaggen.lang.edits import Edit, Form, Reading, Watched
+from diaggen.lang.fortran.declarations import Entity
 from diaggen.lang.fortran.program import FortranProgram
-from diaggen.lang.fortran.references import closing, parts_of, split_at
+from diaggen.lang.fortran.references import Part, closing, parts_of, split_at
 from diaggen.lang.fortran.statements import FortranStatement
 from diaggen.lang.fortran.syntax import (
     NAME,
@@ -28,13 +30,16 @@ from diaggen.lang.fortran.syntax import (
     parse_expression,
 )
 from diaggen.lang.model import Function, Statement
+from diaggen.options import Build
 from diaggen.probes import EVERY, Point
 from diaggen.source.traced import Traced
 
 _IF = re.compile(r"(?:else\s*)?if\s*\(", re.IGNORECASE)
-_INQUIRY = r"(?i)(?:size|[lu]bound)\s*\(\s*[\w$%]+"
+_IF_CONDITION = re.compile(r"(?i)^(?:else\s*)?if\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)")
 _MASKED = re.compile(r"(?:where|forall) ?@ ?.+=.*")
-_IN_LINE = re.compile(r"""'[^']*'|"[^"]*"|!.*|[()'"]""")
+_IN_LINE = re.compile(r"""'[^']*'|"[^"]*"|!.*|[()='"]""")
+_LABEL = re.compile(r"[ \t]*(\d[\d \t]*)?")
+_MACRO_HEADING = re.compile(r"\s*[\w$]+(?:\([^)]*\))?")
 _REST_OF_LINE = re.compile(r";|[^\r\n]*")
 _PROCEDURES = [form.keyword for form in PROCEDURES]
 _CUT = "a directive cuts it"
@@ -42,35 +47,36 @@ _CUT = "a directive cuts it"
 
 class FortranFinder(Finder):
     def __init__(
-        self, text: Traced, program: FortranProgram, function: Function, effects: Effects
+        self, text: Traced, program: FortranProgram, build: Build | None, function: Function
     ) -> None:
         self._text = text
         self._program = program
+        self._build = build
         self._statements = program.between(function.start, function.end)
-        self._effects = effects
-        self._macros = {
-            each.macro: each.rest.split(each.macro, 1)[1]
-            for each in program.directives
-            if each.macro
-        }
+        self._macros = _macro_bodies(program, build)
+        self._targets = Targets(self._macros)
         self._histories: dict[tuple[str, Function], History] = {}
         self._columns: dict[Function, Columns] = {}
 
     def statements(self) -> Iterable[Statement]:
         return (each for each in self._statements if each.function)
 
-    def probes_of(self, statement: Statement, point: Point | None) -> Iterator[Found]:
+    def probes_of(
+        self, statement: Statement, point: Point | None, as_a_whole: bool = False
+    ) -> Iterator[Found]:
         assert isinstance(statement, FortranStatement)
         tests = self._tests_of(statement)
         try:
             if statement.keyword == "if":
                 edits = self._construct(statement, tests, point)
             elif tests:
-                yield from self._one_line_if(statement, point)
+                yield from self._one_line_if(statement, point, as_a_whole)
                 return
             elif not statement.keyword and not statement.declares and _assigns(statement.text):
                 self._check_whole(statement)
-                edits = [self._assignment(statement, statement.text, point)]
+                start = self._after_label(statement)
+                edits = self._assignment(statement, statement.text, start, point, as_a_whole)
+                edits = self._within_its_loop(statement, edits)
             elif not statement.keyword and _MASKED.fullmatch(outline(statement.text)):
                 raise Skip("it is masked by `where` or `forall`")
             else:
@@ -80,6 +86,13 @@ class FortranFinder(Finder):
             return
         yield Found(statement.start, edits)
         yield from (Found(clause.start, []) for clause in tests[1:])
+
+    def other_probes_of(self, statement: Statement, point: Point | None) -> Iterable[Found]:
+        """A target that did not prove to be an array may be a function that gives a pointer."""
+        edits = (edit for each in self.probes_of(statement, point) for edit in each.edits)
+        if any(edit.reading and edit.reading.array for edit in edits):
+            return self.probes_of(statement, point, as_a_whole=True)
+        return ()
 
     def _tests_of(self, statement: FortranStatement) -> list[FortranStatement]:
         if statement.keyword == "if":
@@ -94,10 +107,32 @@ class FortranFinder(Finder):
         branch_at = self._program.conditionals.at
         if branch_at(statement.start) is not branch_at(statement.pieces[-1].end - 1):
             raise Skip(_CUT)
-        if statement.ends_loop:
-            raise Skip("it is the labelled end of a loop")
+        if statement.ends_loop and self._is_jumped_to(statement):
+            raise Skip("it is the labelled end of a loop, and is jumped to")
         if "$" in self._text[self._line_start(statement.start) : statement.start]:
             raise Skip("it is compiled only with OpenMP")
+
+    def _after_label(self, statement: FortranStatement) -> int:
+        label = _LABEL.match(self._text, statement.start)
+        assert label
+        return label.end()
+
+    def _label_of(self, statement: FortranStatement) -> str:
+        return "".join(self._text[statement.start : self._after_label(statement)].split())
+
+    def _is_jumped_to(self, statement: FortranStatement) -> bool:
+        """A loop's own mention of its label is not in its text."""
+        label = int(self._label_of(statement) or 0)
+        jumps = (each.text for each in self._statements if not _assigns(each.text))
+        codes = (_IF_CONDITION.sub("", text) for text in jumps if not text.lower().startswith("do"))
+        return any(re.search(rf"(?i)(?:to|[\s,(=*&])0*{label}\b", code) for code in codes)
+
+    def _within_its_loop(self, statement: FortranStatement, edits: list[Edit]) -> list[Edit]:
+        """A statement that ends a loop by its label hands that on to one after its probe."""
+        if not statement.ends_loop:
+            return edits
+        label = Edit(Form.LABEL, *self._after(statement), target=self._label_of(statement))
+        return [Edit(Form.UNLABEL, statement.start, self._after_label(statement)), *edits, label]
 
     def _after(self, statement: FortranStatement) -> tuple[int, int]:
         """The stretch to replace with what is to follow it: a `;`, or nothing at its line's end."""
@@ -117,32 +152,81 @@ class FortranFinder(Finder):
         semicolon = self._text.rfind(";", start, offset)
         return (semicolon + 1, semicolon + 1) if semicolon >= 0 else (start, start)
 
-    def _assignment(self, statement: FortranStatement, text: str, point: Point | None) -> Edit:
+    def _assignment(
+        self,
+        statement: FortranStatement,
+        text: str,
+        start: int,
+        point: Point | None,
+        as_a_whole: bool,
+    ) -> list[Edit]:
+        """`text` is the assignment alone, which starts at the offset `start`."""
         target, value = split_at(text, "=")[:2]
         parts = parts_of(target)
         entity = self._program.entity(parts[0].name, statement.parent)
-        last = entity if len(parts) == 1 else None
-        if (last and last.type == "character") or value.startswith("''") or "''" in target:
-            raise Skip("it stores text")
-        if last and last.type == "type":
-            raise Skip("it stores a derived type")
-        arguments = parts[0].subscripts if entity is None and len(parts) == 1 else ()
-        if (
-            arguments
-            and all(map(NAME.fullmatch, arguments))
-            and self._is_first_executable(statement)
-        ):
-            raise Skip("it may be a statement function")
-        for subscript in (each for part in parts for each in part.subscripts):
-            self._check_subscript(subscript, parts[-1].name, statement)
+        self._check_stores_number(statement, parts, entity, value)
+        is_doubtful = may_be_call(parts, entity)
+        is_call = is_doubtful and len(parts) == 1 and parts[0].name in self._program.procedures
+        bound = self._targets.bound(parts, as_a_whole or is_call)
 
         watched = self.watched("%".join(part.name for part in parts), text, statement, point)
-        edit = Edit(Form.AFTER, *self._after(statement), watched, target)
-        if point and self._may_be_array(parts[0].name, target, statement):
-            edit = self._swept(statement, target, watched, point)
+        is_in_simd = _is_in_simd(statement)
+        reading = Reading(bound.code, is_bound=bool(bound.bindings), is_in_simd=is_in_simd)
+        if bound.parts[0].name == parts[0].name:
+            if is_doubtful and self._build:
+                reading = reading._replace(
+                    array=bound.code[: -len(bound.parts[-1].code)] + parts[-1].name
+                )
+            if not parts[-1].subscripts:
+                test = self._test_of_storage(entity if len(parts) == 1 else None, is_in_simd)
+                reading = reading._replace(test=test, variable=bound.code)
+            if point and self._may_be_array(parts[0].name, target, statement):
+                watched, reading = self._swept(statement, parts, bound, watched, reading, point)
         # gfortran would pass a function's result variable as if it were the function.
-        is_result = edit.target.lower() in self._procedure_names
-        return edit._replace(target=f"({edit.target})") if is_result else edit
+        if reading.code.lower() in self._procedure_names:
+            reading = Reading(f"({reading.code})", is_in_simd=is_in_simd)
+        probe = Edit(Form.AFTER, *self._after(statement), watched, reading=reading)
+        if not bound.bindings:
+            return [probe]
+        equals = self._equals_sign(statement, start)
+        return [
+            Edit(Form.BIND, start, equals, None, target, Reading(bound.code), bound.bindings),
+            probe,
+        ]
+
+    def _check_stores_number(
+        self, statement: FortranStatement, parts: list[Part], entity: Entity | None, value: str
+    ) -> None:
+        declared_type = entity.type if entity and len(parts) == 1 else ""
+        if declared_type == "character" or value.startswith("''"):
+            raise Skip(TEXT)
+        if declared_type == "type":
+            raise Skip(DERIVED_TYPE)
+        if any("''" in part.code for part in parts):
+            raise Skip("its subscript holds a string")
+        arguments = parts[0].subscripts if entity is None and len(parts) == 1 else ()
+        is_formula = arguments and all(map(NAME.fullmatch, arguments))
+        if is_formula and self._is_first_executable(statement):
+            raise Skip("it may be a statement function")
+
+    def _test_of_storage(self, entity: Entity | None, is_in_simd: bool) -> str:
+        """A defined assignment may leave its target with none."""
+        if entity:
+            tests = {"allocatable": "allocated", "pointer": "associated"}
+            return next((test for word, test in tests.items() if word in entity.attributes), "")
+        can_ask = self._build and self._build.takes_any_rank and not is_in_simd
+        return "diag_exists" if can_ask else ""
+
+    def _equals_sign(self, statement: FortranStatement, start: int) -> int:
+        depth = 0
+        for piece in statement.pieces:
+            for mark in _IN_LINE.finditer(self._text, max(start, piece.start), piece.end):
+                depth += (mark[0] == "(") - (mark[0] == ")")
+                if mark[0] == "=" and not depth:
+                    if self._program.has_directive_between(start, mark.start()):
+                        raise Skip(_CUT)
+                    return mark.start()
+        raise Skip(_CUT)
 
     @cached_property
     def _procedure_names(self) -> set[str]:
@@ -157,39 +241,30 @@ class FortranFinder(Finder):
         return ":" in target or not (is_element or is_number)
 
     def _swept(
-        self, statement: FortranStatement, target: str, watched: Watched, point: Point
-    ) -> Edit:
+        self,
+        statement: FortranStatement,
+        parts: list[Part],
+        bound: Bound,
+        watched: Watched,
+        reading: Reading,
+        point: Point,
+    ) -> tuple[Watched, Reading]:
         function = watched.function
         if function not in self._columns:
-            own = [each for each in self._statements if each.function is function]
-            self._columns[function] = Columns(self._program, own)
+            self._columns[function] = Columns(self._program, list(self._own(function)))
         names = dict.fromkeys(name for code in point if code for name in self.names_of(code))
-        target, sweeps = self._columns[function].swept(parts_of(target), names, statement)
+        code, sweeps = self._columns[function].swept(parts, bound.parts, names, statement)
         for sweep in sweeps:
             pattern = re.compile(rf"(?<![\w$%]){re.escape(sweep.variable)}(?![\w$])", re.IGNORECASE)
-            point = Point(*(code and pattern.sub(sweep.counter, code) for code in point))
+            point = Point(*(each and pattern.sub(sweep.counter, each) for each in point))
         watched = watched._replace(point=self.live_point(point, statement))
-        return Edit(Form.AFTER, *self._after(statement), watched, target, sweeps)
+        return watched, reading._replace(code=code, sweeps=sweeps)
 
-    def _check_subscript(self, subscript: str, array: str, statement: Statement) -> None:
-        """The probe evaluates it again."""
-        for name in NAME.findall(re.sub(_INQUIRY, "", subscript)):
-            entity = self._program.entity(name.lower(), statement.parent)
-            changed = self._program.entity(array, statement.parent)
-            may_alias = (
-                entity and "pointer" in entity.attributes and changed and changed.type == "integer"
-            )
-            if name.lower() == array or may_alias:
-                raise Skip("its subscript reads the array that it changes")
-            if re.search(r"\w\s*\(", self._macros.get(name, "")):
-                raise Skip(f"its subscript holds the macro `{name}`")
-        for bound in split_at(subscript, ":") if "(" in subscript else ():
-            node = parse_expression(bound) if bound else None
-            if callee := node and self._effects.first_unsafe_call(node, statement.parent):
-                raise Skip(f"its subscript calls `{callee}`, which may change something")
-
-    def _outcome(self, span: tuple[int, int], watched: Watched, holds: bool) -> Edit:
-        return Edit(Form.AFTER, *span, watched, ".true." if holds else ".false.")
+    def _outcome(
+        self, span: tuple[int, int], watched: Watched, holds: bool, statement: Statement
+    ) -> Edit:
+        reading = Reading(".true." if holds else ".false.", is_in_simd=_is_in_simd(statement))
+        return Edit(Form.AFTER, *span, watched, reading=reading)
 
     def _test(self, statement: FortranStatement, point: Point | None) -> Watched:
         text = statement.text
@@ -209,35 +284,40 @@ class FortranFinder(Finder):
             self._check_whole(each)
         watched = [self._test(each, point) for each in tests]
         edits = [
-            self._outcome(self._after(clause), test, holds=number == taken)
+            self._outcome(self._after(clause), test, number == taken, construct)
             for taken, clause in enumerate(clauses)
             for number, test in enumerate(watched[: taken + 1])
         ]
         if len(tests) == len(clauses):
             end = self._before(construct.closing)
-            edits += [Edit(Form.ELSE, *end), *(self._outcome(end, each, False) for each in watched)]
+            edits.append(Edit(Form.ELSE, *end))
+            edits += [self._outcome(end, each, False, construct) for each in watched]
         return edits
 
-    def _one_line_if(self, statement: FortranStatement, point: Point | None) -> Iterator[Found]:
+    def _one_line_if(
+        self, statement: FortranStatement, point: Point | None, as_a_whole: bool
+    ) -> Iterator[Found]:
         self._check_whole(statement)
         text = statement.text
         action = text[closing(text, text.index("(")) + 1 :].strip()
         if not action[:1].isalpha():
             raise Skip("it is an arithmetic IF")
         is_macro = not _assigns(action) and (node := parse(action)) and is_macro_like(node)
-        if is_macro or any(";" in self._macros.get(name, "") for name in NAME.findall(action)):
+        bodies = (body for name in NAME.findall(action) for body in self._macros.get(name, ()))
+        if is_macro or any(";" in body for body in bodies):
             raise Skip("a macro may hold more statements than the IF takes")
         start, end = self._gap_after_condition(statement)
         after, watched = self._after(statement), self._test(statement, point)
         stored = Found(end, [])
         try:
             if _assigns(action):
-                stored.edits.append(self._assignment(statement, action, point))
+                stored.edits.extend(self._assignment(statement, action, end, point, as_a_whole))
         except Skip as skip:
             stored = Found(end, [], str(skip))
-        opening = [Edit(Form.THEN, start, end), self._outcome((end, end), watched, True)]
-        ending = [Edit(Form.ELSE, *after), self._outcome(after, watched, False)]
-        yield Found(statement.start, [*opening, *stored.edits, *ending, Edit(Form.END_IF, *after)])
+        opening = [Edit(Form.THEN, start, end), self._outcome((end, end), watched, True, statement)]
+        ending = [Edit(Form.ELSE, *after), self._outcome(after, watched, False, statement)]
+        edits = [*opening, *stored.edits, *ending, Edit(Form.END_IF, *after)]
+        yield Found(statement.start, self._within_its_loop(statement, edits))
         if _assigns(action):
             yield stored._replace(edits=[])
 
@@ -334,7 +414,7 @@ class FortranFinder(Finder):
         history = History()
         for statement in self._own(function):
             loop = COUNTING_LOOP.fullmatch(statement.text) if statement.keyword == "do" else None
-            if loop and loop[1].lower() == name:
+            if (loop and loop[1].lower() == name) or _counts_concurrently(statement, name):
                 history.loops.append(statement)
             elif not statement.keyword and split_at(statement.text, "=")[0].lower() == name:
                 history.settings.append(statement)
@@ -351,6 +431,25 @@ class FortranFinder(Finder):
         is_outer = own is None and not history.settings and name in self._names[function]
         history.is_set_on_entry = is_argument or is_constant or (is_outer and not history.loops)
         return history
+
+
+def _macro_bodies(program: FortranProgram, build: Build | None) -> dict[str, list[str]]:
+    definitions = [each.rest for each in program.directives if each.word == "define"]
+    definitions += [each for some in ((build and build.macros) or {}).values() for each in some]
+    bodies: dict[str, list[str]] = {}
+    for each in definitions:
+        if heading := _MACRO_HEADING.match(each):
+            bodies.setdefault(NAME.findall(each)[0], []).append(each[heading.end() :])
+    return bodies
+
+
+def _is_in_simd(statement: Statement) -> bool:
+    return any(pragma.vectorises for each in statement.lineage() for pragma in each.pragmas)
+
+
+def _counts_concurrently(loop: FortranStatement, name: str) -> bool:
+    counter = rf"(?i)[(,:]\s*{re.escape(name)}\s*=(?!=)"
+    return loop.keyword == "do concurrent" and re.search(counter, loop.text) is not None
 
 
 def _tests(loop: Statement, name: str) -> bool:

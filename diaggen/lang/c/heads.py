@@ -38,6 +38,17 @@ def may_start_lambda(head: list[str]) -> bool:
     return not (is_name(last) or last in TYPE_WORDS or last in (SQUARE, ">", "*", "&", "delete"))
 
 
+def ends_in_macro_lambda(head: list[str], is_argument: bool) -> bool:
+    """Whether a brace after it follows the like of `f(n, MY_LAMBDA(int i)`, as no other can."""
+    if ROUND not in head or "new" in head:
+        return False
+    brackets = len(head) - 1 - head[::-1].index(ROUND)
+    before, after = head[:brackets], head[brackets + 1 :]
+    is_heading = not after or after[0] in ("mutable", "noexcept", "->")
+    is_operand = before[-2:-1] == ["="] or (is_argument and len(before) == 1)
+    return is_heading and is_operand and is_name(before[-1]) and before[-1] != "decltype"
+
+
 def is_label(head: list[str]) -> bool:
     """Whether a `:` after it, in a function, ends a label."""
     return head.count("?") <= head.count(":") and RECORD_WORDS.isdisjoint(head)

@@ -41,7 +41,10 @@ KEYWORDS = TYPE_WORDS.union(
     STATEMENT_WORDS,
     "sizeof static extern register inline typedef new delete".split(),
 )
-ATTRIBUTES = frozenset("__attribute__ __align__ alignas __launch_bounds__ __declspec".split())
+ATTRIBUTES = frozenset(
+    """__attribute__ __align__ alignas __declspec __launch_bounds__ __maxnreg__ __cluster_dims__
+    __block_size__""".split()
+)
 ASSIGNING = frozenset("= += -= *= /= %= &= |= ^= <<= >>=".split())
 MEMBER_ACCESS = (".", "->", "::")
 CLOSER = {"(": ")", "[": "]", "{": "}"}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from diaggen.lang.c.conditionals import Conditionals, Directive
@@ -11,7 +11,7 @@ from diaggen.lang.c.lexer import STATEMENT_WORDS, closing, split_at, words
 
 _HEADING = re.compile(r"\s*[\w$]+(?:\(([^)]*)\))?")
 _PASTING = re.compile(r"\s*##\s*")
-_STRINGISED = re.compile(r"#\s*\w+")
+_STRINGISED = re.compile(r"#\s*(\w+)")
 _STRUCTURE = STATEMENT_WORDS.union(("{", "}", ";", "_Pragma", "try", "catch", "constexpr"))
 _MOST_STEPS = 2000  # for one use of a macro
 
@@ -19,18 +19,24 @@ _MOST_STEPS = 2000  # for one use of a macro
 class Macro(NamedTuple):
     parameters: tuple[str, ...] | None  # None if it takes no brackets
     body: tuple[str, ...]
+    quoted: frozenset[str]  # the parameters that it turns into strings
 
     @classmethod
     def defined_by(cls, directive: Directive) -> Macro:
-        heading = _HEADING.match(directive.rest)
+        return cls.of(directive.rest)
+
+    @classmethod
+    def of(cls, definition: str) -> Macro:
+        heading = _HEADING.match(definition)
         assert heading
         # What # and ## make is a string or a name, and which one does not matter here.
-        body = _STRINGISED.sub('""', _PASTING.sub("", directive.rest[heading.end() :]))
+        pasted = _PASTING.sub("", definition[heading.end() :])
+        body, quoted = _STRINGISED.sub('""', pasted), frozenset(_STRINGISED.findall(pasted))
         parameters = None
         if heading[1] is not None:
             listed = re.sub(r"(?<![\w$])\.\.\.", "__VA_ARGS__", heading[1])
             parameters = tuple(re.findall(r"[\w$]+", listed))
-        return cls(parameters, words(body.replace("#", " ")))
+        return cls(parameters, words(body.replace("#", " ")), quoted)
 
     def substituted(self, arguments: Sequence[str]) -> list[str]:
         """Its body, given what stands between the brackets of a call."""
@@ -75,6 +81,58 @@ def definitions(directives: Iterable[Directive]) -> dict[str, list[Macro]]:
         if directive.word == "define" and directive.macro:
             found.setdefault(directive.macro, []).append(Macro.defined_by(directive))
     return found
+
+
+class MacroUses:
+    """What may become of code, by any definition that the file or its headers give a macro."""
+
+    def __init__(self, own: Mapping[str, list[Macro]], others: Mapping[str, Sequence[str]]) -> None:
+        self._own = own
+        self._others = others  # not yet parsed, since there are thousands
+        self._quotes: dict[tuple[str, int], bool] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._own or name in self._others
+
+    def definitions(self, name: str) -> list[Macro]:
+        return [*self._own.get(name, ()), *map(Macro.of, self._others.get(name, ()))]
+
+    def behind(self, code: Iterable[str]) -> list[str]:
+        """The bodies of the macros in some code, and of those in them."""
+        found: list[str] = []
+        names = [word for word in dict.fromkeys(code) if word in self]
+        for name in names:
+            for macro in self.definitions(name):
+                found += [*macro.body, ";"]
+                names += [w for w in dict.fromkeys(macro.body) if w in self and w not in names]
+        return found
+
+    def quoted_in(self, code: Sequence[str]) -> Iterator[range]:
+        """The stretches of some code that a macro turns into strings."""
+        for index, word in enumerate(code[:-1]):
+            if code[index + 1] == "(" and word in self:
+                start = index + 2
+                for number, argument in enumerate(
+                    split_at(code[start : closing(code, index + 1)], ",")
+                ):
+                    if self._is_quoted(word, number):
+                        yield range(start, start + len(argument))
+                    start += len(argument) + 1
+
+    def _is_quoted(self, name: str, number: int) -> bool:
+        if (name, number) not in self._quotes:
+            self._quotes[name, number] = False  # for a macro that names itself
+            self._quotes[name, number] = any(
+                self._quotes_argument(each, number) for each in self.definitions(name)
+            )
+        return self._quotes[name, number]
+
+    def _quotes_argument(self, macro: Macro, number: int) -> bool:
+        if not macro.parameters:  # it may be another's name
+            return any(self._is_quoted(word, number) for word in macro.body[-1:])
+        parameter = macro.parameters[min(number, len(macro.parameters) - 1)]
+        passed_on = (macro.body[n] for stretch in self.quoted_in(macro.body) for n in stretch)
+        return parameter in macro.quoted or parameter in passed_on
 
 
 class ShapingMacros:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from operator import attrgetter
 
@@ -36,9 +36,16 @@ _start = attrgetter("start")
 
 
 class CProgram(Program):
-    def __init__(self, text: str, offsets: Sequence[int] = (), fragment: bool = False) -> None:
-        """`offsets`, in order, are those whose surroundings are wanted."""
+    def __init__(
+        self,
+        text: str,
+        offsets: Sequence[int] = (),
+        fragment: bool = False,
+        obeys: Callable[[str], bool] = lambda _: True,
+    ) -> None:
+        """`offsets`, in order, are those whose surroundings are wanted. `obeys` sifts pragmas."""
         super().__init__()
+        self.obeys = obeys
         everything = lex(text)
         self.tokens = [token for token in everything if token.kind not in ("comment", "directive")]
         self.directives = [
@@ -198,7 +205,7 @@ class _Reading:
             self._macros.follow(directive)
         elif readers and directive.word == "pragma":
             pragma = Pragma.of(_without_comments(directive.rest), directive.start)
-            for reader in readers:
+            for reader in readers if self._program.obeys(pragma.text) else ():
                 reader.pragma(pragma)
         elif readers and directive.word == "include":
             self._in_preamble = False

@@ -55,6 +55,7 @@ class _Scope:
     start: int = 0
     pragmas: tuple[Pragma, ...] = ()
     captures: int | None = None  # where a lambda may have started
+    last_bracket: int = 0  # where its last `(` is
     doubt: str = ""  # what hides whether a statement has begun
     may_be_function: bool = False  # a macro may have opened one among these declarations
 
@@ -329,6 +330,8 @@ class StatementReader:
             scope.start = token.start
         if token.text == "[" and self._previous != "[" and heads.may_start_lambda(scope.head):
             scope.captures = token.start
+        elif token.text == "(":
+            scope.last_bracket = token.start
         inner = _Scope(_Holds.EXPRESSIONS, token.text, scope.construct, scope.function)
         self._scopes.append(inner)
 
@@ -336,6 +339,13 @@ class StatementReader:
         scope = self._scopes[-1]
         if scope.holds is _Holds.CONDITION:
             scope.holds = _Holds.BODY
+        is_operand = scope.holds is _Holds.EXPRESSIONS and scope.opener == "("
+        if (
+            scope.function
+            and scope.captures is None
+            and heads.ends_in_macro_lambda(scope.head, is_operand)
+        ):
+            scope.captures = scope.last_bracket
         kind = self._brace_kind(scope)
         keyword = VALUE_BLOCK if self._previous == "(" and kind is Kind.BLOCK else "{"
         if kind is Kind.SCOPE:

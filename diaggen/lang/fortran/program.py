@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from operator import attrgetter
@@ -23,11 +23,17 @@ _start = attrgetter("start")
 
 class FortranProgram(Program):
     def __init__(
-        self, text: str, offsets: Sequence[int], fragment: bool = False, fixed_form: bool = False
+        self,
+        text: str,
+        offsets: Sequence[int],
+        fragment: bool = False,
+        fixed_form: bool = False,
+        obeys: Callable[[str], bool] = lambda _: True,
     ) -> None:
-        """`offsets`, in order, are those whose surroundings are wanted."""
+        """`offsets`, in order, are those whose surroundings are wanted. `obeys` sifts pragmas."""
         super().__init__()
         lines = Lines(text, offsets, fixed_form)
+        lines.events = [e for e in lines.events if not isinstance(e, Pragma) or obeys(e.text)]
         self.fixed_form = fixed_form
         self.free_form_line = lines.free_form_line
         self.directives = [event for event in lines.events if isinstance(event, Directive)]

@@ -1,9 +1,9 @@
 /* Part of diaggen/record.h: the host's side of the GPU. Callers hold `control`, not the lock.
  * No error is read with cudaGetLastError, which would take it from the program. */
-DIAG_LIBC(int, pthread_create, (unsigned long *, const void *, void *(*)(void *), void *))
-DIAG_LIBC(int, pthread_detach, (unsigned long))
-DIAG_LIBC(int, dladdr, (const void *, const char **))
-DIAG_LIBC(void *, dlopen, (const char *, int))
+/* Before glibc 2.34 these are not in libc, but CUDA's runtime has loaded their libraries. */
+DIAG_OPTIONAL(int, pthread_create, (unsigned long *, const void *, void *(*)(void *), void *))
+DIAG_OPTIONAL(int, dladdr, (const void *, const char **))
+DIAG_OPTIONAL(void *, dlopen, (const char *, int))
 
 struct diag_gpu {
     int device, has_faulted, has_warned_of_another;
@@ -22,7 +22,7 @@ DIAG_LOCAL void diag_require(cudaError_t status) {
 
 DIAG_LOCAL void diag_note_gpu_fault(const char *when, const char *reason) {
     char text[300];
-    snprintf(text, sizeof text, "%s%s", when, reason);
+    diag_c_snprintf(text, sizeof text, "%s%s", when, reason);
     diag_lock();
     if (diag_core()->ring) diag_sweep(diag_core()->ring);
     diag_note_fault(text);
@@ -68,7 +68,7 @@ private:
 DIAG_LOCAL void diag_reset_counters() {
     const diag_recorder *core = diag_core();
     diag_lock();
-    const diag_counters fresh = {unsigned(core->ring->tail), core->ring->mailbox->limit, 0};
+    const diag_counters fresh = {unsigned(core->ring->tail), core->ring->mailbox->limit, 0, 0};
     diag_unlock();
     diag_require(diag_copy(core->gpu->view.counters, &fresh, sizeof fresh));
 }
@@ -192,41 +192,60 @@ DIAG_RARE void diag_at_cuda_exit() {
 DIAG_LOCAL void diag_start_draining() {
     const int lazy_and_only_if_loaded_and_for_ever = 0x1005;
     const char *library[4] = {};
-    if (diag_c_dladdr((const void *)&diag_keep_draining, library))
+    const int no_such_call = 38;
+    if (diag_c_dladdr && diag_c_dladdr((const void *)&diag_keep_draining, library))
         diag_c_dlopen(library[0], lazy_and_only_if_loaded_and_for_ever);
     unsigned long thread;
     diag_lock(); /* which blocks the signals */
-    const int error = diag_c_pthread_create(&thread, nullptr, diag_keep_draining, nullptr);
+    const int error = diag_c_pthread_create
+                          ? diag_c_pthread_create(&thread, nullptr, diag_keep_draining, nullptr)
+                          : no_such_call;
     diag_unlock();
-    if (error) diag_cannot_write(diag_core()->file->name, diag_c_strerror(error));
-    diag_c_pthread_detach(thread);
+    if (!error) return;
+    diag_say("cannot start a thread to record the GPU: %s", diag_c_strerror(error));
+    diag_stop();
 }
 
-DIAG_RARE void diag_start_gpu() {
+/* Without waiting for it: a kernel that is running may be waiting for the next launch. */
+DIAG_LOCAL cudaError_t diag_state_of_device() {
+    const diag_outside_capture allowed;
+    size_t unused_bytes, all_bytes;
+    return cudaMemGetInfo(&unused_bytes, &all_bytes);
+}
+
+DIAG_RARE void diag_start_gpu();
+
+DIAG_RARE void diag_adopt_gpu(cudaError_t (*check_device)()) {
     diag_recorder *core = diag_core();
     int devices = 0;
-    if (core->gpu) {
-        if (core->gpu->has_faulted || diag_current_device() == core->gpu->device) return;
-        diag_say("cannot record on GPU %d after GPU %d: use one process for each GPU",
-                 diag_current_device(), core->gpu->device);
-        diag_stop();
-    }
     if (cudaGetDeviceCount(&devices) != cudaSuccess || !devices) return; /* the host still can */
     diag_lock();
     core->gpu = (diag_gpu *)diag_allocate(sizeof(diag_gpu));
+    diag_claim_faults_after_mpi();
     diag_unlock();
     core->gpu->device = diag_current_device();
     core->start_gpu = diag_start_gpu;
     core->wait_for_gpu = diag_wait_for_gpu;
     core->update_gpu = diag_update_gpu;
     for (int thread = 0; thread < 2; thread++) diag_start_draining();
-    const cudaError_t status = diag_wait_for_device();
+    const cudaError_t status = check_device();
     core->gpu->has_faulted = status != cudaSuccess;
     if (core->gpu->has_faulted)
         diag_note_gpu_fault("the GPU failed before recording began: ", cudaGetErrorString(status));
     /* Registered after CUDA's own handler, this one runs while CUDA still works. */
     atexit(diag_at_cuda_exit);
     diag_update_gpu();
+}
+
+DIAG_RARE void diag_start_gpu() {
+    const diag_gpu *gpu = diag_core()->gpu;
+    if (!gpu) {
+        diag_adopt_gpu(diag_wait_for_device);
+    } else if (!gpu->has_faulted && diag_current_device() != gpu->device) {
+        diag_say("cannot record on GPU %d after GPU %d: use one process for each GPU",
+                 diag_current_device(), gpu->device);
+        diag_stop();
+    }
 }
 
 /* Under `flags trace` nothing has said when the program has chosen its GPU, and a library that is
@@ -237,7 +256,7 @@ DIAG_RARE void diag_before_launch() {
     diag_c_pthread_mutex_lock(&core->control);
     diag_gpu *gpu = core->gpu;
     if (!gpu) {
-        diag_start_gpu();
+        diag_adopt_gpu(diag_state_of_device);
     } else if (diag_current_device() != gpu->device) {
         if (!gpu->has_warned_of_another++)
             diag_note_gpu_fault("a kernel ran on a second GPU; ", "use one process for each GPU");
@@ -249,23 +268,22 @@ DIAG_RARE void diag_before_launch() {
     diag_c_pthread_mutex_unlock(&core->control);
 }
 
-/* nvcc gives each kernel of this file a stub, which asks for its <<<>>> and then launches it. The
- * names below send that call through diag_before_launch. */
-extern "C" cudaError_t __cudaPopCallConfiguration(dim3 *, dim3 *, size_t *, void *)
-    __asm__("diag_pop_configuration_2");
-extern "C" cudaError_t diag_cuda_pop_configuration(dim3 *, dim3 *, size_t *, void *)
-    __asm__("__cudaPopCallConfiguration");
-extern "C" __attribute__((weak, visibility("hidden"))) cudaError_t
-__cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared_bytes, void *stream) {
-    diag_before_launch();
-    return diag_cuda_pop_configuration(grid, block, shared_bytes, stream);
+/* A file that was built only for other GPUs has no symbols on this one, and no kernel that can run.
+ * That error is not the program's. */
+DIAG_LOCAL cudaError_t diag_finish_symbol_copy(cudaError_t status, cudaError_t earlier) {
+    const bool is_absent = status == cudaErrorNoKernelImageForDevice
+                           || status == cudaErrorUnsupportedPtxVersion
+                           || status == cudaErrorInvalidPtx || status == cudaErrorInvalidSymbol;
+    if (is_absent && earlier == cudaSuccess) cudaGetLastError();
+    if (is_absent) return cudaSuccess;
+    return status == cudaSuccess ? cudaStreamSynchronize(diag_core()->gpu->stream) : status;
 }
 
 template <class Symbol> static int diag_publish_symbol(const Symbol &symbol, const void *value) {
-    const cudaStream_t stream = diag_core()->gpu->stream;
-    const cudaError_t status =
-        cudaMemcpyToSymbolAsync(symbol, value, sizeof symbol, 0, cudaMemcpyHostToDevice, stream);
-    return status == cudaSuccess ? cudaStreamSynchronize(stream) : status;
+    const cudaError_t earlier = cudaPeekAtLastError();
+    const cudaError_t status = cudaMemcpyToSymbolAsync(
+        symbol, value, sizeof symbol, 0, cudaMemcpyHostToDevice, diag_core()->gpu->stream);
+    return diag_finish_symbol_copy(status, earlier);
 }
 
 /* While its library is loaded, this has a symbol of that library kept up to date. */
@@ -280,6 +298,9 @@ public:
         *table_ = {core->device_tables, publish, diag_place_sites(sites, count)};
         core->device_tables = table_;
         core->has_new_tables = 1;
+        listener_ = (diag_launch_listener *)diag_allocate(sizeof *listener_);
+        *listener_ = {core->listeners, diag_before_launch};
+        DIAG_STORE(core->listeners, listener_);
         if (!core->start_gpu && !core->gpu) core->start_gpu = diag_start_gpu;
         diag_unlock();
         diag_c_pthread_mutex_unlock(&core->control);
@@ -289,12 +310,14 @@ public:
         diag_recorder *core = diag_core();
         diag_c_pthread_mutex_lock(&core->control);
         table_->publish = nullptr;
+        listener_->before_launch = nullptr;
         if (!core->gpu && core->start_gpu == diag_start_gpu) core->start_gpu = nullptr;
         diag_c_pthread_mutex_unlock(&core->control);
     }
 
 private:
     diag_device_table *table_;
+    diag_launch_listener *listener_;
 };
 
 /* Notices, the first time, whether a probe has fired with nowhere to send its record. */
@@ -303,14 +326,16 @@ static int diag_publish_view(const diag_device_table *, const void *view) {
     diag_recorder *core = diag_core();
     unsigned came_early = 0;
     if (!has_looked) {
-        cudaMemcpyFromSymbolAsync(&came_early, diag_came_early, sizeof came_early, 0,
-                                  cudaMemcpyDeviceToHost, core->gpu->stream);
-        cudaStreamSynchronize(core->gpu->stream);
+        const cudaError_t earlier = cudaPeekAtLastError();
+        const cudaError_t status =
+            cudaMemcpyFromSymbolAsync(&came_early, diag_came_early, sizeof came_early, 0,
+                                      cudaMemcpyDeviceToHost, core->gpu->stream);
+        diag_finish_symbol_copy(status, earlier);
     }
     has_looked = true;
     if (came_early && !core->is_whole_run) DIAG_STORE(core->ran_outside, 1);
     if (came_early && core->is_whole_run)
-        diag_note_gpu_fault("a kernel ran before the first <<<>>>; ", DIAG_START_THE_GPU);
+        diag_note_gpu_fault("a kernel ran before any launch was seen; ", DIAG_START_THE_GPU);
     return diag_publish_symbol(diag_device_view, view);
 }
 static const diag_subscription diag_view_subscription(diag_publish_view, nullptr, 0);

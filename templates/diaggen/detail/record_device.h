@@ -5,7 +5,7 @@
 struct diag_counters {
     unsigned head;  /* the next slot to give out */
     unsigned limit; /* a copy of the mailbox's */
-    unsigned has_given_up;
+    unsigned has_given_up, met_other_type;
 };
 
 struct diag_view {

@@ -98,15 +98,15 @@ DIAG_LOCAL int diag_is_ours(const diag_file *file, const diag_header *ours, int 
 
 /* A pipe or a device cannot be mapped, so it gets its records at the end. */
 DIAG_LOCAL void diag_spool(diag_file *file) {
-    FILE *spool = tmpfile();
+    void *spool = diag_c_tmpfile();
     file->pipe = diag_open(file->path, DIAG_O_WRONLY);
     diag_close(file->descriptor);
     if (!spool || DIAG_SYSTEM(write, file->pipe, DIAG_MAGIC, 8L) != 8)
         diag_cannot_write(file->name, diag_c_strerror(DIAG_ERRNO));
     char name[32];
-    snprintf(name, sizeof name, "/proc/self/fd/%d", diag_c_fileno(spool));
+    diag_c_snprintf(name, sizeof name, "/proc/self/fd/%d", diag_c_fileno(spool));
     file->descriptor = diag_open(name, DIAG_O_RDWR);
-    fclose(spool);
+    diag_c_fclose(spool);
 }
 
 /* Says whether it could. Safe in a signal handler. */
@@ -127,17 +127,42 @@ DIAG_LOCAL int diag_send_spool(diag_file *file) {
     return 1;
 }
 
-DIAG_LOCAL void diag_open_file(diag_file *file, int was_open) {
+/* Only a plain file can be mapped. */
+DIAG_LOCAL int diag_is_stream(int descriptor) {
+    void *page = diag_map(NULL, 1, DIAG_MAP_SHARED, descriptor, 0);
+    if (page) diag_c_munmap(page, 1);
+    return !page;
+}
+
+/* Whether to leave a file to the process that has it. A program that never asked to record, such as
+ * a worker that loads a library, must not be stopped. Ranks that share a name are a mistake. */
+DIAG_LOCAL int diag_may_step_aside(const diag_file *file) {
+    diag_header held;
+    if (!diag_core()->is_whole_run || diag_core()->is_forked) return 0;
+    const int is_whole = diag_c_pread(file->descriptor, &held, sizeof held, 0) == (long)sizeof held;
+    return diag_rank() < 0 || (is_whole && held.rank == diag_rank());
+}
+
+/* Gives 0 if it has stepped aside. */
+DIAG_LOCAL int diag_open_file(diag_file *file, int was_open) {
     const int seek_to_end = 2;
     file->pipe = -1;
     file->descriptor = diag_open(file->path, DIAG_O_RDWR | DIAG_O_CREAT);
     if (file->descriptor < 0) diag_cannot_write(file->name, diag_c_strerror(DIAG_ERRNO));
     /* It is never cut to nothing, since ext4 would then make each close start to write it out. */
-    const long size = diag_c_lseek(file->descriptor, 0, seek_to_end), least = sizeof(diag_header);
-    if (diag_c_ftruncate(file->descriptor, size ? size : least)) {
+    const long least = sizeof(diag_header);
+    const int is_held = DIAG_SYSTEM(flock, file->descriptor, DIAG_LOCK_NOW)
+                        && DIAG_ERRNO == DIAG_EWOULDBLOCK;
+    const long size = diag_c_lseek(file->descriptor, 0, seek_to_end);
+    /* Its holder may be writing to it, so its size is left alone. */
+    if (is_held ? diag_is_stream(file->descriptor)
+                : diag_c_ftruncate(file->descriptor, size ? size : least)) {
         diag_spool(file);
-    } else if (DIAG_SYSTEM(flock, file->descriptor, DIAG_LOCK_NOW)
-               && DIAG_ERRNO == DIAG_EWOULDBLOCK) {
+    } else if (is_held) {
+        if (diag_may_step_aside(file)) {
+            diag_close(file->descriptor);
+            return 0;
+        }
         diag_cannot_write(file->name, "another process is recording to it; name a folder, as in "
                                       "traces/, or put %p or %q{RANK_VARIABLE} in the name");
     }
@@ -153,6 +178,7 @@ DIAG_LOCAL void diag_open_file(diag_file *file, int was_open) {
     file->header = (diag_header *)(void *)diag_mapped(file, 0, sizeof header);
     if (!file->header) diag_cannot_write(file->name, "its file system cannot map files");
     file->promised = file->settled = file->header->extent;
+    return 1;
 }
 
 /* A thread may be in the middle of a record, so it is given other memory to finish it in. */
@@ -189,7 +215,7 @@ DIAG_LOCAL diag_file *diag_new_file(const char *name) {
     char path[DIAG_LONGEST_NAME] = "";
     if (!core->is_forked && diag_c_getcwd(path, sizeof path)) core->folder = diag_keep(path);
     const int is_relative = *name != '/' && core->folder;
-    snprintf(path, sizeof path, "%s%s", is_relative ? core->folder : "", is_relative ? "/" : "");
+    diag_c_snprintf(path, sizeof path, "%s%s", is_relative ? core->folder : "", is_relative ? "/" : "");
     diag_append_text(path, name);
     diag_file *file = (diag_file *)diag_allocate(sizeof *file);
     file->name = diag_keep(name);
@@ -222,11 +248,16 @@ DIAG_RARE void diag_choose_file(void) {
         file->next = core->files;
         core->files = file;
         if (core->is_forked && !__builtin_strstr(diag_variable("DIAG_OUT", ""), "%p"))
-            diag_say("a forked process records to a file of its own, %s", name);
+            diag_say("%s records to a file of its own, %s",
+                     core->is_crowded_out ? "a second process" : "a forked process", name);
     }
     if (file != core->file || !diag_is_in_place(file)) {
         if (core->file) diag_close_file(core->file);
-        diag_open_file(file, was_open);
+        if (!diag_open_file(file, was_open)) {
+            /* Like a forked child, it opens its own at its first record, if it ever makes one. */
+            core->is_forked = core->is_crowded_out = core->has_recorded = 1;
+            return;
+        }
         DIAG_STORE(core->file, file);
     }
     diag_set_ending(file, DIAG_RUNNING);

@@ -29,6 +29,7 @@ DIAG_RARE int diag_start_chunk(diag_writer *writer) {
 
     const int saved_errno = DIAG_ERRNO;
     diag_lock();
+    diag_claim_faults_after_mpi();
     if (!core->zeros) core->zeros = diag_allocate(DIAG_LARGEST_CHUNK);
     diag_promise promise = diag_promise_of(core->zeros, size);
     const int has_room = diag_make_promise(&promise, "HOST") && diag_keep_promise(&promise, 0, 0);
@@ -107,6 +108,7 @@ DIAG_HOT void diag_write_record(diag_writer *writer, const unsigned *place, unsi
 
 DIAG_HOT void diag_record_on_host(diag_site *site, int at_i, int at_j, int at_k, unsigned kind,
                                   diag_u64 bits) {
+    if (!site) return;
     diag_recorder *core = diag_core();
     diag_writer *writer = &DIAG_SHARED(writer);
     if (!DIAG_LOAD(core->is_recording)) {
@@ -133,10 +135,28 @@ DIAG_LOCAL __attribute__((always_inline)) const diag_selection *diag_host_select
     return &settings->selection;
 }
 
+DIAG_RARE void diag_note_compiled_point(int wanted_i, int wanted_j, int wanted_k) {
+    const int wanted[DIAG_AXES] = {wanted_i, wanted_j, wanted_k};
+    char *text = diag_core()->compiled_point;
+    diag_lock();
+    *text = 0;
+    for (int axis = 0; axis < DIAG_AXES; axis++) {
+        const size_t used = __builtin_strlen(text);
+        if (wanted[axis] != DIAG_ANY)
+            diag_c_snprintf(text + used, sizeof diag_core()->compiled_point - used, "%s%cDEBUG=%d",
+                            used ? ", " : "", "IJK"[axis], wanted[axis]);
+    }
+    diag_unlock();
+}
+
 DIAG_HOT int diag_selects_on_host(int axes, int at_i, int at_j, int at_k, int wanted_i,
                                   int wanted_j, int wanted_k) {
+    if (!diag_is_listening()) return 0;
     diag_recorder *core = diag_core();
     const diag_selection *selection = diag_host_selection();
-    return diag_in_range(&selection->ranges[DIAG_STEP_AXIS], DIAG_LOAD(core->step))
-           && diag_selects(selection, axes, at_i, at_j, at_k, wanted_i, wanted_j, wanted_k);
+    if (!diag_in_range(&selection->ranges[DIAG_STEP_AXIS], DIAG_LOAD(core->step))) return 0;
+    if (diag_selects(selection, axes, at_i, at_j, at_k, wanted_i, wanted_j, wanted_k)) return 1;
+    if (!selection->is_given && !DIAG_LOAD(*core->compiled_point))
+        diag_note_compiled_point(wanted_i, wanted_j, wanted_k);
+    return 0;
 }

@@ -5,18 +5,19 @@
 #define DIAG_HOST_SITE_TABLE(name, ...) \
     static const char *const name##_texts[] = {__VA_ARGS__}; \
     enum { name##_count = sizeof name##_texts / sizeof *name##_texts }; \
-    static __attribute__((unused, noinline)) diag_site *name##_site(unsigned diag_index) { \
+    static __attribute__((__unused__, noinline)) diag_site *name##_site(unsigned diag_index) { \
         static diag_site *diag_known[name##_count]; \
         return diag_site_at(diag_known + diag_index, name##_texts[diag_index]); \
     }
 
 #ifdef __CUDACC__
+DIAG_LOCAL unsigned diag_first_key(const diag_device_table *table) { return table->base << 8; }
 #define DIAG_SITE_TABLE(name, ...) \
     DIAG_HOST_SITE_TABLE(name, __VA_ARGS__) \
     static __constant__ unsigned name##_key; \
-    static int name##_publish(const diag_device_table *table, const void *) { \
-        const unsigned key = table->base << 8; \
-        return diag_publish_symbol(name##_key, &key); \
+    static int name##_publish(const diag_device_table *diag_table, const void *) { \
+        const unsigned diag_key = diag_first_key(diag_table); \
+        return diag_publish_symbol(name##_key, &diag_key); \
     } \
     static const diag_subscription name##_subscription(name##_publish, name##_texts, name##_count);
 #else
@@ -24,9 +25,12 @@
 #endif
 
 #ifdef __CUDA_ARCH__
+static __device__ __forceinline__ const diag_selection *diag_device_selection() {
+    return &diag_device_view.selection;
+}
 #define DIAG_RECORDED_SITE(name, index) (name##_key + (index << 8))
 #define DIAG_RECORDED_TEXT(text) text
-#define DIAG_RECORDED_SELECTION (&diag_device_view.selection)
+#define DIAG_RECORDED_SELECTION diag_device_selection()
 #define DIAG_RECORD_SELECTS(...) diag_selects(DIAG_RECORDED_SELECTION, __VA_ARGS__)
 #else
 #define DIAG_RECORDED_SITE(name, index) name##_site(index)
@@ -56,8 +60,16 @@ static __device__ __forceinline__ void diag_record_value(const char *text, int a
     if (diag_keeps(DIAG_RECORDED_SELECTION, int(kind & 15), bits))
         diag_send_with_text(text, kind, at_i, at_j, at_k, bits);
 }
+/* For a value that no probe can take. The host is told once, since its memory is slow to reach. */
+static __device__ __forceinline__ void diag_record_other_type() {
+    volatile diag_counters *counters = diag_device_view.counters;
+    if (!counters || counters->met_other_type) return;
+    counters->met_other_type = 1;
+    diag_device_view.mailbox->met_other_type = 1;
+}
 #else
 #define diag_record_value diag_record_on_host
+DIAG_LOCAL void diag_record_other_type(void) { DIAG_STORE(diag_core()->has_met_other_type, 1); }
 #endif
 
 #ifdef __cplusplus

@@ -4,8 +4,14 @@
  * recorder keeps a copy of each text, so a library may be unloaded and its addresses used again. */
 enum { DIAG_MOST_DEVICE_SITES = 1 << 24 };
 
+/* Not strcmp, which may be the program's own and hold a probe. */
+DIAG_HOT int diag_is_same_text(const char *one, const char *other) {
+    for (; *one && *one == *other; one++) other++;
+    return *one == *other;
+}
+
 DIAG_LOCAL diag_site *diag_find_site(diag_site *chain, const char *text, diag_u64 hash) {
-    while (chain && (chain->hash != hash || __builtin_strcmp(chain->text, text)))
+    while (chain && (chain->hash != hash || !diag_is_same_text(chain->text, text)))
         chain = chain->next;
     return chain;
 }
@@ -29,7 +35,9 @@ DIAG_LOCAL diag_site *diag_add_site(const char *text) {
     return site;
 }
 
+/* Null if the recorder is not listening. */
 DIAG_LOCAL diag_site *diag_site_named(const char *text) {
+    if (!diag_is_listening()) return NULL;
     const diag_u64 hash = diag_hash(text);
     diag_site *site = diag_find_site(DIAG_LOAD(*diag_chain_of(hash)), text, hash);
     if (site) return site;
@@ -46,7 +54,7 @@ DIAG_LOCAL unsigned diag_wanted_parts(const diag_site *site, const char *globs) 
     unsigned parts = !*globs;
     for (int part = 0; *globs && part < DIAG_PARTS; part++) {
         char label[4096];
-        snprintf(label, sizeof label, "%.*s%s", length, site->text, suffixes[part]);
+        diag_c_snprintf(label, sizeof label, "%.*s%s", length, site->text, suffixes[part]);
         for (const char *glob = globs; *glob; glob = __builtin_strchr(glob, ',') + 1)
             parts |= (unsigned)diag_glob_matches(glob, label) << part;
     }

@@ -1,7 +1,10 @@
 /* Part of diaggen/record.h: the one recorder of a process, and how each library finds it.
  *
  * Every translation unit has its own copy of the recorder's code, and they share only the
- * structures here. Those are its ABI: a change to any needs a new number in the names below. */
+ * structures here. Those are its ABI: a change to any needs a new number in the names below.
+ * Only the recorder and the mailbox may grow, at their ends, where older code leaves zeros. */
+#ifndef DIAG_RECORD_STATE_H
+#define DIAG_RECORD_STATE_H
 #define DIAG_RECORDER_NAME "diaggen-recorder-2"
 #define DIAG_SHARED(name) diag_##name##_2
 
@@ -89,7 +92,7 @@ enum { DIAG_SAME, DIAG_BY_LANE, DIAG_IN_ROW }; /* how the lanes' coordinates dif
 typedef struct {
     unsigned limit;     /* the GPU may fill the slots below this, counted modulo 2^32 */
     unsigned heartbeat; /* goes up while the host is alive */
-    unsigned gave_up, ran_while_stopped;
+    unsigned gave_up, ran_while_stopped, met_other_type;
 } diag_mailbox;
 
 typedef struct {
@@ -107,6 +110,19 @@ typedef struct diag_device_table {
     int (*publish)(const struct diag_device_table *table, const void *view); /* 0 if unloaded */
     unsigned base; /* its first place in `device_sites` */
 } diag_device_table;
+
+/* Code that can get the GPU ready for a launch. */
+typedef struct diag_launch_listener {
+    struct diag_launch_listener *next;
+    void (*before_launch)(void); /* null once its library is unloaded */
+} diag_launch_listener;
+
+/* One that `diaggen cc --auto` was given. */
+typedef struct diag_glob {
+    struct diag_glob *next;
+    const char *text;
+    int is_settled; /* it has matched a function, or has been reported */
+} diag_glob;
 
 typedef struct {
     diag_mutex control; /* for DIAG_BEGIN and its like, which wait for the GPU */
@@ -134,25 +150,28 @@ typedef struct {
     const void *zeros;
     char *arena;
     size_t arena_left;
+    unsigned long holder; /* the thread that has the lock */
+    diag_launch_listener *listeners;
+    diag_glob *globs;
+    int is_crowded_out; /* another process had the file first */
+    int leaves_faults;  /* to MPI, which has yet to install its handlers */
+    /* Why there may be no records: */
+    int has_met_other_type;
+    char failed_launch[200], compiled_point[80];
 } diag_recorder;
 
-/* One for each executable and shared library. */
-__attribute__((weak, visibility("hidden"))) diag_recorder *DIAG_SHARED(recorder);
+/* One for each executable and shared library. A probe that runs before its constructor, as one in
+ * the program's own malloc may, finds it null. */
+__attribute__((__weak__, __visibility__("hidden"))) diag_recorder *DIAG_SHARED(recorder);
 
 /* A mapping's name can be found whatever is exported and however it was loaded. It outlives
  * dlclose, is copied by fork and is dropped by exec, just as the recorder should be. */
 DIAG_RARE diag_recorder *diag_find_recorder(void) {
     const int saved_errno = DIAG_ERRNO, close_on_exec = 1;
-    void *found = NULL;
-    char line[512];
-    FILE *maps = fopen("/proc/self/maps", "re");
-    while (maps && !found && fgets(line, sizeof line, maps)) {
-        const long long address = diag_c_strtoll(line, NULL, 16);
-        if (__builtin_strstr(line, "/memfd:" DIAG_RECORDER_NAME " ")) found = (void *)address;
-    }
-    if (maps) fclose(maps);
+    void *found = diag_find_mapping("/memfd:" DIAG_RECORDER_NAME " ");
     if (!found) {
-        const int descriptor = diag_c_memfd_create(DIAG_RECORDER_NAME, close_on_exec);
+        const int descriptor =
+            (int)diag_c_syscall(DIAG_MEMFD_CREATE, DIAG_RECORDER_NAME, close_on_exec);
         if (!diag_c_ftruncate(descriptor, sizeof(diag_recorder)))
             found = diag_map(NULL, sizeof(diag_recorder), DIAG_MAP_PRIVATE, descriptor, 0);
         diag_close(descriptor);
@@ -166,19 +185,20 @@ DIAG_RARE diag_recorder *diag_find_recorder(void) {
 }
 
 /* It is first called by a constructor, and the loader runs those one at a time. */
-DIAG_LOCAL __attribute__((always_inline)) diag_recorder *diag_core(void) {
+DIAG_LOCAL __attribute__((__always_inline__)) diag_recorder *diag_core(void) {
     if (!DIAG_SHARED(recorder)) DIAG_SHARED(recorder) = diag_find_recorder();
     return DIAG_SHARED(recorder);
 }
 
 /* The holder cannot be cancelled and takes no signal, whose handler might probe or call exit. */
 DIAG_LOCAL void diag_lock(void) {
+    static const diag_signals all = {{~(3ULL << 31)}}; /* but the two that threads need */
     const int not_cancellable = 1;
     diag_recorder *core = diag_core();
-    diag_signals all, before;
-    __builtin_memset(&all, 0xff, sizeof all);
-    diag_c_pthread_sigmask(DIAG_SET_MASK, &all, &before);
+    diag_signals before;
+    diag_c_sigprocmask(DIAG_SET_MASK, &all, &before);
     diag_c_pthread_mutex_lock(&core->lock);
+    DIAG_STORE(core->holder, diag_c_pthread_self());
     diag_c_pthread_setcancelstate(not_cancellable, &core->holders_cancel_state);
     core->holders_signals = before;
 }
@@ -187,9 +207,18 @@ DIAG_LOCAL void diag_unlock(void) {
     diag_recorder *core = diag_core();
     const diag_signals before = core->holders_signals;
     const int cancel_state = core->holders_cancel_state;
+    DIAG_STORE(core->holder, 0);
     diag_c_pthread_mutex_unlock(&core->lock);
     diag_c_pthread_setcancelstate(cancel_state, NULL);
-    diag_c_pthread_sigmask(DIAG_SET_MASK, &before, NULL);
+    diag_c_sigprocmask(DIAG_SET_MASK, &before, NULL);
+}
+
+/* Probes sleep until the recorder has started, and while it calls the program's own memcpy or
+ * malloc: those calls are not the program's, and would wait for the lock. */
+DIAG_LOCAL __attribute__((__always_inline__)) int diag_is_listening(void) {
+    const diag_recorder *core = DIAG_SHARED(recorder);
+    const unsigned long holder = core ? DIAG_LOAD(core->holder) : 0;
+    return core && DIAG_LOAD(core->settings) && (!holder || holder != diag_c_pthread_self());
 }
 
 /* Zeroed memory that is never freed. The caller holds the lock. */
@@ -208,3 +237,4 @@ DIAG_LOCAL void *diag_allocate(size_t bytes) {
 DIAG_LOCAL const char *diag_keep(const char *text) {
     return __builtin_strcpy((char *)diag_allocate(__builtin_strlen(text) + 1), text);
 }
+#endif

@@ -1,14 +1,21 @@
 /* Part of diaggen/record.h: what the recorder needs of the C library.
  *
  * It is declared here under other names. The system's headers would hide half of it from strict C,
- * and would clash with a program that has a variable called `time` or `link`. */
-#define DIAG_LOCAL static inline __attribute__((unused))
-#define DIAG_RARE static __attribute__((unused, noinline, cold))
+ * would clash with a program that has a variable called `time` or `link`, and must not be read
+ * before a program has set _GNU_SOURCE. All of it is in libc itself from glibc 2.17 on, so that no
+ * link line needs another library. This file and record_state.h are also compiled as C89. */
+#ifndef DIAG_RECORD_SYSTEM_H
+#define DIAG_RECORD_SYSTEM_H
+#include <stddef.h>
+#include <sys/syscall.h>
+
+#define DIAG_LOCAL static __inline__ __attribute__((__unused__))
+#define DIAG_RARE static __attribute__((__unused__, noinline, __cold__))
 /* Debug builds are the usual ones here, and some functions see every record. */
 #if defined(__GNUC__) && !defined(__clang__)
-#define DIAG_HOT static __attribute__((unused, optimize("O3")))
+#define DIAG_HOT static __attribute__((__unused__, __optimize__("O3")))
 #else
-#define DIAG_HOT static __attribute__((unused))
+#define DIAG_HOT static __attribute__((__unused__))
 #endif
 #define DIAG_LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define DIAG_STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
@@ -32,6 +39,9 @@ enum {
 };
 
 #define DIAG_LIBC(result, name, parameters) extern result diag_c_##name parameters __asm__(#name);
+/* Null unless the program has it already. */
+#define DIAG_OPTIONAL(result, name, parameters) \
+    extern __attribute__((__weak__)) result diag_c_##name parameters __asm__(#name);
 DIAG_LIBC(int *, __errno_location, (void))
 DIAG_LIBC(char *, strerror, (int))
 DIAG_LIBC(char *, getenv, (const char *))
@@ -43,12 +53,17 @@ DIAG_LIBC(int, clock_gettime, (int, diag_timespec *))
 DIAG_LIBC(int, nanosleep, (const diag_timespec *, diag_timespec *))
 DIAG_LIBC(int, sched_yield, (void))
 DIAG_LIBC(int, mkdir, (const char *, unsigned))
-DIAG_LIBC(int, fileno, (FILE *))
+DIAG_LIBC(void *, tmpfile, (void))
+DIAG_LIBC(int, fileno, (void *))
+DIAG_LIBC(int, fflush, (void *))
+DIAG_LIBC(int, fclose, (void *))
+DIAG_LIBC(int, vsnprintf, (char *, size_t, const char *, __builtin_va_list))
+DIAG_LIBC(__attribute__((__format__(__printf__, 3, 4))) int, snprintf,
+          (char *, size_t, const char *, ...))
 DIAG_LIBC(int, ftruncate, (int, long))
 DIAG_LIBC(long, lseek, (int, long, int))
 DIAG_LIBC(long, pread, (int, void *, size_t, long))
 DIAG_LIBC(long, pwritev, (int, const diag_span *, int, long))
-DIAG_LIBC(int, memfd_create, (const char *, unsigned))
 DIAG_LIBC(void *, mmap, (void *, size_t, int, int, int, long))
 DIAG_LIBC(int, munmap, (void *, size_t))
 DIAG_LIBC(int, madvise, (void *, size_t, int))
@@ -57,14 +72,40 @@ DIAG_LIBC(__attribute__((noreturn)) void, _Exit, (int))
 DIAG_LIBC(long, syscall, (long, ...))
 DIAG_LIBC(unsigned long, getauxval, (unsigned long))
 DIAG_LIBC(int, sigtimedwait, (const diag_signals *, void *, const diag_timespec *))
-DIAG_LIBC(int, pthread_sigmask, (int, const diag_signals *, diag_signals *))
+DIAG_LIBC(int, sigprocmask, (int, const diag_signals *, diag_signals *))
+DIAG_LIBC(unsigned long, pthread_self, (void))
 DIAG_LIBC(int, pthread_setcancelstate, (int, int *))
 DIAG_LIBC(int, pthread_mutex_lock, (diag_mutex *))
 DIAG_LIBC(int, pthread_mutex_unlock, (diag_mutex *))
-DIAG_LIBC(int, pthread_atfork, (void (*)(void), void (*)(void), void (*)(void)))
 #define DIAG_ERRNO (*diag_c___errno_location())
 /* For names that are plain words: the linker would take a program's own `open` or `flock`. */
 #define DIAG_SYSTEM(name, ...) ((int)diag_c_syscall(SYS_##name, __VA_ARGS__))
+
+/* Older kernel headers lack this number. */
+#if defined(SYS_memfd_create)
+#define DIAG_MEMFD_CREATE SYS_memfd_create
+#elif defined(__x86_64__)
+#define DIAG_MEMFD_CREATE 319
+#elif defined(__powerpc64__)
+#define DIAG_MEMFD_CREATE 360
+#else
+#define DIAG_MEMFD_CREATE 279
+#endif
+
+/* Before 2.28, glibc has pthread_atfork only in libpthread. It is a wrapper of this. */
+#if defined(__has_include)
+#if !__has_include(<gnu/libc-version.h>)
+#define DIAG_IS_OTHER_LIBC
+#endif
+#endif
+#ifdef DIAG_IS_OTHER_LIBC
+DIAG_LIBC(int, pthread_atfork, (void (*)(void), void (*)(void), void (*)(void)))
+#define DIAG_IN_FORKED_CHILD(handler) diag_c_pthread_atfork(NULL, NULL, handler)
+#else
+DIAG_LIBC(int, __register_atfork, (void (*)(void), void (*)(void), void (*)(void), void *))
+extern __attribute__((__visibility__("hidden"))) void *__dso_handle;
+#define DIAG_IN_FORKED_CHILD(handler) diag_c___register_atfork(NULL, NULL, handler, __dso_handle)
+#endif
 
 DIAG_LOCAL void diag_close(int descriptor) { diag_c_syscall(SYS_close, descriptor); }
 
@@ -87,18 +128,22 @@ DIAG_LOCAL void diag_discard_signal(int number) {
     DIAG_ERRNO = saved_errno;
 }
 
-DIAG_RARE __attribute__((format(printf, 1, 2))) void diag_say(const char *format, ...) {
-    char message[4096];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    fprintf(stderr, "diaggen: %s\n", message);
+/* One write, so that the lines of several ranks do not mix. */
+DIAG_RARE __attribute__((__format__(__printf__, 1, 2))) void diag_say(const char *format, ...) {
+    char line[4096] = "diaggen: ";
+    size_t length = __builtin_strlen(line);
+    __builtin_va_list arguments;
+    __builtin_va_start(arguments, format);
+    diag_c_vsnprintf(line + length, sizeof line - length, format, arguments);
+    __builtin_va_end(arguments);
+    length = __builtin_strlen(line);
+    line[length] = '\n';
+    diag_c_syscall(SYS_write, 2, line, length + 1);
 }
 
 /* Skips the exit handlers, since the recorder's own would wait for its lock. */
 DIAG_RARE __attribute__((noreturn)) void diag_stop(void) {
-    fflush(NULL);
+    diag_c_fflush(NULL);
     diag_c__Exit(2);
 }
 
@@ -129,21 +174,24 @@ DIAG_LOCAL void *diag_pages(size_t bytes) {
     return pages;
 }
 
-/* FNV-1a. */
-DIAG_HOT diag_u64 diag_hash(const char *text) {
-    diag_u64 hash = 0xcbf29ce484222325;
-    for (; *text; text++) hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
-    return hash;
+/* Where the first mapping with this in its name starts. It does not use fopen, whose malloc may be
+ * the program's own. */
+DIAG_RARE void *diag_find_mapping(const char *name) {
+    const int maps = diag_open("/proc/self/maps", 0);
+    char block[4096], line[512];
+    size_t length = 0;
+    int count, index;
+    void *found = NULL;
+    while (!found && (count = DIAG_SYSTEM(read, maps, block, sizeof block)) > 0) {
+        for (index = 0; index < count && !found; index++) {
+            if (length + 1 < sizeof line) line[length++] = block[index];
+            if (block[index] != '\n') continue;
+            line[length] = 0;
+            length = 0;
+            if (__builtin_strstr(line, name)) found = (void *)diag_c_strtoll(line, NULL, 16);
+        }
+    }
+    diag_close(maps);
+    return found;
 }
-
-DIAG_HOT unsigned diag_sum(const void *start, size_t bytes) {
-    const diag_u32 *words = (const diag_u32 *)start;
-    unsigned total = 0;
-    unsigned partial[16] = {0}; /* so that the additions need not wait for each other */
-    size_t index = 0;
-    for (; index + 16 <= bytes / 4; index += 16)
-        for (size_t lane = 0; lane < 16; lane++) partial[lane] += words[index + lane];
-    for (; index < bytes / 4; index++) total += words[index];
-    for (size_t lane = 0; lane < 16; lane++) total += partial[lane];
-    return total;
-}
+#endif

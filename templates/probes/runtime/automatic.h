@@ -13,8 +13,17 @@
 #define DIAG_AUTO_AFTER(site, target)
 #define DIAG_AUTO_COUNT_CALLS(function)
 #else
+#ifdef DIAG_RECORDER
+#define DIAG_NOTE_OTHER_TYPE() diag_record_other_type()
+#else
+#define DIAG_NOTE_OTHER_TYPE() (void)0
+#endif
 #ifdef DIAG_ON_DEVICE
-#define DIAG_THREAD_K (::blockIdx.z * ::blockDim.z + ::threadIdx.z)
+/* A function, since a program that uses only x may have a macro named z. */
+static __device__ inline __attribute__((__unused__)) unsigned diag_thread_k() {
+    return ::blockIdx.z * ::blockDim.z + ::threadIdx.z;
+}
+#define DIAG_THREAD_K diag_thread_k()
 #elif !defined(DIAG_THREAD_K)
 #define DIAG_THREAD_K 0
 #endif
@@ -60,7 +69,9 @@ DIAG_INLINE void diag_note(const diag_W &diag_w, const diag_T &diag_x, int) {
         diag_put(diag_w.diag_from, diag_w.diag_i, diag_w.diag_j, diag_w.diag_k, diag_read(diag_x));
 }
 template <class diag_W, class diag_T>
-DIAG_INLINE void diag_note(const diag_W &, const diag_T &, long) {}
+DIAG_INLINE void diag_note(const diag_W &diag_w, const diag_T &, long) {
+    if (diag_w.diag_does_fire) DIAG_NOTE_OTHER_TYPE();
+}
 
 /* A comma, since only that takes the void that some operators give. */
 template <class diag_T, class diag_origin, DIAG_ONLY_IF(!diag_sort<diag_T>::diag_is_record)>
@@ -103,14 +114,16 @@ template <class diag_origin> DIAG_INLINE bool diag_was_void(diag_watcher<diag_or
 #define DIAG_AUTO_STORE(site, target, ...) (void)((__VA_ARGS__), DIAG_WATCHER(site))
 #define DIAG_AUTO_UPDATE(site, target, ...) \
     (diag_was_void(((__VA_ARGS__), DIAG_WATCHER(site))) ? DIAG_AUTO_READ(site, target) : (void)0)
+#define DIAG_AUTO_REREAD(site, target, ...) ((void)(__VA_ARGS__), DIAG_AUTO_READ(site, target))
 #define DIAG_TRUE true
 #define DIAG_FALSE false
 
 #else
 #define DIAG_NOTER(name) \
     DIAG_INLINE void diag_note_##name(int diag_takes, DIAG_WATCHING, diag_##name diag_x) { \
-        if (diag_takes && DIAG_WATCHER_FIRES) \
-            diag_put_##name(diag_from, diag_i, diag_j, diag_k, diag_x); \
+        if (!DIAG_WATCHER_FIRES) return; \
+        if (diag_takes) diag_put_##name(diag_from, diag_i, diag_j, diag_k, diag_x); \
+        else DIAG_NOTE_OTHER_TYPE(); \
     }
 DIAG_NOTER(scalar)
 DIAG_NOTER(parts)
@@ -134,6 +147,7 @@ DIAG_NOTER(parts)
         DIAG_IS_TAKEN(target), DIAG_WITH_SELECTORS site, \
         DIAG_READER_FOR(target)(DIAG_IF_TAKEN(target, __VA_ARGS__)))
 #define DIAG_AUTO_UPDATE DIAG_AUTO_STORE
+#define DIAG_AUTO_REREAD DIAG_AUTO_STORE
 #define DIAG_AUTO_LINK(site, target, ...) __extension__({ \
     __auto_type diag_stored = (__VA_ARGS__); \
     DIAG_AUTO_READ(site, diag_stored); \
@@ -147,7 +161,6 @@ DIAG_NOTER(parts)
 
 #define DIAG_AUTO_READ(site, target) DIAG_AUTO_STORE(site, target, target)
 #define DIAG_AUTO_AFTER(site, target) DIAG_AUTO_READ(site, target);
-#define DIAG_AUTO_REREAD(site, target, ...) ((void)(__VA_ARGS__), DIAG_AUTO_READ(site, target))
 /* A condition that was constant still is, so what it guarded need not link. */
 #define DIAG_AUTO_TEST(site, ...) \
     ((__VA_ARGS__) ? (DIAG_AUTO_READ(site, DIAG_TRUE), DIAG_TRUE) \
@@ -155,18 +168,19 @@ DIAG_NOTER(parts)
 
 #ifndef __CUDACC_RTC__
 typedef struct { int diag_calls, diag_has_warned; const void *diag_thread; } diag_call_count;
-static __attribute__((unused)) int diag_count_call(diag_call_count *diag_c, const char *diag_name) {
+extern int diag_dprintf(int, const char *, ...) __asm__("dprintf");
+static __attribute__((__unused__)) int diag_count_call(diag_call_count *diag_c, const char *diag_name) {
     static __thread char diag_own;
     const void *diag_last = __atomic_exchange_n(&diag_c->diag_thread, &diag_own, __ATOMIC_RELAXED);
     const int diag_is_another = diag_last && diag_last != &diag_own;
     if (diag_is_another && !__atomic_exchange_n(&diag_c->diag_has_warned, 1, __ATOMIC_RELAXED))
-        fprintf(stderr, "diaggen: several threads call %s, so its DIAG_CALL follows no fixed "
+        diag_dprintf(2, "diaggen: several threads call %s, so its DIAG_CALL follows no fixed "
                         "order; run on one thread\n", diag_name);
     return __atomic_fetch_add(&diag_c->diag_calls, 1, __ATOMIC_RELAXED);
 }
 #endif
 #define DIAG_AUTO_COUNT_CALLS(function) \
     static diag_call_count diag_calls_here; \
-    __attribute__((unused)) const int DIAG_CALL = diag_count_call(&diag_calls_here, function);
+    __attribute__((__unused__)) const int DIAG_CALL = diag_count_call(&diag_calls_here, function);
 #endif
 #endif

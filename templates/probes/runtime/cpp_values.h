@@ -27,6 +27,12 @@ template <class diag_T, DIAG_ONLY_IF(!__is_class(diag_T) && !__is_enum(diag_T)),
           DIAG_ONLY_IF(diag_T(1) / diag_T(2) > diag_T(0))>
 DIAG_INLINE diag_scalar diag_read(diag_T diag_x) {
     const int diag_narrow = diag_T(257) > diag_T(256) ? DIAG_TYPE_F16 : DIAG_TYPE_BF16;
+#ifdef DIAG_READS_WIDE_REALS
+    constexpr diag_T diag_large = diag_T(sizeof diag_x == 16 ? 1e25 : 0);
+    constexpr int diag_digits = diag_large + diag_T(1) > diag_large ? 113 : 64;
+    if (sizeof diag_x == 16)
+        return diag_wide_real(&diag_x, __LDBL_MANT_DIG__ == 106 ? 106 : diag_digits);
+#endif
     return sizeof diag_x == 2   ? diag_two_bytes(diag_narrow, &diag_x)
            : sizeof diag_x == 4 ? diag_read((diag_f32)diag_x)
                                 : diag_read((double)diag_x);
@@ -124,6 +130,16 @@ struct diag_is_number<diag_T, decltype(static_cast<double>(diag_some<diag_T>()))
         return {DIAG_PART_X, count, diag_read(diag_v.first), diag_read(diag_v.second), \
                 diag_read(diag_v.third), diag_read(diag_v.last)}; \
     }
+#pragma push_macro("x") //
+#pragma push_macro("y") //
+#pragma push_macro("z") //
+#pragma push_macro("w") //
+#pragma push_macro("imag") //
+#undef x //
+#undef y //
+#undef z //
+#undef w //
+#undef imag //
 DIAG_VECTOR_READER(1, x, x, x, x) //
 DIAG_VECTOR_READER(2, x, y, y, y) //
 DIAG_VECTOR_READER(3, x, y, z, z) //
@@ -138,4 +154,9 @@ DIAG_INLINE diag_parts diag_read(const diag_T &diag_z) {
     DIAG_COPY((void *)&diag_copy, (const void *)&diag_z, sizeof diag_copy);
     return diag_pair(DIAG_PART_RE, diag_read(diag_copy.diag_re), diag_read(diag_copy.diag_im));
 }
+#pragma pop_macro("x") //
+#pragma pop_macro("y") //
+#pragma pop_macro("z") //
+#pragma pop_macro("w") //
+#pragma pop_macro("imag") //
 #endif

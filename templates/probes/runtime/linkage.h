@@ -13,8 +13,8 @@
 #ifndef DIAG_COPY
 #define DIAG_COPY __builtin_memcpy
 #endif
-#define DIAG_INLINE static DIAG_ANYWHERE inline __attribute__((unused))
-#define DIAG_OUT_OF_LINE static DIAG_ANYWHERE __attribute__((noinline, unused))
+#define DIAG_INLINE static DIAG_ANYWHERE inline __attribute__((__unused__))
+#define DIAG_OUT_OF_LINE static DIAG_ANYWHERE __attribute__((noinline, __unused__))
 
 #ifdef __cplusplus
 extern "C++" {

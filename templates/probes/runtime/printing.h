@@ -30,7 +30,7 @@ DIAG_INLINE double diag_as_double(int diag_type, diag_word diag_bits) {
 DIAG_INLINE const char *diag_spell(double diag_x, char *diag_text, size_t diag_size) {
     char *diag_to = diag_text;
     const char *diag_from;
-    snprintf(diag_text, diag_size, "%.17e", diag_x);
+    DIAG_STDIO(snprintf)(diag_text, diag_size, "%.17e", diag_x);
     if (*diag_to == '-') diag_to++;
     if (*diag_to > '9') return diag_text; /* nan or inf */
     diag_from = ++diag_to;
@@ -56,8 +56,8 @@ DIAG_OUT_OF_LINE void diag_print_line(const char *diag_label, int diag_i, int di
     diag_part += 4 * (diag_kind / 16);
     diag_name += 5 * diag_type;
 #define DIAG_FORMAT(conversion) "ZAP %*s%s " conversion " @ i=%d j=%d k=%d %s %s\n" //
-#define DIAG_PRINT(conversion, diag_x) printf(DIAG_FORMAT(conversion), diag_width, diag_label, \
-    diag_part, diag_x, diag_i, diag_j, diag_k, diag_name, diag_place)
+#define DIAG_PRINT(conversion, diag_x) DIAG_STDIO(printf)(DIAG_FORMAT(conversion), diag_width, \
+    diag_label, diag_part, diag_x, diag_i, diag_j, diag_k, diag_name, diag_place)
     if (diag_type >= DIAG_TYPE_U8) {
         DIAG_PRINT("%20llu", diag_bits);
     } else if (diag_type >= DIAG_TYPE_I8) {
@@ -72,6 +72,6 @@ DIAG_OUT_OF_LINE void diag_print_line(const char *diag_label, int diag_i, int di
 #endif
     }
 #ifndef DIAG_ON_DEVICE
-    fflush(stdout); /* a crash must not take the last records with it */
+    DIAG_FLUSH_OUTPUT(); /* a crash must not take the last records with it */
 #endif
 }

@@ -49,6 +49,41 @@ DIAG_INLINE diag_scalar DIAG_READER(f64)(double diag_x) {
     DIAG_COPY(&diag_bits, &diag_x, sizeof diag_bits);
     return diag_typed(DIAG_TYPE_F64, diag_bits);
 }
+#if !defined(DIAG_ON_DEVICE) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+#define DIAG_READS_WIDE_REALS
+/* Rounds x87's real, which has 64 digits, or one with 113, to a double. It works on the bits, since
+ * a conversion would raise the program's floating-point flags. */
+DIAG_INLINE diag_scalar diag_wide_real(const void *diag_at, int diag_digits) {
+    const diag_word diag_leading = (diag_word)1 << 63, diag_infinity = (diag_word)2047 << 52;
+    diag_word diag_words[2], diag_size, diag_rest = 0, diag_head;
+    DIAG_COPY(diag_words, diag_at, sizeof diag_words);
+    if (diag_digits == 106) return diag_typed(DIAG_TYPE_F64, diag_words[0]); /* two doubles */
+    diag_size = diag_words[0];
+    diag_head = diag_words[1] & 0xffff;
+    if (diag_digits == 113) {
+        diag_size = diag_leading | diag_words[1] << 15 | diag_words[0] >> 49;
+        diag_rest = diag_words[0] << 15;
+        diag_head = diag_words[1] >> 48;
+    }
+    {
+        const diag_word diag_sign = diag_head >> 15 << 63;
+        const int diag_exponent = (int)(diag_head & 0x7fff) - 16383 + 1023;
+        const int diag_cut = diag_exponent > 0 ? 11 : 12 - diag_exponent;
+        const int diag_is_nan = (diag_head & 0x7fff) == 0x7fff && (diag_size << 1 || diag_rest);
+        diag_word diag_kept, diag_lost;
+        if (diag_is_nan) return diag_typed(DIAG_TYPE_F64, diag_sign | (diag_word)4095 << 51);
+        if (diag_exponent >= 2047) return diag_typed(DIAG_TYPE_F64, diag_sign | diag_infinity);
+        if (diag_cut > 64) return diag_typed(DIAG_TYPE_F64, diag_sign);
+        diag_kept = diag_size >> (diag_cut - 1) >> 1;
+        diag_lost = diag_size << (64 - diag_cut);
+        if (diag_lost > diag_leading || (diag_lost == diag_leading && (diag_rest || diag_kept & 1)))
+            diag_kept++;
+        /* The leading digit adds one to the exponent, and so does a carry. */
+        if (diag_exponent > 0) diag_kept += (diag_word)(diag_exponent - 1) << 52;
+        return diag_typed(DIAG_TYPE_F64, diag_sign | diag_kept);
+    }
+}
+#endif
 DIAG_INLINE diag_scalar DIAG_READER(truth)(diag_bool diag_x) {
     return diag_typed(DIAG_TYPE_BOOL, diag_x);
 }
@@ -90,6 +125,15 @@ DIAG_INLINE diag_parts DIAG_READER(u128)(diag_u128 diag_x) {
 }
 #endif
 
+#if !defined(__CUDACC__) && !defined(__HIP__) && defined(DIAG_READS_WIDE_REALS) \
+    && __SIZEOF_LONG_DOUBLE__ == 16
+#define DIAG_HAS_LONG_READER
+typedef long double diag_flong;
+DIAG_INLINE diag_scalar DIAG_READER(flong)(long double diag_x) {
+    return diag_wide_real(&diag_x, __LDBL_MANT_DIG__);
+}
+#endif
+
 #ifndef __CUDACC__
 #define DIAG_COMPLEX_READER(name, type, part) \
     __extension__ DIAG_INLINE diag_parts DIAG_READER(name)(type diag_z) { \
@@ -100,4 +144,7 @@ DIAG_INLINE diag_parts DIAG_READER(u128)(diag_u128 diag_x) {
 typedef double diag_f64;
 DIAG_COMPLEX_READER(c32, __typeof__(__builtin_conjf(0)), f32)
 DIAG_COMPLEX_READER(c64, __typeof__(__builtin_conj(0)), f64)
+#ifdef DIAG_HAS_LONG_READER
+DIAG_COMPLEX_READER(clong, __typeof__(__builtin_conjl(0)), flong)
+#endif
 #endif

@@ -1,0 +1,181 @@
+"""One run of the compiler on the copies. The run without probes has made all else that is seen."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+from diaggen.compilers import flags_for
+from diaggen.emit.c import runtime_text
+from diaggen.emit.cstrings import c_string
+from diaggen.launcher.arguments import Argument
+from diaggen.launcher.command import Command
+from diaggen.launcher.copies import Copies, forced_header
+from diaggen.launcher.expansions import Expansions, ProbedFile
+from diaggen.launcher.fortran_objects import CannotJoin, Companions
+from diaggen.launcher.linking import mark_of
+from diaggen.launcher.nvcc import Steps
+from diaggen.launcher.option_table import Role
+from diaggen.launcher.preprocessing import Preprocessing
+from diaggen.launcher.processes import Result, run
+from diaggen.launcher.registers import Registers
+from diaggen.launcher.request import Request
+from diaggen.launcher.units import Unit
+from diaggen.source.text import encode
+from diaggen.targets import TARGETS
+from diaggen.templating import builtin_macros
+
+_OWN_MODULE = re.compile(r"\buse (diag_[0-9a-f]{8})\b|DIAG_MODULE (diag_[0-9a-f]{8})")
+_BEFORE_BLOCKS = ("f95", "f2003")  # standards that lack what Fortran's probes are made of
+
+
+class Compilation:
+    def __init__(
+        self,
+        request: Request,
+        command: Command,
+        units: list[Unit],
+        expansions: Expansions,
+        files: list[ProbedFile],
+        scratch: str,
+    ) -> None:
+        """With no `files`, the objects get only their notes of globs and launches."""
+        self._request = request
+        self._command = command
+        self._units = units
+        self._expansions = expansions
+        self._files = files
+        self._folder = tempfile.mkdtemp(dir=scratch)
+        self._copies = Copies(command, units, files, self._folder)
+        self._has_c = any(unit.source.lang == "c" for unit in units)
+        self._fortran = [unit for unit in units if unit.source.lang != "c"]
+        self._flags = self._switches()
+
+    def run(self, registers: Registers, link_flags: list[str]) -> Result:
+        try:
+            done = self._run(registers, link_flags)
+        except CannotJoin as failure:
+            done = subprocess.CompletedProcess([], 1, b"", encode(str(failure)))
+        finally:
+            self._remove_own_modules()
+        for twin, original in self._copies.mirror.prefixes.items():
+            done.stderr = done.stderr.replace(encode(twin), encode(original))
+        return done
+
+    def unreached_headers(self) -> list[str]:
+        """Those with probes that the compiler still finds in their own place, not the mirror's."""
+        copies = self._copies
+        unreached: list[str] = []
+        for unit in self._units:
+            headers = {
+                os.path.realpath(f.path): f.path
+                for f in self._files
+                if f.path != f.unit.source.path
+            }
+            if not headers.keys().isdisjoint(map(os.path.realpath, unit.files)):
+                again = Preprocessing(
+                    self._command,
+                    unit.source,
+                    self._flags,
+                    self._folder,
+                    copies.rewritten,
+                    copies.variables,
+                )
+                unreached += filter(None, (headers.get(os.path.realpath(p)) for p in again.entered))
+        return list(dict.fromkeys(unreached))
+
+    def _run(self, registers: Registers, link_flags: list[str]) -> Result:
+        command, companions = self._command, Companions(self._command, self._folder)
+        objects = self._companions_of_fortran(companions)
+        more = [*self._flags, *self._path_flags(), "-w", *link_flags]
+        if objects and command.links:
+            more += ["-x", "none", *objects] if command.having(Role.LANGUAGE) else objects
+        words = command.line(self._arguments(), more, self._folder)
+        if self._files and command.runs("nvcc"):
+            steps = Steps(words, self._copies.variables, self._folder)
+            if steps.commands:
+                return registers.compile(steps)
+        done = run(words, self._copies.variables)
+        for unit in self._fortran if objects and not command.links and not done.returncode else ():
+            if os.path.isfile(path := command.object_of(unit.source)):
+                companions.join(path, objects)
+        return done
+
+    def _switches(self) -> list[str]:
+        if not self._files and not any(unit.uses_recorder for unit in self._units):
+            return []
+        command = self._command
+        compiler = "hipcc" if command.is_hip else "nvcc" if command.runs("nvcc") else "gcc"
+        # A file that `diaggen expand` made has a runtime of its own, which loads the recorder.
+        is_generated = (b"DIAG_MODULE" in each for u in self._fortran for each in u.files.values())
+        return flags_for(self._request.sets, "gfortran" if any(is_generated) else compiler)
+
+    def _path_flags(self) -> list[str]:
+        """So that an object does not name the mirror, and Fortran finds its includes there."""
+        mirror = self._copies.mirror
+        flags = [
+            f"-I{mirror.twin_of(os.path.dirname(each.path))}"
+            for each in self._files
+            if each.unit in self._fortran
+        ]
+        macros = self._units[0].preprocessing.macros or {}
+        major = int(macros.get("__GNUC__", ["0"])[-1].split()[-1])
+        if self._files and (major >= 8 or "__clang__" in macros) and not self._command.runs("nvcc"):
+            flags += [f"-ffile-prefix-map={twin}={real}" for twin, real in mirror.prefixes.items()]
+        return flags
+
+    def _arguments(self) -> list[Argument]:
+        arguments = (
+            [forced_header(self._write_prelude("prelude.h", is_for_c=True))] if self._has_c else []
+        )
+        for each in self._command.arguments:
+            if each.role is Role.STANDARD and each.value in _BEFORE_BLOCKS:
+                arguments.append(Argument(each.role, each.name, "f2008", ["-std=f2008"]))
+            elif each.role is Role.LINK_TIME_CODE and self._fortran and not self._command.links:
+                continue  # such an object cannot be joined to the recorder's
+            elif each.role is Role.PRECOMPILED_HEADER and not self._files:
+                arguments.append(each)
+            elif each.role is not Role.DEPENDENCIES:
+                arguments += self._copies.rewritten.get(each, [each])
+        return arguments
+
+    def _write_prelude(self, name: str, is_for_c: bool) -> str:
+        """What goes before each source: the notes, and for C the runtime and the sites too."""
+        request, units = self._request, self._units
+        probed = [
+            each.expansion for each in self._files if is_for_c and each.unit not in self._fortran
+        ]
+        text = builtin_macros("launcher.j2").prelude(
+            runtime=runtime_text(TARGETS["c"], has_automatic_probes=True) if probed else "",
+            tables=[each.table for each in probed],
+            marks=[c_string(mark_of(glob)) for glob in sorted(self._expansions.matched)],
+            expected=list(map(c_string, request.globs))
+            if any(u.checks_globs for u in units)
+            else [],
+            point=c_string(self._expansions.chosen_point) if self._expansions.chosen_point else "",
+            announces_launches=is_for_c and any(unit.announces_launches for unit in units),
+        )
+        path = Path(self._folder, name)
+        path.write_bytes(encode(text))
+        return str(path)
+
+    def _companions_of_fortran(self, companions: Companions) -> list[str]:
+        needs_recorder = self._request.records and any(f.unit in self._fortran for f in self._files)
+        if self._command.stage is Role.ASSEMBLY and needs_recorder:
+            raise CannotJoin("the recorder cannot be joined to assembly")
+        if not self._fortran or self._command.stage is Role.ASSEMBLY:
+            return []
+        notes = companions.compiled(self._write_prelude("notes.c", is_for_c=False), ["-fPIC"])
+        return [companions.recorder(), notes] if needs_recorder else [notes]
+
+    def _remove_own_modules(self) -> None:
+        """Nothing else uses them, and they would lie among the user's."""
+        texts = (each.expansion.text for each in self._files if each.unit in self._fortran)
+        names = {name for text in texts for found in _OWN_MODULE.findall(text) for name in found}
+        for folder in {self._command.value(Role.MODULE_FOLDER) or ".", "."}:
+            for name in filter(None, names):
+                for path in Path(folder).glob(f"{name}.*mod*"):
+                    path.unlink()

@@ -1,0 +1,156 @@
+"""Expands the files of a command's sources, in memory, and gathers what is to be said of them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from diaggen.compilers import flags_for
+from diaggen.errors import DiaggenError
+from diaggen.front.auto.tallies import is_named, losses
+from diaggen.lang.c.program import CProgram
+from diaggen.launcher.command import Command
+from diaggen.launcher.inclusions import Inclusions
+from diaggen.launcher.option_table import Role
+from diaggen.launcher.request import Request
+from diaggen.launcher.units import INCLUDE, Unit
+from diaggen.options import Build, Options
+from diaggen.pipeline import Expansion, expand_sources
+from diaggen.probes import SELECTORS
+from diaggen.source.diagnostics import Code, Diagnostic
+from diaggen.source.marks import as_marked
+from diaggen.source.text import Position, Source, read_source
+from diaggen.source.traced import Traced
+
+# Errors that are no fault of a probe or an option:
+_NOT_UNDERSTOOD = {Code.ENCODING.label, Code.LIMIT.label, Code.FORTRAN.label}
+_OLD_FORTRAN = ("f95", "f2003", "f2008")
+
+
+class ProbedFile(NamedTuple):
+    path: str
+    unit: Unit
+    expansion: Expansion
+    inclusions: Inclusions
+
+
+class Expansions:
+    def __init__(
+        self,
+        request: Request,
+        command: Command,
+        units: list[Unit],
+        refusals: Mapping[tuple[str, int], int],
+    ) -> None:
+        self.files: list[ProbedFile] = []
+        self.matched: set[str] = set()  # the globs that named a function
+        self.diagnostics: list[Diagnostic] = []
+        self.chosen_point = ""  # by the selectors that are defined, as in IDEBUG=3
+        self._request = request
+        self._command = command
+        self._refusals = refusals
+        self._seen: set[str] = set()
+        for unit in units:
+            # A Fortran source is expanded as one with the files that it includes.
+            is_c = unit.source.lang == "c"
+            for path in (
+                unit.files_with_sites if is_c else [unit.source.path] * bool(unit.files_with_sites)
+            ):
+                if os.path.realpath(path) not in self._seen:
+                    self._seen.add(os.path.realpath(path))
+                    self._expand(path, unit)
+        for unit in dict.fromkeys(each.unit for each in self.files):
+            self._note_selectors(unit)
+
+    def _expand(self, path: str, unit: Unit) -> None:
+        source = self._read(path)
+        if not source:
+            return
+        inclusions = Inclusions(unit, self._read)
+        text = self._with_inclusions(as_marked(source), unit, inclusions)
+        options = Options(
+            include_dirs=self._command.folders(),
+            lang=unit.source.lang,
+            auto=self._request.globs,
+            point=self._request.point,
+            build=self._build(text, path, unit, inclusions),
+        )
+        expansion = expand_sources([source], options)
+        failures = [found for found in expansion.diagnostics if found.severity == "error"]
+        if failures and all(found.code in _NOT_UNDERSTOOD for found in failures):
+            self._give_up(failures[0])
+            return
+        self.diagnostics += [*expansion.diagnostics, *losses(expansion.tallies)]
+        self.matched.update(expansion.matched)
+        if expansion.has_probes:
+            self.files.append(ProbedFile(path, unit, expansion, inclusions))
+
+    def _with_inclusions(self, text: Traced, unit: Unit, inclusions: Inclusions) -> Traced:
+        if unit.source.lang != "c":
+            return inclusions.spliced(text)
+        first_brace = text.find("{")
+        if first_brace < 0 or not INCLUDE.search(text, first_brace):
+            return text
+        # In C only those within a function are needed. Any other header stands by itself.
+        named = [f for f in CProgram(text).functions if is_named(f.name, self._request.globs)]
+        return inclusions.spliced(text, lambda at: any(f.body < at < f.end for f in named))
+
+    def _build(self, text: Traced, path: str, unit: Unit, inclusions: Inclusions) -> Build:
+        command = self._command
+        hidden = inclusions.stretches_hidden_from_cpp(text)
+        flags = flags_for(self._request.sets[:1], "gcc")
+        defines = [*command.values(Role.DEFINE), *(each[2:] for each in flags if each[:2] == "-D")]
+        macros = unit.preprocessing.macros
+        is_recent = command.value(Role.STANDARD) not in _OLD_FORTRAN
+        return Build(
+            text=text,
+            is_included=path != unit.source.path,
+            refusals=self._refusals,
+            macros=macros,
+            has_simd_directives=bool(command.having(Role.SIMD_DIRECTIVES)),
+            salt=command.value(Role.OUTPUT) or "",
+            hidden_from_cpp=hidden
+            if command.is_preprocessed(unit.source)
+            else [range(len(text) + 1)],
+            switches={name: value or "1" for name, _, value in (d.partition("=") for d in defines)},
+            takes_any_rank=is_recent and "__GFORTRAN__" in (macros or ()),
+        )
+
+    def _note_selectors(self, unit: Unit) -> None:
+        """A weather code may have its own IDEBUG, and the user may not know of it."""
+        macros = unit.preprocessing.macros or {}
+        chosen = {
+            name: macros[name][-1][len(name) :].strip() for name in SELECTORS if name in macros
+        }
+        self.chosen_point = ", ".join(f"{name}={value}" for name, value in chosen.items())
+        has_automatic_probes = any(
+            each.expansion.tallies for each in self.files if each.unit is unit
+        )
+        for path in unit.files if chosen and has_automatic_probes else ():
+            source = self._read(path)
+            for directive in (
+                CProgram(source.text).directives if source and "DEBUG" in source.text else ()
+            ):
+                if source and directive.word == "define" and directive.macro in chosen:
+                    message = (
+                        f"probes may fire only at {self.chosen_point}, as the source defines it"
+                    )
+                    mend = "to record every point, run with DIAG_SELECT='*'"
+                    position = Position(source, directive.start)
+                    self.diagnostics.append(position.diagnose(Code.NOT_TRACED, message, mend))
+                    return
+
+    def _read(self, path: str) -> Source | None:
+        try:
+            return read_source(path)
+        except DiaggenError as failure:
+            for cause in getattr(failure, "diagnostics", ())[:1]:
+                self._give_up(cause)
+            return None
+
+    def _give_up(self, cause: Diagnostic) -> None:
+        message = f"this file is compiled as it is, and not traced: {cause.message}"
+        label = Code.NOT_TRACED.label
+        self.diagnostics.append(cause._replace(severity="warning", code=label, message=message))
+        self.matched.update(self._request.globs)  # or they would be blamed too

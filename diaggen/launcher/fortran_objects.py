@@ -1,0 +1,71 @@
+"""Gives a Fortran object the C that it needs, so that it links as it always did."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+from diaggen import fortran_core
+from diaggen.errors import DiaggenError
+from diaggen.launcher.command import Command
+from diaggen.launcher.option_table import Role
+from diaggen.launcher.processes import Result, run
+from diaggen.source.text import decode, encode
+
+
+class CannotJoin(DiaggenError):
+    """Its text is the reason, and then what the tool said."""
+
+
+class Companions:
+    """Objects made from C, for the machine that a Fortran command compiles for."""
+
+    def __init__(self, command: Command, scratch: str) -> None:
+        self._program = command.program
+        self._target = [word for each in command.having(Role.TARGET) for word in each.words]
+        self._scratch = Path(scratch)
+
+    def recorder(self) -> str:
+        """It takes a second to compile, so it is kept in the user's cache if there is one."""
+        compiler = os.path.realpath(shutil.which(self._program[-1]) or self._program[-1])
+        made_by = [compiler, str(os.path.getmtime(compiler)), *self._target]
+        name = hashlib.sha256(encode(" ".join(made_by))).hexdigest()[:16]
+        kept = fortran_core.cache_folder() / f"{name}.o"
+        if kept.exists():
+            return str(kept)
+        made = self.compiled(fortran_core.SOURCE, [*fortran_core.FLAGS, "-DDIAG_IN_EACH_OBJECT"])
+        try:
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            # Several builds may be here at once, so the file appears whole.
+            os.replace(shutil.copy(made, f"{kept}.{os.getpid()}"), kept)
+        except OSError:
+            return made
+        return str(kept)
+
+    def compiled(self, source: str, flags: list[str]) -> str:
+        """gfortran's driver compiles C too, which is what suits a cross compiler."""
+        output = self._scratch / f"{Path(source).stem}.o"
+        said = []
+        for compiler in self._program, *([name] for name in ("cc", "clang") if shutil.which(name)):
+            done = run([*compiler, *self._target, "-w", *flags, "-c", source, "-o", str(output)])
+            if not done.returncode and output.exists():
+                return str(output)
+            said.append(done)
+        raise _failure("no C compiler for its target could compile the recorder", said[0])
+
+    def join(self, fortran_object: str, companions: list[str]) -> None:
+        named = run([*self._program, *self._target, "-print-prog-name=ld"])
+        linker = decode(named.stdout).strip() if not named.returncode else ""
+        joined = self._scratch / "joined.o"
+        done = run(
+            [shutil.which(linker) or "ld", "-r", fortran_object, *companions, "-o", str(joined)]
+        )
+        if done.returncode:
+            raise _failure("the recorder could not be joined to its object", done)
+        Path(fortran_object).write_bytes(joined.read_bytes())
+
+
+def _failure(reason: str, done: Result) -> CannotJoin:
+    return CannotJoin(f"{reason}\n{decode(done.stderr)}")

@@ -1,0 +1,55 @@
+"""Tells from a file's bytes, without parsing them, what it cannot need from `diaggen cc`."""
+
+from __future__ import annotations
+
+import os
+import re
+
+_COMMENT_PROBES = (b"$DIAG", b"$kDIAG")
+_RECORDER = (b"diaggen/record.h", b"DIAG_RUNTIME_")
+_MAIN = {"c": rb"\bmain\s*\(", "fortran": rb"(?im)^[ \t\d]*program\s+\w"}
+_LAUNCH = rb"\bcu(?:da)?(?:Launch(?:Cooperative)?Kernel|GraphLaunch)"
+
+
+class Glance:
+    def __init__(self, globs: list[str]) -> None:
+        self._names = "|".join(map(_pattern_of, globs))
+        self._matches_all = any(not glob.strip("*") for glob in globs)
+
+    def may_have_sites(self, content: bytes, lang: str) -> bool:
+        if self._matches_all or any(mark in content for mark in _COMMENT_PROBES):
+            return True
+        if not self._names:
+            return False
+        if lang == "c":
+            pattern = rf"(?:{self._names})\s*(?:<[^;{{}}]*>\s*)?\([^;{{]*\{{"
+        else:
+            keyword = "subroutine|function|program|procedure"
+            pattern = rf"(?i)(?:{keyword})(?:\s|&|\n {{5}}\S)*(?:{self._names})\b"
+        return re.search(pattern, os.fsdecode(content)) is not None
+
+
+def uses_recorder(content: bytes) -> bool:
+    """Whether it has probes already, or calls the recorder."""
+    return any(mark in content for mark in _RECORDER)
+
+
+def may_be_main(content: bytes, lang: str) -> bool:
+    return re.search(_MAIN[lang.removesuffix("-fixed")], content) is not None
+
+
+def may_launch_others_kernel(content: bytes, is_relocatable: bool) -> bool:
+    """With `<<<>>>` the launch is in the kernel's own file, but that may call into another."""
+    return bool(re.search(_LAUNCH, content)) or (is_relocatable and b"<<<" in content)
+
+
+def _pattern_of(glob: str) -> str:
+    """An operator's name, and a set of letters, are left for the real match to judge."""
+    if glob.startswith("operator"):
+        return r"operator\s*(?:\(\)|[^\s(]*)"
+    wild = {"*": r"[\w$]*", "?": r"[\w$]"}
+    letters = re.findall(r"\[.*?\]|.", glob.lstrip("*"))
+    start = r"[\w$]*" if glob.startswith("*") else ""
+    return start + "".join(
+        wild.get(each) or (r"\S" if each[1:] else re.escape(each)) for each in letters
+    )

@@ -1,0 +1,57 @@
+"""Runs the compiler and its tools, and passes on what they say."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+
+from diaggen import paths
+from diaggen.errors import file_error
+
+Result = subprocess.CompletedProcess[bytes]
+
+
+def run(
+    words: list[str], variables: Mapping[str, str] | None = None, stdin: bytes | None = None
+) -> Result:
+    try:
+        # Make's job server is in inherited descriptors.
+        return subprocess.run(
+            words, capture_output=True, close_fds=False, env=environment(variables), input=stdin
+        )
+    except OSError as cause:
+        raise file_error("run", words[0], cause) from None
+
+
+def environment(variables: Mapping[str, str] | None = None) -> dict[str, str]:
+    """With diaggen's headers on the path, which a source may include even without probes."""
+    merged = {**os.environ, **(variables or {})}
+    merged["CPATH"] = os.pathsep.join(filter(None, [merged.get("CPATH"), paths.TEMPLATES]))
+    return merged
+
+
+def relay(done: Result) -> int:
+    """Gives its status, as a shell would."""
+    for stream, said in (sys.stdout, done.stdout), (sys.stderr, done.stderr):
+        stream.buffer.write(said)
+        stream.buffer.flush()
+    return done.returncode if done.returncode >= 0 else 128 - done.returncode
+
+
+def say(text: str) -> None:
+    sys.stderr.buffer.write(text.encode("utf-8", "surrogateescape") + b"\n")
+    sys.stderr.buffer.flush()
+
+
+def warn(message: str) -> None:
+    say(f"diaggen: warning: {message}")
+
+
+def contents(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError:
+        return b""  # the compiler will say what is wrong with it
