@@ -82,11 +82,17 @@ def test_malformed_expressions(code):
     + ["f(atomicCAS_block(p, a, b))", "__atomic_store_n(p, 1, 0)", "std::max<int>(a++, b)"]
     + ["[&] { return a++; }()", "S{a++}.m", "({ a = 1; a; })", "({ return; 1; })", "S{.m = a--}"]
     + ["[=] { int *q = p; *q += 1; return 0; }()", "[&] { int &r = a; return ++r; }()"]
-    + ["[] { static int n; return n++; }()", "[=] { auto q = p; return q[0]++; }()"]
     + ["[&] { { int a = 0; } return a += 1; }()", "[&] { return atomicAdd(p, 1); }()"],
 )
 def test_side_effects(code):
     assert errors(with_expression(code)) == ["side-effect"]
+
+
+@pytest.mark.parametrize(
+    "code", ["[] { static int n; return n++; }()", "[=] { auto q = p; return q[0]++; }()"]
+)
+def test_a_write_that_may_stay_within_the_probe_warns(code):
+    assert [found.code for found in with_expression(code).diagnostics] == ["uncertain-effect"]
 
 
 @given(st.lists(st.sampled_from("a 1 ( ) [ ] { } < > :: , * & int . ? : <<< >>> struct".split())))

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
+from diaggen.checker.certainty import is_surely_forbidden
 from diaggen.checker.placement import misplaced
 from diaggen.checker.regions import check_regions
 from diaggen.checker.subject import Coverage, Subject
 from diaggen.lang.c.program import CProgram
 from diaggen.lang.model import Place, Program
-from diaggen.source.diagnostics import Diagnostic
+from diaggen.source.diagnostics import Code, Diagnostic
 
 __all__ = ["Coverage", "Subject", "run_checks"]
 
@@ -22,7 +25,7 @@ def run_checks(subject: Subject, program: Program) -> tuple[list[Diagnostic], Co
         functions=len({function.outermost for function in functions if function}),
     )
     subject = subject._replace(probes=live)
-    diagnostics += check_regions(subject, program)
+    diagnostics += _in_regions(subject, program)
     if isinstance(program, CProgram):
         from diaggen.checker.c import check_c
 
@@ -34,3 +37,16 @@ def run_checks(subject: Subject, program: Program) -> tuple[list[Diagnostic], Co
 
         findings, coverage = check_fortran(subject, program, coverage)
     return diagnostics + findings, coverage
+
+
+def _in_regions(subject: Subject, program: Program) -> Iterator[Diagnostic]:
+    """The rules of OpenMP and OpenACC are doubts, since a build for probing may leave those off."""
+    findings = list(check_regions(subject, program))
+    sites = {}
+    for placed in subject.probes if findings else ():
+        position = placed.site.call.position()
+        sites[position.source.name, position.line] = placed.site
+    for found in findings:
+        site = sites[found.file, found.line]
+        is_certain = found.code == Code.CANNOT_PRINT.label and is_surely_forbidden(site, program)
+        yield found.as_doubt(unless=is_certain)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from diaggen.checker.certainty import is_surely_misplaced
 from diaggen.checker.subject import Subject
 from diaggen.lang.model import MACRO_ARGUMENT, VALUE_BLOCK, Place, Program, Surroundings
 from diaggen.probes import Auto, Probe, Runtime
@@ -74,7 +75,11 @@ _BEFORE_HIDDEN_FORTRAN = (
     "cannot tell whether `{keyword}`, below this probe, holds declarations",
     "if it does, move the probe below it; if not, put `continue` above the probe",
 )
-_RUNTIME_PLACES = (Place.OUTSIDE_FUNCTION, Place.UNSCOPED, Place.UNCERTAIN, Place.DISABLED)
+_RUNTIME_PLACES = (
+    *(Place.OUTSIDE_FUNCTION, Place.UNSCOPED, Place.UNCERTAIN, Place.DISABLED),
+    # What a Fortran main program with no `program` statement makes of the place above it:
+    *(Place.STATEMENT, Place.AMONG_DECLARATIONS),
+)
 
 
 def _fault_of(surroundings: Surroundings, in_c: bool) -> tuple[Code, str, str] | None:
@@ -96,14 +101,13 @@ def misplaced(subject: Subject, program: Program) -> Iterator[Diagnostic]:
                 code, *texts = fault
                 culprit = abridge(surroundings.culprit, 40)
                 message, mend = (text.format(keyword=culprit) for text in texts)
-                yield site.call.position().diagnose(code, message, mend)
+                found = site.call.position().diagnose(code, message, mend)
+                yield found.as_doubt(unless=is_surely_misplaced(site, subject.text, program))
         elif isinstance(site.request, Auto) and surroundings.is_code and not surroundings.function:
             message, mend = "DIAG_AUTO() is outside any function", "move it into one, or use --auto"
             yield site.call.position().diagnose(Code.OUTSIDE_FUNCTION, message, mend)
         elif isinstance(site.request, Runtime) and place is not Place.COMMENT:
-            at_file_scope = (
-                place in (*_RUNTIME_PLACES, Place.STATEMENT) and not surroundings.function
-            )
+            at_file_scope = place in _RUNTIME_PLACES and not surroundings.function
             in_module = subject.options.lang != "c" and surroundings.construct
             if not at_file_scope or in_module or (probe_seen and not runtime_seen):
                 message = "DIAG_RUNTIME() must stand at file scope, above the first probe"

@@ -49,7 +49,7 @@ _OPTIONS = (
     click.option("--fragment", is_flag=True, help="The file is #included inside a function."),
     click.option("--auto", metavar="GLOB", multiple=True, help="Probe all of these functions."),
     click.option("--point", metavar="SPEC", help="Their point, as i=EXPR,j=EXPR,k=EXPR."),
-    click.option("--strict", is_flag=True, help="Treat warnings as errors."),
+    click.option("--strict", is_flag=True, help="Treat warnings as errors, except doubts."),
 )
 
 

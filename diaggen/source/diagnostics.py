@@ -88,6 +88,20 @@ class Diagnostic(NamedTuple):
             lines.append(f"      = help: {self.mend}")
         return _UNPRINTABLE.sub("?", "\n".join(lines))
 
+    def as_doubt(self, unless: bool = False) -> Diagnostic:
+        """The same finding, as one that may be harmless; `unless` says that it is certain."""
+        return self if unless else Doubt(*self._replace(severity="warning"))
+
+    def under_strict(self) -> Diagnostic:
+        return self._replace(severity="error")
+
+
+class Doubt(Diagnostic):
+    """A warning that --strict leaves a warning, so that a new check breaks no sound build."""
+
+    def under_strict(self) -> Diagnostic:
+        return self
+
 
 class SourceError(DiaggenError):
     """The user's source has errors."""

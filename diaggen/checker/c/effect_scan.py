@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
+from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 from diaggen.checker.c.library import ATOMIC
@@ -26,6 +27,7 @@ class Effect(NamedTuple):
     culprit: str
     is_certain: bool
     reason: str = "may change something"
+    written: str = ""  # the variable from outside that it writes to or through, if that is plain
 
 
 class Callees(Protocol):
@@ -69,10 +71,16 @@ class Scan:
             return Effect(word, False)
         if word in _JUMPS and self._is_probe:
             in_lambda = any(each.start <= offset < each.end for each in self._lambdas)
-            return None if in_lambda else Effect(word, is_certain=word in ("return", "goto"))
+            return None if in_lambda else Effect(word, is_certain=self._leaves_probe(index))
         if word == "(":
             return self._call(index)
         return self._effects.of_macro(word) if is_name(word) else None
+
+    def _leaves_probe(self, index: int) -> bool:
+        """Whether a jump is sure to."""
+        if self._code[index] == "goto":
+            return (self._code[index + 1], ":") not in pairwise(self._code)
+        return self._code[index] == "return"
 
     def _write(self, index: int) -> Effect | None:
         code, word, offset = self._code, self._code[index], self._tokens[index].start
@@ -87,7 +95,20 @@ class Scan:
         # A mutable lambda may write to its copies, and a declaration may have been missed.
         is_mutable = any("mutable" in each.qualifiers for each in self._lambdas)
         may_declare = word == "=" and bool(self._lambdas) and code[root - 1] not in "{;("
-        return Effect(word, not is_mutable and not may_declare)
+        written = self._outer_name(code[root], offset)
+        return Effect(word, not is_mutable and not may_declare, written=written)
+
+    def _outer_name(self, name: str, offset: int) -> str:
+        """The name itself if it is not this function's, or `p` for the `q` of `int *q = p;`."""
+        declaration = self._locals.at(name, offset)
+        if declaration is None:
+            return name
+        if not declaration.declarator.indirection:
+            return ""
+        code = (token.text for token in self._tokens if token.start >= declaration.start)
+        initialised = re.match(rf"[^;=]*\b{re.escape(name)} = (\w+) ;", " ".join(code))
+        is_outer = initialised and not self._locals.at(initialised[1], offset)
+        return initialised[1] if initialised and is_outer else ""
 
     def _start_of_operand(self, index: int) -> int:
         """The index of `a` in `a.b[i]->c`, given that of its last token."""

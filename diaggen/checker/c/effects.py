@@ -15,7 +15,7 @@ from itertools import pairwise
 from diaggen.checker.c.effect_scan import ACTS, WRITES, Effect, Scan
 from diaggen.checker.c.expressions import is_malformed
 from diaggen.checker.c.file_scope import FileScope
-from diaggen.checker.c.library import COLLECTIVE, HARMLESS_FUNCTION
+from diaggen.checker.c.library import COLLECTIVE, HARMLESS_FUNCTION, OPENCL_ATOMIC
 from diaggen.checker.subject import Subject
 from diaggen.lang.c.declarations import Declaration, Locals
 from diaggen.lang.c.lexer import RECORD_WORDS, closing, words
@@ -23,6 +23,7 @@ from diaggen.lang.c.program import CProgram
 from diaggen.lang.model import UNCLOSED, Function, Kind
 from diaggen.lang.placing import PlacedProbe
 from diaggen.source.diagnostics import Code, Diagnostic, abridge
+from diaggen.targets import TARGETS
 
 _NAMES_A_TYPE = RECORD_WORDS.union(("typename", "using"))
 _NO_PLAIN_READ = WRITES | ACTS | {"(", "{"}
@@ -34,7 +35,7 @@ _DEEPEST = 30  # calls
 
 
 def check_effects(subject: Subject, scope: FileScope) -> Iterator[Diagnostic]:
-    effects = _Effects(scope)
+    effects = _Effects(scope, in_opencl=subject.options.target == TARGETS["opencl"])
     for placed in subject.probes:
         for code in placed.code():
             effect = None if is_malformed(code) else effects.of_probe(code, placed)
@@ -55,12 +56,13 @@ def check_effects(subject: Subject, scope: FileScope) -> Iterator[Diagnostic]:
             else:
                 message = f"`{effect.culprit}` {effect.reason}, and runs only when the probe fires"
                 mend = "put the value in a variable, and probe that"
-                yield position.diagnose(Code.UNCERTAIN_EFFECT, message, mend)
+                yield position.diagnose(Code.UNCERTAIN_EFFECT, message, mend).as_doubt()
 
 
 class _Effects:
-    def __init__(self, scope: FileScope) -> None:
+    def __init__(self, scope: FileScope, in_opencl: bool) -> None:
         self.scope = scope
+        self._in_opencl = in_opencl
         self._expressions: dict[str, Effect | None] = {}
         self._callees: dict[str, Effect | None] = {}
         self._depth = 0
@@ -86,7 +88,18 @@ class _Effects:
                 parts[index] = "float"
             elif re.search(_MAP if following == "[" else _STREAM, kind):
                 return Effect(name + following, False)
-        return self.of_expression(" ".join(parts))
+        effect = self.of_expression(" ".join(parts))
+        if effect and effect.culprit in WRITES and "{" in parts:
+            # Within its own braces, the code may be writing to what it has declared there.
+            is_certain = effect.is_certain and self._is_variable(effect.written, placed)
+            return effect._replace(is_certain=is_certain)
+        return effect
+
+    def _is_variable(self, name: str, placed: PlacedProbe) -> bool:
+        """Whether the program has one of that name where the probe stands."""
+        function = placed.surroundings.function
+        local = self.scope.locals_of(function).at(name, placed.site.start) if function else None
+        return local is not None or name in self.scope.variables
 
     def _is_assigned_through(self, name: str, local: Locals) -> bool:
         for start in local.uses.get(name, ()):
@@ -134,6 +147,8 @@ class _Effects:
         return self._callees[name]
 
     def _of_callee(self, name: str) -> Effect | None:
+        if self._in_opencl and OPENCL_ATOMIC.fullmatch(name):
+            return Effect(name, True)
         if COLLECTIVE.fullmatch(name):
             return Effect(name, False, "waits for threads that may not come")
         if self.scope.macros(name) or name in self._types or name in self._declared_pure:

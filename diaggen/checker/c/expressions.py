@@ -23,7 +23,8 @@ class _Fault(NamedTuple):
 def with_guard(generated: str, on: bool) -> str:
     """What the preprocessor leaves of an emitted probe."""
     lines = generated.split("\n")
-    kept = lines if on else lines[len(lines) - lines[::-1].index("#endif") :]
+    is_whole = on or "#endif" not in lines  # a step is nothing at all in legacy style
+    kept = lines if is_whole else lines[len(lines) - lines[::-1].index("#endif") :]
     return "\n".join(line for line in kept if not line.startswith("#"))
 
 

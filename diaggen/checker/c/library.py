@@ -36,8 +36,9 @@ HARMLESS_FUNCTION = re.compile(
 ATOMIC = re.compile(
     r"""atomic(?:Add|Sub|Exch|Min|Max|Inc|Dec|CAS|And|Or|Xor)(?:_block|_system)?
       | (?:(?:__nv_|__)?atomic_|__sync_)?(?:fetch_\w+|compare_exchange\w*)
-      | (?:__nv_|__)?atomic_(?:store|exchange|\w+_fetch)\w*
-      | atom(?:ic)?_(?:add|sub|inc|dec|min|max|and|or|xor|xchg|cmpxchg)""",
+      | (?:__nv_|__)?atomic_(?:store|exchange|\w+_fetch)\w*""",
     re.VERBOSE,
 )
+# In other languages, a program may have a harmless `atom_max` of its own.
+OPENCL_ATOMIC = re.compile(r"atom(?:ic)?_(?:add|sub|inc|dec|min|max|and|or|xor|xchg|cmpxchg)")
 COLLECTIVE = re.compile(r"barrier|__sync(?:threads|warp)\w*|__\w+_sync")

@@ -28,9 +28,10 @@ def check_variables(subject: Subject, scope: FileScope) -> Iterator[Diagnostic]:
         if function:
             yield from _conditional_variables(placed, function, scope)
         if function and function.is_lambda:
-            yield from _captures(placed, function, scope)
+            yield from (found.as_doubt() for found in _captures(placed, function, scope))
         if closed_regions(placed.surroundings):
-            yield from unlisted(placed, _variables(placed, scope), scope.program)
+            findings = unlisted(placed, _variables(placed, scope), scope.program)
+            yield from (found.as_doubt() for found in findings)
 
 
 def _names(placed: PlacedProbe) -> list[str]:
@@ -75,7 +76,7 @@ def _arrays(placed: PlacedProbe, scope: FileScope) -> Iterator[Diagnostic]:
             message = f"`{abridge(code)}` is an array, so this probe gives {what}"
             row = abridge(code) + "[0]" * len(left[1:])
             mend = f'for its elements, write DIAG("{row}", count="{left[-1] or "n"}")'
-            yield position.diagnose(Code.ARRAY, message, mend)
+            yield position.diagnose(Code.ARRAY, message, mend).as_doubt(unless=bool(probe.length))
         elif left[0].isdecimal() and probe.length.isdecimal() and int(probe.length) > int(left[0]):
             message = f"`{abridge(code)}` has only {left[0]} elements"
             yield position.diagnose(Code.ARRAY, message, "lower the count")
@@ -111,7 +112,8 @@ def _conditional_variables(
                 condition = abridge(f"#{branch.directive.word}{branch.directive.rest}")
                 message = f"`{name}` is declared only under `{condition}`"
                 mend = "put the probe under the same condition"
-                yield placed.site.call.position(name).diagnose(Code.OUT_OF_SCOPE, message, mend)
+                position = placed.site.call.position(name)
+                yield position.diagnose(Code.OUT_OF_SCOPE, message, mend).as_doubt()
 
 
 @lru_cache(maxsize=1024)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from tree_sitter import Node
 
@@ -11,18 +13,27 @@ from diaggen.checker.subject import Coverage, Subject
 from diaggen.lang.fortran.declarations import Entity
 from diaggen.lang.fortran.effects import Effects
 from diaggen.lang.fortran.program import FortranProgram
-from diaggen.lang.fortran.syntax import free_names, on_one_line, parse_expression, text_of
+from diaggen.lang.fortran.syntax import NAME, free_names, on_one_line, parse_expression, text_of
 from diaggen.lang.model import UNCLOSED, Place, Program, Statement
 from diaggen.lang.placing import PlacedProbe
 from diaggen.probes import SELECTORS
 from diaggen.source.diagnostics import Code, Diagnostic, abridge, nearest
 
-_Finding = tuple[Code, str, str]
 _TEXTS = "string_literal concatenation_expression trim adjustl adjustr char achar repeat".split()
 _UNPRINTABLE = {
     "character": "probe a comparison, or its ichar",
     "type": "probe each component by itself",
 }
+# The grammar lacks macros and some extensions, so its refusal proves nothing without one of these.
+_PLAINLY_MALFORMED = re.compile(r"!|[-+*/,=]\s*$|^[\w%\s]+=(?!=)")
+_NUMBER_AS_TYPE = re.compile(r"type ?\( ?(?:real|integer|logical|complex|double)", re.IGNORECASE)
+
+
+class _Finding(NamedTuple):
+    code: Code
+    message: str
+    mend: str
+    is_certain: bool = False
 
 
 def check_fortran(
@@ -37,13 +48,23 @@ def check_fortran(
         for code, node in nodes.items():
             position = placed.site.call.position(code)
             diagnostics += [
-                position.diagnose(*each) for each in checker.findings(code, node, placed)
+                position.diagnose(fault, message, mend).as_doubt(unless=is_certain)
+                for fault, message, mend, is_certain in checker.findings(code, node, placed)
             ]
         if closed_regions(placed.surroundings):
             names = [n for node in nodes.values() if node for n in checker.variables(node, placed)]
-            diagnostics += unlisted(placed, names, program)
+            diagnostics += [found.as_doubt() for found in unlisted(placed, names, program)]
     caveat = "Fortran is parsed a statement at a time"
     return diagnostics, coverage._replace(parsed=parsed, caveat=caveat)
+
+
+def _is_plainly_malformed(code: str) -> bool:
+    depth = 0
+    for character in code:
+        depth += (character == "(") - (character == ")")
+        if depth < 0:
+            break
+    return depth != 0 or _PLAINLY_MALFORMED.search(code) is not None
 
 
 class _Checker:
@@ -67,7 +88,7 @@ class _Checker:
         if node is None:
             message = f"`{abridge(code)}` is not an expression"
             mend = "write one whole Fortran expression" + ", with /= for !=" * ("!=" in code)
-            yield Code.EXPRESSION, message, mend
+            yield _Finding(Code.EXPRESSION, message, mend, _is_plainly_malformed(code))
             return
         if placed.surroundings.place is not Place.STATEMENT:
             return
@@ -76,7 +97,7 @@ class _Checker:
             mend = (
                 "probe a variable that holds the value; or for an array, a section such as a(k:k)"
             )
-            yield Code.UNCERTAIN_EFFECT, message, mend
+            yield _Finding(Code.UNCERTAIN_EFFECT, message, mend)
         yield from self._unknown_names(node, placed)
         if code in placed.probe.expressions:
             yield from self._wrong_type(code, node, placed)
@@ -91,10 +112,28 @@ class _Checker:
         is_whole = variable is node or text_of(node).rstrip(" )").endswith(":")
         if kind in _UNPRINTABLE:
             message = f"`{abridge(code)}` is not a number or a logical"
-            yield Code.VALUE_TYPE, message, _UNPRINTABLE[kind]
+            is_certain = node.type in _TEXTS or self._is_surely_declared(variable, placed)
+            yield _Finding(Code.VALUE_TYPE, message, _UNPRINTABLE[kind], is_certain)
         elif entity and entity.is_assumed_size and is_whole:
             message = f"`{abridge(code)}` is of assumed size, so its end is not known"
-            yield Code.VALUE_TYPE, message, "write a section with an upper bound"
+            mend = "write a section with an upper bound"
+            is_certain = self._is_surely_declared(variable, placed)
+            yield _Finding(Code.VALUE_TYPE, message, mend, is_certain)
+
+    def _is_surely_declared(self, variable: Node, placed: PlacedProbe) -> bool:
+        """Whether every build has the declaration that was read. A component's is only a guess."""
+        construct = placed.surroundings.construct
+        declarations = [
+            statement
+            for scope in (construct.lineage() if construct else ())
+            for statement in self._program.children[scope]
+            if statement.declares and text_of(variable) in NAME.findall(statement.text.lower())
+        ]
+        return bool(declarations) and all(
+            self._program.conditionals.is_compiled_with(each.start, placed.site.start)
+            and not _NUMBER_AS_TYPE.match(each.text)
+            for each in declarations
+        )
 
     def _unknown_names(self, node: Node, placed: PlacedProbe) -> Iterator[_Finding]:
         construct = placed.surroundings.construct
@@ -119,7 +158,7 @@ class _Checker:
             meant = nearest(name, {each for scope in scopes for each in scope.entities})
             if meant or not may_be_unseen:
                 mend = f"did you mean `{meant}`?" if meant else "declare it"
-                yield Code.UNKNOWN_NAME, f"`{name}` is not declared here", mend
+                yield _Finding(Code.UNKNOWN_NAME, f"`{name}` is not declared here", mend)
 
     def _names_used_in(self, unit: Statement) -> set[str]:
         if unit not in self._used:

@@ -105,7 +105,10 @@ class Scanner:
         if is_split and self._code_token_at(start) is not None:
             message = "this looks like a tag whose braces a formatter has split"
             mend = "join them again, and keep the formatter off it: // clang-format off"
-            self._report(start, Code.SPLIT_TAG, message, mend)
+            # `m = { { DIAG(1) } }` is C if a header has such a macro.
+            may_be_c = call is not None and (not call[2] or self._token_before(start) == "=")
+            found = self.text.position(start).diagnose(Code.SPLIT_TAG, message, mend)
+            self.diagnostics.append(found.as_doubt(unless=not may_be_c))
         return start + 1
 
     def _comment(self, start: int) -> int:

@@ -141,7 +141,8 @@ def _shift(m4: Engine, call: Call) -> Parts:
 def _dnl(m4: Engine, call: Call) -> None:
     if "\r" in m4.reader.skip_line().rstrip():
         message = "to m4 a lone carriage return ends no line, so this deletes the next ones too"
-        m4.report(call.position, Code.M4_CALL, message, "save the file with newlines")
+        mend = "save the file with newlines"
+        m4.report(call.position, Code.M4_CALL, message, mend, is_doubt=True)
 
 
 def _delimiters(call: Call, usual_end: str) -> tuple[str, str]:

@@ -8,6 +8,7 @@ from diaggen.front.jinja.markers import MARKER
 from diaggen.front.m4.calls import Builtin, Call, Definition
 from diaggen.front.m4.engine import Engine
 from diaggen.front.m4.reader import Sink
+from diaggen.front.m4.standard import RUNTIME
 from diaggen.front.m4.syntax import USUAL_COMMENTS, WORD
 from diaggen.lang.c.lexer import COMMENT, STRING
 from diaggen.source.text import Position
@@ -31,6 +32,8 @@ _PLAIN_SUM = re.compile(r"\([0-9][-+*/% 0-9]*\)")
 _PARENTHESIS = re.compile("[()]")
 _PUNCTUATION = re.compile("[,()]")
 _LOOKAHEAD = 400
+# A user's macro left unexpanded after one of these fails --strict. Other departures are doubts.
+_C_OPENERS = ("/*", "//", '"', 'R"')
 
 # The builtins whose names a program may well use, by what would tell m4's use from the program's.
 _ARITHMETIC = frozenset(("eval", "incr", "decr"))
@@ -52,7 +55,7 @@ class Care:
         self._own = re.compile(own, re.VERBOSE | re.DOTALL)
         self._openers = re.compile(openers + "|#")
         self._own_functions = {"mkstemp", *(() if self._language == "c" else _FORTRAN_FUNCTIONS)}
-        self.departures: dict[tuple[Position, str], None] = {}
+        self.departures: dict[tuple[Position, str], bool] = {}  # each with whether it is certain
         self.may_differ = False  # also for reasons that it cannot place
         engine.own_openers = openers
         engine.reader.own_length = self._own_length
@@ -104,7 +107,8 @@ class Care:
                 is_blind = isinstance(macro, Builtin) and macro.fewest
                 if not is_blind or text.startswith("(", word.end()):
                     message = f"`{word[0]}` is left alone in this {kind}; m4 would have expanded it"
-                    self._note(word.start(), message)
+                    is_own_macro = isinstance(macro, Definition) and word[0] != RUNTIME
+                    self._note(word.start(), message, is_own_macro and text.startswith(_C_OPENERS))
         self.may_differ |= any(each in text[start:] for each in syntax.delimiters)
         quote = syntax.quotes[0]
         if quote and (offset := text.find(quote, start)) >= 0:
@@ -117,10 +121,10 @@ class Care:
                 message = f"this {kind} stays whole; m4 would have read its `{mark[0]}` as its own"
                 self._note(mark.start(), message)
 
-    def _note(self, distance: int, message: str) -> None:
+    def _note(self, distance: int, message: str, is_certain: bool = False) -> None:
         frame = self._reader.frames[-1]
         position = frame.position(min(frame.offset + distance, len(frame.text) - 1))
-        self.departures[position, message] = None
+        self.departures[position, message] = is_certain
 
     def is_meant_for_m4(self, call: Call) -> bool:
         """Whether the name of a builtin, which has just been read, is not the program's own."""
@@ -129,7 +133,7 @@ class Care:
             return True
         self.may_differ = True
         message = f"`{name}` is taken for the program's own; m4 would have expanded it"
-        self.departures[call.position, message] = None
+        self.departures[call.position, message] = False
         return False
 
     def _is_clearly_m4(self, call: Call) -> bool:

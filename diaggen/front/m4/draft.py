@@ -105,12 +105,15 @@ def _departures(
         by_m4 = None
     if by_m4 == expanded:
         return
-    found = list(care.departures)
+    # The certain ones go first, so that the limit hides none of them behind doubts.
+    found = sorted(care.departures, key=care.departures.__getitem__, reverse=True)
     if expanded is not None and not found:
         pairs = enumerate(zip(by_m4 or "", expanded, strict=False))
         first = next((offset for offset, (one, other) in pairs if one != other), len(by_m4 or ""))
         found = [(expanded.position(first), "m4 would have read this line differently")]
     for count, (position, message) in enumerate(found[:_MOST_DEPARTURES], 1):
+        is_certain = care.departures.get((position, message), False)
         if count == _MOST_DEPARTURES < len(found):
             message += f" (and {len(found) - count} more such places follow)"
-        yield position.diagnose(Code.M4_LEFT_ALONE, as_characters(message), _AS_M4)
+        finding = position.diagnose(Code.M4_LEFT_ALONE, as_characters(message), _AS_M4)
+        yield finding.as_doubt(unless=is_certain)

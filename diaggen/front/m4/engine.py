@@ -184,11 +184,14 @@ class Engine:
         self.status = 1
         self.report(call.position, code, message, mend)
 
-    def report(self, position: Position, code: Code, message: str, mend: str = "") -> None:
+    def report(
+        self, position: Position, code: Code, message: str, mend: str = "", is_doubt: bool = False
+    ) -> None:
         """Once a place, however often a loop comes by."""
         if (position, code) not in self._reported:
             self._reported.add((position, code))
-            self.diagnostics.append(position.diagnose(code, as_characters(message), mend))
+            found = position.diagnose(code, as_characters(message), mend)
+            self.diagnostics.append(found.as_doubt() if is_doubt else found)
 
     def file_of(self, source: Source) -> File:
         if self.options.syntax == "gnu-m4" and "\0" in source.text:
@@ -212,8 +215,9 @@ class Engine:
         path = next((p for p in paths if os.access(p, os.R_OK) and not os.path.isdir(p)), None)
         if path is None:
             return None
+        path = "./-" if path == "-" else path  # which is not standard input
         if path not in self.included:
-            self.included[path] = self.file_of(read_source("./-" if path == "-" else path))
+            self.included[path] = self.file_of(read_source(path))
         self.budget.spent += len(self.included[path].text)
         return self.included[path]
 
