@@ -74,6 +74,7 @@ class File:
     ranks: set[int] = field(default_factory=set)  # none, if it does not tell
     is_marked: bool = False  # whether its own format gives steps and ranks
     is_binary: bool = False
+    has_undecoded_part: bool = False  # one that has been reported
     launch: int | None = None  # shared by the processes of one run, if it is known
 
 

@@ -10,25 +10,19 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from importlib import import_module
 from itertools import chain
 from lzma import LZMAError
 
 from diaggen.errors import DiaggenError, file_error
 from diaggen.source.text import STDIN_NAME, wide_encoding
 from diaggen.trace.formats.binary import read_binary
-from diaggen.trace.formats.stream import MAGIC
+from diaggen.trace.formats.packed import unpacked
+from diaggen.trace.formats.stream import MAGIC, Stream
 from diaggen.trace.formats.text import read_text
+from diaggen.trace.formats.undecoded import PartFinder
 from diaggen.trace.model import POSITIONS_A_FILE, Batch, Catalogue, File, Progress, Trace
 
 _BLOCK = 1 << 20  # its fields still fit the cache
-# The standard library's module for each kind of compressed file, by how the file starts.
-_UNPACKERS = {
-    rb"\x1f\x8b": "gzip",
-    rb"BZh[1-9](1AY&SY|\x17rE8P)": "bz2",
-    rb"\xfd7zXZ\0|\x5d\0\0": "lzma",
-    rb"\x28\xb5\x2f\xfd": "compression.zstd",
-}
 
 
 class _NotATrace(DiaggenError):
@@ -75,7 +69,7 @@ class Reading:
             with nullcontext(sys.stdin.buffer) if self._is_piped else open(file.name, "rb") as raw:
                 assert isinstance(raw, io.BufferedReader)
                 yield from batches_of(_blocks(file, raw, progress), file, self.catalogue)
-        except (zlib.error, LZMAError, UnicodeDecodeError, OSError) as cause:
+        except (zlib.error, LZMAError, OSError) as cause:
             if isinstance(cause, OSError) and cause.errno:
                 raise file_error("read", file.name, cause) from None
             raise DiaggenError(f"{file.name} is corrupt: {cause}") from None
@@ -94,13 +88,15 @@ def batches_of(blocks: Iterator[bytes], file: File, catalogue: Catalogue) -> Ite
     if first.startswith(MAGIC) or is_cut_header:
         yield from read_binary(blocks, file, catalogue)
         return
+    parts = PartFinder.for_text(file, first)
+    blocks = parts.watched(blocks)
     if encoding := wide_encoding(first):  # as a shell on Windows redirects
-        blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding))
+        blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
     has_records = False
     for batch in read_text(blocks, file, catalogue):
         has_records |= len(batch.probe) > 0
         yield batch
-    if not has_records and not encoding and b"\0" in first:
+    if not has_records and not encoding and b"\0" in first and not parts.follows_text:
         file.losses.clear()
         raise _NotATrace(
             f"{file.name} is corrupt, or no trace: it is binary, with no trace's header"
@@ -125,33 +121,20 @@ def _why_not_read(entry: str) -> str:
     return "" if os.path.isfile(entry) else "it is not a plain file"
 
 
-def _unpacked(name: str, raw: io.BufferedReader) -> io.BufferedIOBase:
-    for start, module in _UNPACKERS.items():
-        if re.match(start, raw.peek(16)):
-            try:
-                stream: io.BufferedIOBase = import_module(module).open(raw)
-            except ImportError:
-                raise DiaggenError(
-                    f"{name} needs a Python with {module}; unpack it first"
-                ) from None
-            return stream
-    return raw
-
-
 def _blocks(file: File, raw: io.BufferedReader, progress: Progress) -> Iterator[bytes]:
-    stream = _unpacked(file.name, raw)
-    told, ended = 0, False
-    while not ended:
-        pieces, size = [], 0
-        try:
-            while size < _BLOCK and (piece := stream.read1(_BLOCK)):
-                pieces.append(piece)
-                size += len(piece)
-            ended = size < _BLOCK
-        except EOFError:
-            file.losses.append(f"{file.name} is cut short: its compressed data ends early")
-            ended = True
-        done = raw.tell() if raw.seekable() else told
-        progress(done - told)
-        told = done
-        yield b"".join(pieces)
+    """The file's content, unpacked."""
+
+    def as_stored() -> Iterator[bytes]:
+        while block := raw.read(_BLOCK):
+            progress(len(block) if raw.seekable() else 0)
+            yield block
+
+    pieces, size = [], 0
+    for piece in unpacked(Stream(file.name, as_stored()), file):
+        pieces.append(piece)
+        size += len(piece)
+        if size >= _BLOCK:
+            progress(0)  # the caller may want to stop, and little may unpack to much
+            yield b"".join(pieces)
+            pieces, size = [], 0
+    yield b"".join(pieces)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from diaggen.errors import DiaggenError
 from diaggen.trace.formats import version1, version2
 from diaggen.trace.formats.stream import MAGIC, Stream
+from diaggen.trace.formats.undecoded import PartFinder
 from diaggen.trace.model import Batch, Catalogue, File
 
 _NEWEST = 2
@@ -17,6 +18,19 @@ def read_binary(blocks: Iterable[bytes], file: File, catalogue: Catalogue) -> It
     yield from _one_trace(stream, file, catalogue)
     while stream.peek(len(MAGIC)) == MAGIC:  # a pipe gets one each time the recorder is loaded anew
         yield from _one_trace(stream, file, catalogue)
+    _report_rest(stream, file)
+
+
+def _report_rest(stream: Stream, file: File) -> None:
+    if file.losses:
+        # A run that was killed may have left part of a chunk, which its own loss explains.
+        for _ in PartFinder(file, own_width=0).watched(stream.rest(), stream.offset):
+            pass
+    elif stream.peek(1):
+        file.losses.append(
+            f"{file.name}: its binary trace ends at byte {stream.offset:,}, and what follows "
+            "was not read; give each part a file of its own"
+        )
 
 
 def _one_trace(stream: Stream, file: File, catalogue: Catalogue) -> Iterable[Batch]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -37,6 +37,15 @@ class Stream:
         while len(self._buffer) < size and (block := next(self._blocks, None)) is not None:
             self._buffer = memoryview(b"".join((self._buffer, block)))
         return self._buffer[:size]
+
+    def peek_some(self) -> memoryview:
+        """As many bytes as are at hand, and none only at the end."""
+        self.peek(1)
+        return self._buffer
+
+    def rest(self) -> Iterator[bytes]:
+        while data := self.peek_some():
+            yield bytes(self.read(len(data)))
 
     def corrupt(self, reason: str) -> DiaggenError:
         return DiaggenError(f"{self.name} is corrupt at byte {self.chunk_start:,}: {reason}")

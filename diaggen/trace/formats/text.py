@@ -10,6 +10,7 @@ from contextlib import suppress
 import numpy as np
 
 from diaggen.errors import DiaggenError
+from diaggen.trace.formats.holes import unreadable_stretches
 from diaggen.trace.formats.launchers import Untangler
 from diaggen.trace.formats.regular import read_regular
 from diaggen.trace.formats.zap import parse_line
@@ -72,10 +73,13 @@ class _Reader:
         self._untangler: Untangler | None = None
         self._mark = 0, 0  # the step and rank
         self._unreadable = 0
+        self._stretches = 0
         self._lines_read = 0
         self._previous = b""
 
     def read(self, lines: bytes) -> Batch | None:
+        if not self._file.has_undecoded_part:  # or else these would only repeat that
+            self._report_stretches(lines)
         if b"\x1b" in lines:
             lines = _COLOUR.sub(b"", lines)
         if not lines.endswith(b"\n"):
@@ -98,6 +102,12 @@ class _Reader:
                 self._lose(-1, "a rank's output is cut short in this line", line)
         if (more := self._unreadable - _MOST_REPORTED) > 0:
             self._file.losses.append(f"{self._file.name}: {more:,} more ZAP lines cannot be read")
+
+    def _report_stretches(self, lines: bytes) -> None:
+        for offset, what in unreadable_stretches(lines)[: _MOST_REPORTED - self._stretches]:
+            self._stretches += 1
+            line = self._lines_read + lines.count(b"\n", 0, offset) + 1
+            self._file.losses.append(f"{self._file.name}:{line}: {what}")
 
     def _records(self, lines: bytes, ranks: Array | None) -> Batch | None:
         has_marks = b"#" in lines and bool(_MARK.search(lines))

@@ -14,7 +14,7 @@ import numpy as np
 
 from diaggen.errors import DiaggenError
 from diaggen.trace.formats.chunks import AXES, PARTS, Malformed, Records, host_records, warp_records
-from diaggen.trace.formats.stream import MAGIC, Stream
+from diaggen.trace.formats.stream import Stream
 from diaggen.trace.keys import distinct, starts_of
 from diaggen.trace.model import TYPES, Array, Batch, Catalogue, File, Probe, Trace, text_of
 
@@ -97,9 +97,7 @@ class Reader:
                 records, step, time = chunk
                 self._add(records, step, max(rank, 0), time)
                 yield time
-        # A run that was killed may have left part of a chunk past the extent.
-        has_more = ending == _ENDED and self._stream.peek(len(MAGIC)) not in (b"", MAGIC)
-        if self._stream.offset > extent or has_more:
+        if self._stream.offset > extent:
             raise self._stream.corrupt("the file does not end where its header says")
         self._explain(ending, dropped, obstacle)
 
