@@ -16,12 +16,17 @@ _NOT_FOR_NINJA = re.compile("[&'^\"<>`]")
 Rule = tuple[str, Sequence[str], Sequence[str]]  # a target, its inputs and their includes
 
 
-def with_plain_names(rules: Sequence[Rule], depfile: str) -> list[Rule]:
-    """The rules, with a link beside the depfile in place of each name that Ninja cannot read."""
+def links_for(rules: Sequence[Rule], depfile: str) -> dict[str, str]:
+    """The link beside the depfile that is to stand for each name that Ninja cannot read."""
     if _NOT_FOR_NINJA.search(depfile) or depfile.startswith(("/dev/", "/proc/")):
-        return list(rules)
+        return {}
     paths = dict.fromkeys(path for _, *lists in rules for each in lists for path in each)
-    links = {path: f"{depfile}.{n}" for n, path in enumerate(filter(_NOT_FOR_NINJA.search, paths))}
+    return {path: f"{depfile}.{n}" for n, path in enumerate(filter(_NOT_FOR_NINJA.search, paths))}
+
+
+def with_plain_names(rules: Sequence[Rule], depfile: str) -> list[Rule]:
+    """The rules, with links in place of the names that Ninja cannot read. It makes the links."""
+    links = links_for(rules, depfile)
     for path, link in links.items():
         try:
             if os.path.islink(link):

@@ -10,6 +10,7 @@ from contextlib import suppress
 from diaggen.errors import DiaggenError, file_error
 
 _OPEN_STREAMS = ("/dev/std", "/dev/fd/", "/proc/self/fd/")
+_STANDARD_INPUT, _STANDARD_OUTPUT = 0, 1
 
 
 def write_file(path: str, data: bytes, *, if_changed: bool = False) -> None:
@@ -68,7 +69,8 @@ def under_folder(folder: str, path: str) -> str:
 
 
 def refuse_collisions(outputs: Iterable[str], inputs: Iterable[str]) -> None:
-    read = {_identity(path) for path in inputs if path != "-"}
+    """An input named `-` is the file that standard input was redirected from, if any."""
+    read = set(map(_identity_of_input, inputs))
     written = set()
     for path in outputs:
         if os.path.exists(path) and not os.path.isfile(path):
@@ -81,9 +83,56 @@ def refuse_collisions(outputs: Iterable[str], inputs: Iterable[str]) -> None:
         written.add(identity)
 
 
-def _identity(path: str) -> object:
+def refuse_printing_into(inputs: Iterable[str]) -> None:
+    """After `>>`, standard output may be an input. After `>`, that has nothing left to lose."""
+    with suppress(OSError):
+        status = os.fstat(_STANDARD_OUTPUT)
+        for path in inputs if stat.S_ISREG(status.st_mode) and status.st_size else ():
+            if _identity_of_input(path) == (status.st_dev, status.st_ino):
+                name = "standard input" if path == "-" else path
+                raise DiaggenError(f"{name} is an input, and standard output would write into it")
+
+
+def is_same_file(one: str, other: str) -> bool:
+    return _identity(one) == _identity(other)
+
+
+def is_reached_through(path: str, link: str) -> bool:
+    """Whether `path` would name another file if a new link were made at `link`."""
+    wanted, seen, pending = _entry(link), set(), [path]
+    while pending:
+        step = pending.pop()
+        if (entry := _entry(step)) == wanted:
+            return True
+        if entry not in seen and os.path.islink(entry):
+            seen.add(entry)
+            pending.append(os.path.join(os.path.dirname(entry), os.readlink(entry)))
+        if (folder := os.path.dirname(step)) != step:
+            pending.append(folder)
+    return False
+
+
+def _entry(path: str) -> str:
+    """The path with every link followed but the last."""
+    folder, name = os.path.split(path)
+    return os.path.join(os.path.realpath(folder), name)
+
+
+def _identity_of_input(path: str) -> object:
+    if path != "-":
+        return _identity(path)
     try:
-        status = os.stat(path)
+        status = os.fstat(_STANDARD_INPUT)
     except OSError:
-        return os.path.realpath(path)
+        return None
     return status.st_dev, status.st_ino
+
+
+def _identity(path: str) -> object:
+    # A write goes to the real path, which may exist though `missing/../name` or `name/` does not.
+    real = os.path.realpath(path)
+    for each in path, real:
+        with suppress(OSError):
+            status = os.stat(each)
+            return status.st_dev, status.st_ino
+    return real

@@ -8,6 +8,7 @@ import click
 
 from diaggen.cli.inputs import InputCommand, expand_each, found_files, input_options, read_options
 from diaggen.cli.streams import write_output
+from diaggen.files import refuse_printing_into
 
 
 @click.command(cls=InputCommand)
@@ -17,6 +18,7 @@ def check(files: tuple[str, ...], **settings: Any) -> None:
     """Check the probes of templates, and say how deeply each was checked."""
     options = read_options(True, **settings)
     files = found_files(files, options)
+    refuse_printing_into(files)
     groups = [files] if options.reads_m4 else [(path,) for path in files]
     failed = False
     for group, expansion in zip(groups, expand_each(groups, options), strict=True):

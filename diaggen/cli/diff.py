@@ -14,10 +14,12 @@ import click
 from diaggen.cli.streams import write_error, write_output
 from diaggen.cli.traces import progress_bar, select_option, warn
 from diaggen.errors import DiaggenError
-from diaggen.files import refuse_collisions, write_file
+from diaggen.files import refuse_collisions, refuse_printing_into, write_file
 
 if TYPE_CHECKING:
     from diaggen.trace.comparison import Comparison
+
+_REPORT_NAME = re.compile(r"(?i)\.(?:html?|png|svg|pdf|jpe?g)$")
 
 
 class _TakingOptionFiles(click.Command):
@@ -25,10 +27,15 @@ class _TakingOptionFiles(click.Command):
         options = [each for each in self.params if isinstance(each, click.Option)]
         with_values = {name for each in options if not each.is_flag for name in each.opts}
         words: list[str] = []
+        ctx.meta["option_files"] = []
         for word in args:
             is_value = bool(words) and words[-1] in with_values
             is_file = word.startswith("@") and not is_value and not os.path.exists(word)
-            words += _options_in(word[1:], with_values, options) if is_file else [word]
+            if is_file:
+                ctx.meta["option_files"].append(word[1:])
+                words += _options_in(word[1:], with_values, options)
+            else:
+                words.append(word)
         return super().parse_args(ctx, words)
 
 
@@ -96,7 +103,10 @@ def diff(
         raise click.UsageError("only one trace can come from standard input")
     aliases = [_split_alias(text) for text in alias]
     settings = Settings.of(aliases=aliases, maps_columns=bool(plot or html), **options)
-    refuse_collisions(filter(None, (plot, html)), [reference, candidate])
+    outputs = list(filter(None, (plot, html)))
+    inputs = [reference, candidate, *click.get_current_context().meta["option_files"]]
+    refuse_collisions(outputs, inputs)
+    refuse_printing_into(inputs)
     if plot:
         if not find_spec("matplotlib"):
             raise DiaggenError("--plot needs matplotlib: install diaggen with its extra, [plot]")
@@ -105,6 +115,8 @@ def diff(
         plot_format = format_of(plot)
 
     comparison = Comparison(reference, candidate, settings, progress_bar)
+    if outputs:
+        refuse_collisions(outputs, _files_behind(comparison))
     warn(comparison.warnings)
     _write_report(comparison, form)
     if plot:
@@ -114,6 +126,21 @@ def diff(
 
         write_file(html, page(comparison).encode("utf-8", "replace"))
     click.get_current_context().exit(0 if comparison.equal else 1)
+
+
+def _files_behind(comparison: Comparison) -> Iterator[str]:
+    """The files in the traces' folders, and the sources that their sites name."""
+    from diaggen.trace.reports.sources import named_sources
+
+    for side in comparison.sides:
+        catalogue = side.catalogue
+        yield from named_sources(catalogue)
+        with_records = {file.name for file in catalogue.files if file.has_records}
+        for name in os.listdir(side.name) if os.path.isdir(side.name) else ():
+            path = os.path.join(side.name, name)
+            # The report of an earlier run may lie among the traces, and is there to be replaced.
+            if path in with_records or not _REPORT_NAME.search(name):
+                yield path
 
 
 def _write_report(comparison: Comparison, form: str) -> None:

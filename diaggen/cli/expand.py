@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import click
 
+from diaggen.cli.headers import headers_of, is_generated_from
 from diaggen.cli.inputs import (
     InputCommand,
     check_destination,
@@ -16,8 +18,18 @@ from diaggen.cli.inputs import (
     read_options,
 )
 from diaggen.cli.streams import write_output
-from diaggen.depfile import depfile_text, with_plain_names
-from diaggen.files import make_folder_for, refuse_collisions, under_folder, without_j2, write_file
+from diaggen.depfile import Rule, depfile_text, links_for, with_plain_names
+from diaggen.errors import DiaggenError
+from diaggen.files import (
+    is_reached_through,
+    is_same_file,
+    make_folder_for,
+    refuse_collisions,
+    refuse_printing_into,
+    under_folder,
+    without_j2,
+    write_file,
+)
 from diaggen.options import Options
 from diaggen.source.text import BOM, encode
 
@@ -68,12 +80,13 @@ def expand(
         raise click.UsageError("--depfile-target needs --depfile")
 
     products = _products(files, options, output, out_dir)
-    written = [*(each.path for each in products), depfile]
-    includes = [path for each in products for path in each.includes]
-    refuse_collisions(filter(None, written), [*files, *includes])
+    rules = [(depfile_target or each.path or "", each.inputs, each.includes) for each in products]
+    _protect_inputs(products, depfile, rules)
+    _protect_headers(products, depfile, options)
     # The depfile goes first: a fresh output with stale dependencies would be trusted.
     if depfile:
-        _write_depfile(depfile, depfile_target, products)
+        make_folder_for(depfile)
+        write_file(depfile, encode(depfile_text(with_plain_names(rules, depfile))))
     for path, text, _, _ in products:
         if path is None:
             write_output(text)
@@ -103,7 +116,37 @@ def _products(
     return [_Product(output, text, files, [path for each in expansions for path in each.included])]
 
 
-def _write_depfile(depfile: str, target: str | None, products: list[_Product]) -> None:
-    rules = [(target or each.path or "", each.inputs, each.includes) for each in products]
-    make_folder_for(depfile)
-    write_file(depfile, encode(depfile_text(with_plain_names(rules, depfile))))
+def _protect_inputs(products: list[_Product], depfile: str | None, rules: Sequence[Rule]) -> None:
+    read = [path for each in products for path in (*each.inputs, *each.includes)]
+    written = list(filter(None, [*(each.path for each in products), depfile]))
+    refuse_collisions(written, read)
+    if any(each.path is None for each in products):
+        refuse_printing_into(read)
+    for link in links_for(rules, depfile).values() if depfile else ():
+        for path in (*read, *written):
+            if is_reached_through(path, link):
+                raise DiaggenError(
+                    f"the depfile needs a link at {link}, which would replace {path}; "
+                    "name another depfile"
+                )
+
+
+def _protect_headers(products: list[_Product], depfile: str | None, options: Options) -> None:
+    """A header may be replaced only by the expansion of its own template."""
+    unrelated = [
+        each.path
+        for each in products
+        if each.path and not is_generated_from(each.path, each.inputs)
+    ]
+    at_risk = [
+        path for path in (*unrelated, depfile) if path and os.path.isfile(os.path.realpath(path))
+    ]
+    for product in products if at_risk else ():
+        folders = dict.fromkeys(map(os.path.dirname, (*product.inputs, *product.includes)))
+        for header in headers_of(product.text, [*folders, *options.include_dirs]):
+            for path in at_risk:
+                if is_same_file(path, header):
+                    raise DiaggenError(
+                        f"{path} is an input, as {product.inputs[-1]} includes it, "
+                        "and would be overwritten; name another output"
+                    )

@@ -10,7 +10,7 @@ import click
 from diaggen.cli import inputs
 from diaggen.cli.streams import write_error, write_output
 from diaggen.errors import DiaggenError
-from diaggen.files import holds, make_folder_for, under_folder, write_file
+from diaggen.files import holds, make_folder_for, refuse_printing_into, under_folder, write_file
 from diaggen.options import CHOICES
 
 
@@ -47,6 +47,7 @@ def migrate(
         for diagnostic in migration.diagnostics:
             write_error(str(diagnostic))
         if target is None:
+            refuse_printing_into(files)
             write_output(migration.template)
             return
         _claim(templates, target, encode(migration.template), shared=False)

@@ -8,6 +8,7 @@ import click
 
 from diaggen.cli.streams import write_error, write_output
 from diaggen.cli.traces import progress_bar, select_option, warn
+from diaggen.files import refuse_printing_into
 
 
 @click.command()
@@ -38,6 +39,7 @@ def show(
     from diaggen.trace.reading import Reading
 
     sieve = Sieve(parse_selection(select), labels, "NaN" if nan else "not finite" * nonfinite)
+    refuse_printing_into([path])
     reading = Reading(path)
     lines_of = export.summary_lines if summary else export.record_lines
     is_quiet = summary or not sys.stdout.isatty()  # or else the lines would break up the bar

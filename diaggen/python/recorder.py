@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 from diaggen.errors import DiaggenError, file_error
+from diaggen.python.destination import refuse_other_file
 from diaggen.trace.filters import parse_selection
 from diaggen.trace.reading import Reading
 
@@ -99,6 +100,7 @@ def _make_way(path: str) -> None:
     """The recorder adds to a file that this process has recorded to before."""
     if os.path.exists(path) and not os.path.isfile(path):
         raise DiaggenError(f"cannot record to {path}, which is no plain file")
+    refuse_other_file(path)
     try:
         open(path, "ab").close()
         os.unlink(os.path.realpath(path))

@@ -12,6 +12,7 @@ from typing import Any
 
 from diaggen.errors import DiaggenError, file_error
 from diaggen.python.arrays import parts_of
+from diaggen.python.destination import refuse_other_file
 from diaggen.trace.formats import writing
 
 
@@ -25,6 +26,7 @@ class TraceWriter:
         self._path = os.fspath(path)
         self._sites: dict[tuple[str, str], int] = {}
         self._step = 0
+        refuse_other_file(self._path)
         with self._writing():
             self._file = open(self._path, "wb")  # noqa: SIM115
             self._write_header(has_ended=False)

@@ -74,6 +74,7 @@ class File:
     ranks: set[int] = field(default_factory=set)  # none, if it does not tell
     is_marked: bool = False  # whether its own format gives steps and ranks
     is_binary: bool = False
+    has_records: bool = False
     has_undecoded_part: bool = False  # one that has been reported
     launch: int | None = None  # shared by the processes of one run, if it is known
 
@@ -85,6 +86,7 @@ class Catalogue:
         self.name = name
         self.files = [File(each) for each in files]
         self.probes: list[Probe] = []
+        self.declared_sites: set[str] = set()  # in binary files, whether or not they have records
         self.parallel: set[Probe] = set()  # those that several threads may have run, in any order
         self.array_axes: dict[str, str] = defaultdict(str)  # by label, if Python wrote it
         self.folder_losses: list[str] = []

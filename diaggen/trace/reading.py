@@ -57,6 +57,7 @@ class Reading:
                 for batch in self._batches(file, progress):
                     yield Trace.of(self.catalogue, batch, number * POSITIONS_A_FILE + count + 1)
                     count += len(batch.probe)
+                    file.has_records = count > 0
             except _NotATrace:
                 if not self.is_folder or ".diag" in os.path.basename(file.name):
                     raise

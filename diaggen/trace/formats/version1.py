@@ -73,6 +73,7 @@ class Reader:
             if not 0 < number < _MOST_SITES or number in self._sites or not site:
                 raise self._stream.corrupt("a site is damaged")
             self._sites[number] = label, site
+            self._catalogue.declared_sites.add(site)
         elif kind == b"LOST" and len(payload) == _LOST.size:
             dropped, megabytes = _LOST.unpack(payload)
             self._dropped += dropped

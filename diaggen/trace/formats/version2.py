@@ -159,6 +159,7 @@ class Reader:
         fields = [*origin.split(" ", 1), *about]
         if " " not in origin or self._sites.setdefault(number, fields) != fields:
             raise Malformed
+        self._catalogue.declared_sites.add(fields[1])
 
     def _add(self, records: Records, step: int, rank: int, time: int) -> None:
         numbers = self._numbered(records.key, records.time is not None or records.is_from_gpu)

@@ -3,13 +3,33 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
+
+from diaggen.trace.model import Catalogue
+
+_ESCAPED_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")  # as a site spells one that is not UTF-8
 
 
 def split_site(site: str | None) -> tuple[str, int]:
     file, _, line = (site or "").rpartition(":")
     return file, int(line) if line.isdecimal() and len(line) < 10 else 0
+
+
+def named_sources(catalogue: Catalogue) -> list[str]:
+    """Every file, here or beside the trace, that one of its sites may mean."""
+    sites = {*catalogue.declared_sites, *(probe.site for probe in catalogue.probes)}
+    files = {split_site(site)[0] for site in sites}
+    files |= set(map(_unescaped, files))
+    traces = [catalogue.name, *(file.name for file in catalogue.files)]
+    folders = {"", *map(os.path.dirname, [*traces, *map(os.path.realpath, traces)])}
+    paths = (os.path.join(folder or os.curdir, file) for folder in folders for file in files)
+    return list(filter(os.path.isfile, paths))
+
+
+def _unescaped(file: str) -> str:
+    return os.fsdecode(_ESCAPED_BYTE.sub(lambda byte: bytes([int(byte[1], 16)]), file.encode()))
 
 
 def source_lines(file: str, trace_name: str) -> Iterator[str]:
