@@ -107,7 +107,7 @@ def unmatched_glob(glob: str, strict: bool) -> Diagnostic:
     found = position.diagnose(
         Code.NOT_TRACED, f"no function matches `{glob}`", "check its spelling"
     )
-    return found._replace(severity="error") if strict else found
+    return found.under_strict() if strict else found
 
 
 def _draft(source: Source, options: Options) -> Draft:
@@ -206,6 +206,6 @@ def _unread_switches(draft: Draft, main: Source, options: Options) -> Iterator[D
 
 def _in_order(diagnostics: Iterable[Diagnostic], strict: bool) -> list[Diagnostic]:
     """Each finding once, though a loop may repeat it, by file and line."""
-    unique = dict.fromkeys(d._replace(severity="error") if strict else d for d in diagnostics)
+    unique = dict.fromkeys(d.under_strict() if strict else d for d in diagnostics)
     files = {file: rank for rank, file in enumerate(dict.fromkeys(d.file for d in unique))}
     return sorted(unique, key=lambda found: (files[found.file], found.line, found.column))

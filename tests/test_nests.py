@@ -1,4 +1,4 @@
-"""Probes that pass --strict compile, and leave a program's results as they were.
+"""Probes that get no warning compile, and leave a program's results as they were.
 
 A probe is planted at every place in random nests of statements. Those that the checker passes stay.
 """

@@ -47,7 +47,9 @@ def with_comment_probes(draft: Draft, lang: str) -> Draft:
             request, end = _request_in(text, comments[index : index + _MOST_LINES])
         except Refusal as refusal:
             position = text.position(comment.start)
-            findings.append(position.diagnose(refusal.code, str(refusal), refusal.mend))
+            found = position.diagnose(refusal.code, str(refusal), refusal.mend)
+            is_call = comment.text[tag.end() :].startswith("(")  # or else it may be prose
+            findings.append(found.as_doubt(unless=is_call))
             continue
         blanked[comment.start : end] = re.sub(r"[^\r\n]", " ", text[comment.start : end])
         start = comment.start
@@ -141,4 +143,4 @@ def _near_miss(text: Traced, comment: _Comment) -> Iterator[Diagnostic]:
     else:
         message = f"`{mention[1]}` is no macro of diaggen's, so this comment is not read"
         mend = f"did you mean `{nearest(mention[1], MACRO_NAMES) or 'DIAG'}`?"
-    yield text.position(comment.start).diagnose(Code.NOT_A_TAG, message, mend)
+    yield text.position(comment.start).diagnose(Code.NOT_A_TAG, message, mend).as_doubt()
