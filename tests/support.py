@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -39,6 +40,7 @@ COMPILERS = {
 }
 GPU = pytest.param("gpu", marks=pytest.mark.gpu)
 
+_OPTIONAL_COMPILERS = {"gfortran", "clang", "clang++", "nvcc", "hipcc", "mpicc", "mpifort", FLANG}
 _built = {}
 _RECORD = re.compile(r"ZAP +(\S+) +(\S+) @ i=(-?\d+) j=(-?\d+) k=(-?\d+) (\w+) (.*)")
 
@@ -92,6 +94,10 @@ class Workspace:
         path.write_bytes(data)
         return name
 
+    def write_all(self, tree):
+        for name, content in tree.items():
+            self.write(name, content)
+
     def run(self, *command, status=0, env=(), stdin="", **settings):
         if not os.path.dirname(str(command[0])):
             need(command[0])
@@ -112,7 +118,18 @@ class Workspace:
         return done
 
     def cli(self, *arguments, **settings):
+        if arguments[:1] == ("cc",):
+            need(*_OPTIONAL_COMPILERS.intersection(arguments))
         return self.run(*DIAGGEN, *arguments, **settings)
+
+    def cc(self, globs, line, **settings):
+        """`diaggen cc` with an --auto for each glob, and then the words of a line."""
+        options = (f"--auto={glob}" for glob in globs.split())
+        return self.cli("cc", *options, *shlex.split(line), **settings)
+
+    def recorded(self, program="./program", fields=("label", "value", "site"), **settings):
+        self.run(*str(program).split(), **settings)
+        return diaggen.read_trace("trace.diag")[list(fields)].tolist()
 
     def expand(self, template, name="k.cu.j2", **options):
         return diaggen.expand(self.write(name, template), **options)

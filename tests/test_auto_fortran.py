@@ -71,7 +71,7 @@ def test_fixed_form_keeps_its_labels_and_sequence_numbers(work):
     lines += ["   30 N = N + 5", "      PRINT *, N", "      END", "      CALL F", "      END"]
     text = "".join(f"{line:72}SEQ{number:05}\n" for number, line in enumerate(lines))
     assert stored(run(work, text, name="k.F.j2", flags=["-std=legacy"])) == (
-        "n=0 if=1 n=1 if=1 if=1 n=2 if=0"
+        "n=0 if=1 n=1 if=1 if=1 n=2 if=0 n=7 n=12"
     )
 
 
@@ -131,8 +131,8 @@ subroutine f(a, n)
   integer :: a(n)
   character(3) :: s
   s = 'abc'
-  a(next()) = 1
-  a(a(1)) = 2
+  a(index(s, 'b')) = 1
+  if (n > 1) go to 10
   where (a > 1)
     a = 3
   end where
@@ -141,20 +141,14 @@ subroutine f(a, n)
 10 n = 5
   if (n) 20, 20, 20
 20 continue
-contains
-  pure integer function g(x)
-    integer, intent(in) :: x
-    g = x
-  end function
 end
 """
     report = work.cli("check", "--auto", "*", work.write("k.f90", text)).stdout
     lines = [line.split(": skipped: ") for line in report.splitlines() if "skipped" in line]
     reasons = {int(place.split(":")[1]): why for place, why in lines}
-    expected = {4: "text", 5: "`next`", 6: "reads the array", 8: "where", 10: "OpenMP"}
-    expected |= {12: "labelled", 13: "arithmetic", 18: "pure"}
+    expected = {4: "text", 5: "string", 8: "where", 10: "OpenMP", 12: "jumped to", 13: "arithmetic"}
     assert {line: word for line, word in expected.items() if word in reasons[line]} == expected
-    assert "f: 0 of 7 statements probed" in report
+    assert "f: 1 of 7 statements probed" in report
 
 
 def test_promoted_kinds_and_a_selected_column(work):
@@ -165,7 +159,7 @@ def test_promoted_kinds_and_a_selected_column(work):
     assert [(r.label, r.point[0], r.type) for r in found] == [("x", 2, "f64"), ("y", EVERY, "f64")]
 
 
-def test_a_target_that_would_be_another_when_read_again_is_skipped(work):
+def test_a_target_that_would_be_another_when_read_again_is_evaluated_once(work):
     text = """\
 #define NEXT next()
 #define BOTH(a, b) a = 1; b = 2
@@ -190,8 +184,8 @@ end
 call f
 end
 """
-    assert stored(run(work, text)) == "a=7"
-    assert "f: 1 of 6 statements" in work.cli("check", "--auto", "f", "k.F90.j2").stdout
+    assert stored(run(work, text)) == "a=1e+08 a=1e+08 a=5 a=7"
+    assert "f: 4 of 6 statements" in work.cli("check", "--auto", "f", "k.F90.j2").stdout
 
 
 @pytest.mark.parametrize("flags", [[], ["-DMORE"]])

@@ -1,4 +1,4 @@
-"""diaggen cc, alone and under the build tools; and diff on what it records."""
+"""diaggen cc on single commands, and diff on what it records."""
 
 import os
 import sys
@@ -32,28 +32,13 @@ end module
 PROGRAM = "use physics\nreal(wp) :: t(2)\ncall step(t)\nend\n"
 
 
-@pytest.fixture(autouse=True)
-def cache(monkeypatch, tmp_path_factory):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
-
-
-def write(work, tree):
-    for name, text in tree.items():
-        work.write(name, text)
-
-
 def files(folder="."):
     return {str(path) for path in Path(folder).rglob("*") if path.is_file()}
 
 
-def recorded(work, program="./program"):
-    work.run(program)
-    return diaggen.read_trace("trace.diag")[["label", "value", "site"]].tolist()
-
-
 @pytest.mark.parametrize("compiler", ["gcc", "g++", "clang", "mpicc", "nvcc -x cu"])
 def test_headers_are_reached_and_everything_names_the_users_files(work, compiler):
-    write(work, TREE)
+    work.write_all(TREE)
     warnings = [] if "nvcc" in compiler else ["-Wall"]
     arguments = [*compiler.split(), *warnings, "-Ilib", "-MMD", "-MP", "-MF", "main.d"]
     done = work.cli("cc", "--auto", "scale", *arguments, "-c", "src/main.c")
@@ -63,20 +48,20 @@ def test_headers_are_reached_and_everything_names_the_users_files(work, compiler
     assert {os.path.relpath(name) for name in named} >= set(TREE)
     assert all(map(os.path.exists, named))
     work.run(compiler.split()[0], "main.o", "-o", "program")
-    assert recorded(work) == [("n", 6, "src/inner/../../lib/scale.h:3")]
+    assert work.recorded() == [("n", 6, "src/inner/../../lib/scale.h:3")]
 
 
 @pytest.mark.parametrize("compiler", ["gfortran -Wall -std=f2003", "mpifort", FLANG])
 def test_fortran_that_was_not_written_for_the_preprocessor(work, compiler):
     tree = {"src/physics.f90": MODULE, "src/kinds.inc": "integer, parameter :: wp = 8\n"}
-    write(work, {**tree, "src/main.f90": PROGRAM, "mods/keep": ""})
+    work.write_all({**tree, "src/main.f90": PROGRAM, "mods/keep": ""})
     before, words = files(), [*compiler.split(), "-Dt=1", "-Jmods", "-Imods"]
     for name in "physics", "main":
         done = work.cli("cc", "--auto=STEP", "--point=i=i", *words, "-c", f"src/{name}.f90")
         assert "diag" not in done.stderr
     assert files() - before == {"physics.o", "main.o", "mods/physics.mod"}
     work.run(words[0], "physics.o", "main.o", "-o", "program")
-    assert recorded(work) == [("t", 1.5, "src/physics.f90:7"), ("t", 3, "src/physics.f90:7")]
+    assert work.recorded() == [("t", 1.5, "src/physics.f90:7"), ("t", 3, "src/physics.f90:7")]
 
 
 def test_comment_probes_print_and_jinja_is_not_read(work):
@@ -109,21 +94,24 @@ def test_a_statement_that_the_compiler_refuses_loses_its_probe_alone(work):
     work.write("k.c", '#include "two.h"\nint main(void) {\nint n = 0;\nn = TWO;\nreturn n - 2; }\n')
     said = work.cli("cc", "--auto", "main", "gcc", "-Wall", "k.c", "-o", "program").stderr
     assert said.startswith("k.c:4:1: warning: this statement is not traced")
-    assert recorded(work) == [("n", 0, "k.c:3")]
+    assert work.recorded() == [("n", 0, "k.c:3")]
 
 
 @pytest.mark.parametrize(
-    ("text", "flag"),
+    ("text", "flag", "cause"),
     [
-        ('int main(void) { int n = 0; return n;\n#include "end.h"\n', "-O0"),
-        ("int main(void) { int n = 0; return n; }\n", "-Dsize=1"),
+        ("#include <end.h>\nint main(void) { int n = 0; return n; END\n", "-I.", "the end of"),
+        ("int IDEBUG;\nint main(void) { int n = 0; return n; }\n", "-O0", "IDEBUG"),
+        ("int main(void) { int n = 0; return n; }\n", "-std=c89", "need C99"),
+        ("int main(void) { int n = 0; return n; }\n", "-xc++ -std=c++98", "need C++11"),
     ],
 )
-def test_a_source_that_cannot_be_traced_is_compiled_as_it_is(work, text, flag):
-    work.write("end.h", "}\n")
-    done = work.cli("cc", "--auto", "main", "gcc", flag, work.write("k.c", text), "-o", "program")
-    assert "not traced" in done.stderr
-    work.run("./program")
+def test_a_source_that_cannot_be_traced_is_compiled_as_it_is(work, text, flag, cause):
+    work.write("end.h", "#define END }\n")
+    words = ["gcc", *flag.split(), work.write("k.c", text), "-o", "program"]
+    said = work.cli("cc", "--auto", "main", *words).stderr
+    assert (said.count("warning"), "not traced" in said, cause in said) == (1, True, True)
+    assert work.run("./program").stderr == ""
 
 
 @pytest.mark.parametrize(
@@ -142,49 +130,6 @@ def test_bad_input(work, arguments, status, words):
     work.write("wrong.c", 'void f(void) {\n//$DIAG("1"\n}\n')
     work.write("k.c", "int main(void) { int n = 0; return n; }\n")
     assert words in work.cli("cc", *arguments, status=status).stderr
-
-
-PROJECT = {
-    "p/physics.f90": MODULE.replace("\\", "").replace("/*", ""),  # Ninja preprocesses it
-    "p/kinds.inc": "integer, parameter :: wp = 8\n",
-    "p/main.f90": PROGRAM.replace("end\n", "call other\nend\n"),
-    "p/other.c": '#include "step.h"\nvoid other_(void) { step(1); }\n',
-    "p/step.h": "static void step(int n) { n += 1; }\n",
-    "p/Makefile": "program: main.o physics.o other.o\n\t$(FC) $^ -o $@\nmain.o: physics.o\n"
-    "%.o: %.f90\n\t$(FC) -c $<\nCFLAGS = -MMD\n-include other.d\n",
-    "p/CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(p C Fortran)\n"
-    "add_executable(program main.f90 physics.f90 other.c)\n",
-    "p/meson.build": "project('p', 'c', 'fortran')\n"
-    "executable('program', 'main.f90', 'physics.f90', 'other.c', link_language: 'fortran')\n",
-}
-
-
-@pytest.mark.parametrize("tool", ["make", "Unix Makefiles", "Ninja", "meson"])
-def test_under_a_build_tool(work, tool):
-    write(work, PROJECT)
-    launcher = "diaggen cc --auto step"
-    compilers = {"CC": f"{launcher} gcc", "FC": f"{launcher} gfortran"}
-    if tool == "make":
-        build = ["make", "-j4", "-C", "p", *(f"{name}={each}" for name, each in compilers.items())]
-    elif tool == "meson":
-        work.run("meson", "setup", "b", "p", env=compilers)
-        build = ["ninja", "-C", "b"]
-    else:
-        words = launcher.replace(" ", ";")
-        launchers = [f"-DCMAKE_{lang}_COMPILER_LAUNCHER={words}" for lang in ("C", "Fortran")]
-        work.run("cmake", "-G", tool, "-S", "p", "-B", "b", *launchers, env={"FC": "gfortran"})
-        build = ["cmake", "--build", "b", "-j4"]
-    program = f"{'p' if tool == 'make' else 'b'}/program"
-    assert "not traced" not in work.run(*build).stdout
-    found = [(value, os.path.basename(site)) for _, value, site in recorded(work, program)]
-    assert found == [(1.5, "physics.f90:7"), (3, "physics.f90:7"), (2, "step.h:1")]
-
-    built = os.stat(program).st_mtime_ns
-    work.run(*build)
-    assert os.stat(program).st_mtime_ns == built
-    work.write("p/step.h", "static void step(int n) { n += 2; }\n")
-    work.run(*build)
-    assert recorded(work, program)[-1][1] == 3
 
 
 RELAX = """#include <diaggen/emu.h>
@@ -273,7 +218,9 @@ def test_a_reversed_array_differs_though_its_column_is_not_known(work):
 def test_a_copy_reads_the_headers_that_its_original_would(work, start):
     tree = {"src/config.h": "#define _GNU_SOURCE\n#define OWN 0\n", "other/config.h": "#error\n"}
     body = "#include <string.h>\nint main(void) { char b[99]; int n = sizeof strerror_r(2, b, 99);"
-    write(work, {**tree, "src/beside.h": "", "src/k.c": f"{start}{body} return n - 8 + OWN; }}\n"})
+    work.write_all(
+        {**tree, "src/beside.h": "", "src/k.c": f"{start}{body} return n - 8 + OWN; }}\n"}
+    )
     objects = []
     for _ in range(2):
         done = work.cli("cc", "--auto", "main", "gcc", "-g", "-MD", "-Iother", "-c", "src/k.c")
@@ -282,13 +229,7 @@ def test_a_copy_reads_the_headers_that_its_original_would(work, start):
     assert objects[0] == objects[1]
     said = work.cli("cc", "--auto", "main", "--auto", "mian", "gcc", "k.o", "-o", "program").stderr
     assert said == "diaggen: warning: no function in the files linked here matches --auto mian\n"
-    assert recorded(work)[0][:2] == ("n", 8)
-
-
-def test_fortran_that_the_preprocessor_would_change_is_compiled_as_it_is(work):
-    source = work.write("k.f90", "program p\nn = 1\nprint *, 'a\\', 'b/*c*/d'\nend\n")
-    assert "k.f90:3" in work.cli("cc", "--auto", "p", "gfortran", source, "-o", "program").stderr
-    assert "a\\b/*c*/d" in work.run("./program").stdout
+    assert work.recorded()[0][:2] == ("n", 8)
 
 
 OFFLOADED = """\
@@ -310,16 +251,19 @@ int main(void) {
 """
 
 
-def test_offloading_that_this_build_leaves_out_takes_no_probe_away(work):
+@pytest.mark.parametrize("flag", ["-fopenmp", "-DOFFLOAD"])
+def test_offloading_that_this_build_leaves_out_takes_no_probe_away(work, flag):
     work.write("main.c", OFFLOADED)
-    done = work.cli("cc", "--auto", "twice", "--auto", "main", "gcc", "main.c", "-o", "program")
+    done = work.cli(
+        "cc", "--auto", "twice", "--auto", "main", "gcc", flag, "main.c", "-o", "program"
+    )
     assert done.stderr == ""
-    assert recorded(work) == [("n", 4, "main.c:4"), ("total", 4, "main.c:13")]
+    assert work.recorded() == [("n", 4, "main.c:4"), ("total", 4, "main.c:13")]
 
 
 @pytest.mark.parametrize(("flags", "top"), [(["-DOFFLOAD"], ""), ([], '#include "config.h"\n')])
 def test_a_function_that_loses_its_probes_is_reported(work, flags, top):
-    write(work, {"main.c": top + OFFLOADED, "config.h": "#define OFFLOAD\n"})
-    done = work.cli("cc", "--auto", "twice", "gcc", *flags, "-c", "main.c")
+    work.write_all({"main.c": top + OFFLOADED, "config.h": "#define OFFLOAD\n"})
+    done = work.cli("cc", "--auto", "twice", "gcc", "-fopenmp", *flags, "-c", "main.c")
     assert "1 of the 1 statements of `twice` are not traced" in done.stderr
     assert "omp declare target" in done.stderr

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from plain_names import guards, plain_names, system_headers
 from support import GPU, ON, ROOT
 
 HEADERS = ["check", "device", "timers", "nvtx", "log", "buffers"]
@@ -105,3 +106,29 @@ def test_the_heat_example(work, compiler, flags):
 def test_a_misuse_is_a_compile_error_with_its_mend(work, compiler, statement, mend):
     source = work.generate(f"{EVERYTHING}void f() {{ {statement} }}")
     assert mend in work.compile(compiler, "-c", source, *ALL_ON, status=None).stderr
+
+
+def test_the_list_of_plain_names_is_complete():
+    for path, text in guards(plain_names()).items():
+        assert path.read_text() == text, "run tests/plain_names.py"
+
+
+@pytest.mark.parametrize("compiler", ["c", "emu"])
+def test_no_plain_macro_breaks_a_header_or_a_probe(work, compiler):
+    headers = ["record", "log"] if compiler == "c" else ["record", *HEADERS]
+    includes = "".join(f"#include <diaggen/{name}.h>\n" for name in headers)
+    # The system's headers are not diaggen's to guard, so they come first.
+    system = "".join(f"#include <{name}>\n" for name in system_headers(is_c=compiler == "c"))
+    macros = "".join(f"#define {name} 10\n" for name in plain_names())
+    body = "int main(void) { DIAG_BEGIN(); double mine = size; mine += steps; DIAG_END(); }"
+    work.write("first.h", system + macros)
+    source = work.generate(includes + body, auto=["main"])
+    flags = [ON, "-DDIAG_RECORD", "-DDIAG_RECORD_RUN", "-DUSE_TIMERS", "-include", "first.h"]
+    assert work.recorded(work.build(compiler, *flags, source), ["value"]) == [(10,), (20,)]
+
+
+def test_no_plain_macro_breaks_a_kernels_probes(work):
+    names = "steps stride block rows limit tail key table selection lanes w y z".split()
+    macros = "".join(f"#define {name} 10\n" for name in names)
+    work.write("k.cu", macros + "__global__ void work(int *n) { n[threadIdx.x] = steps + z; }\n")
+    assert work.cc("work", "nvcc -Dslot=1 -Dview=1 -Dtext=1 -Dsite=1 -c k.cu").stderr == ""

@@ -75,15 +75,19 @@ def test_a_whole_run_needs_no_begin_and_outlasts_a_reset(work):
 
 
 def test_a_launch_that_the_recorder_did_not_see_is_reported(work):
+    work.write(
+        "unseen.cu", "void launch(void *kernel) { cudaLaunchKernel(kernel, 1, 1, nullptr); }"
+    )
     template = """__global__ void kernel() { {{ DIAG("1") }} }
+        void launch(void *);
         int main(int count, char **) {
-            cudaLaunchKernel((void *)kernel, 1, 1, nullptr), cudaDeviceSynchronize();
+            launch((void *)kernel), cudaDeviceSynchronize();
             if (count > 1) kernel<<<1, 1>>>();
         }"""
-    program = build(work, template, *TRACE)
-    assert "no <<<>>> was seen" in work.run(program).stderr
+    program = build(work, template, *TRACE, "unseen.cu")
+    assert "no launch was seen" in work.run(program).stderr
     work.run(program, "again")
-    assert (len(read()[0]), "before the first <<<>>>" in read()[1]) == (1, True)
+    assert (len(read()[0]), "before any launch was seen" in read()[1]) == (1, True)
 
 
 SPIN = """__device__ void spin(double seconds) {

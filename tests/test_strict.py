@@ -50,7 +50,7 @@ DOUBTS = [
     ("after-pragma", in_c("#ifndef DEBUGOUTPUT", "#pragma omp parallel", "#endif", "@ a++;")),
     ("after-pragma", in_fortran("!DIR$ IVDEP", "@", "do i = 1, 2", "end do")),
     ("braceless-body", in_c("switch (a) case 1: @;")),
-    ("mid-expression", in_c("auto body = KOKKOS_LAMBDA(int i) { @ };")),
+    ("mid-expression", in_c("auto body = NO_PARAMETERS { @ };")),
     ("split-tag", in_c("int m[1][1] = { { DIAG(1) } };")),
     ("not-a-tag", in_c("// costs $DIAGONAL(n)")),
     ("template", in_c("// $DIAG is set by the script")),

@@ -15,11 +15,13 @@ from diaggen.errors import DiaggenError, file_error
 from diaggen.files import refuse_collisions
 from diaggen.launcher.command import Command
 from diaggen.launcher.glance import Glance
-from diaggen.launcher.linking import GlobCheck
+from diaggen.launcher.linking import makes_program, report_unmatched
 from diaggen.launcher.option_table import Role
-from diaggen.launcher.processes import environment, relay, run, warn
+from diaggen.launcher.processes import environment, relay, run, status_of, warn
 from diaggen.launcher.request import Request
 from diaggen.launcher.units import Unit
+
+_TARGET_NAMES = ("-MT", "-MQ", "--dependency-target-name")  # their values are not written to
 
 
 def launch(arguments: list[str]) -> int:
@@ -28,14 +30,12 @@ def launch(arguments: list[str]) -> int:
     try:
         request = Request(arguments)
         command = Command(request.words)
-        check = GlobCheck(request.globs, command)
-        status = _compile(request, command, check)
-        if status is None and not check.is_due:
-            return _become(request.words)
+        checks_globs = bool(request.globs) and makes_program(command)
+        status = _compile(request, command)
         if status is None:
-            status = relay(run([*request.words, *check.flags]))
-        if not status:
-            check.report()
+            status = _run_as_it_is(request.words) if checks_globs else _become(request.words)
+        if checks_globs and not status:
+            report_unmatched(request.globs, command)
         return status
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
@@ -45,7 +45,7 @@ def launch(arguments: list[str]) -> int:
         return _fail(failure)
 
 
-def _compile(request: Request, command: Command, check: GlobCheck) -> int | None:
+def _compile(request: Request, command: Command) -> int | None:
     """None if the command is to run as it is."""
     _protect(command, [each.value for each in command.having(Role.INPUT)])
     if not command.sources:
@@ -62,9 +62,9 @@ def _compile(request: Request, command: Command, check: GlobCheck) -> int | None
         if any(unit.needs_building for unit in units):
             from diaggen.launcher.build import build
 
-            status = build(request, command, units, scratch, check.flags)
+            status = build(request, command, units, scratch)
     if unread and status is None:
-        status = relay(run([*request.words, *check.flags]))
+        status = _run_as_it_is(request.words)
     for path in unread if not status else ():
         warn(f"the headers of {path} are not traced, since the compiler did not list them for -E")
     return status
@@ -75,9 +75,6 @@ def _protect(command: Command, inputs: list[str]) -> None:
     named = [each for each in command.having(Role.DEPENDENCIES) if each.name not in _TARGET_NAMES]
     for output in filter(None, [*command.outputs, *(each.value for each in named)]):
         refuse_collisions([output], filter(os.path.isfile, inputs))
-
-
-_TARGET_NAMES = ("-MT", "-MQ", "--dependency-target-name")  # their values are not written to
 
 
 def _compile_standard_input(request: Request, lang: str) -> int:
@@ -91,6 +88,10 @@ def _compile_standard_input(request: Request, lang: str) -> int:
 def _fail(failure: DiaggenError) -> int:
     print(f"diaggen: error: {failure}", file=sys.stderr)
     return failure.exit_status
+
+
+def _run_as_it_is(words: list[str]) -> int:
+    return status_of(run(words, is_captured=False))
 
 
 def _become(words: list[str]) -> int:

@@ -35,12 +35,10 @@ _MOST_TRIES = 6
 _LINES_SHOWN = 12
 
 
-def build(
-    request: Request, command: Command, units: list[Unit], scratch: str, link_flags: list[str]
-) -> int | None:
+def build(request: Request, command: Command, units: list[Unit], scratch: str) -> int | None:
     """The status, or None if the command is to run as it is."""
     try:
-        return _Build(request, command, units, scratch, link_flags).run()
+        return _Build(request, command, units, scratch).run()
     except (KeyboardInterrupt, SystemExit):
         # Or Make would take an object with no probes for up to date.
         for path in filter(os.path.isfile, command.outputs):
@@ -56,13 +54,11 @@ class _Build:
         command: Command,
         units: list[Unit],
         scratch: str,
-        link_flags: list[str],
     ) -> None:
         self._request = request
         self._command = command
         self._units = units
         self._scratch = scratch
-        self._link_flags = link_flags
         self._refusals: Counter[tuple[str, int]] = Counter()  # by file and line
         self._expansions = Expansions(request, command, units, self._refusals)
         self._registers = Registers(b"")
@@ -117,7 +113,7 @@ class _Build:
     def _compile(self, files: list[ProbedFile]) -> Result:
         parts = self._request, self._command, self._units, self._expansions
         compilation = Compilation(*parts, files, self._scratch)
-        done = compilation.run(self._registers, self._link_flags)
+        done = compilation.run(self._registers)
         for header in compilation.unreached_headers() if not done.returncode else ():
             cause = "the compiler finds it by a way that its command line does not show"
             warn(f"{header} is not traced, since {cause}; name its folder with -I")
@@ -132,11 +128,7 @@ class _Build:
                 break
             done = self._compile(self._expansions.files)
             if not done.returncode:
-                _tell(
-                    refused_statements(
-                        t for f in self._expansions.files for t in f.expansion.tallies
-                    )
-                )
+                _tell(refused_statements(self._expansions.tallies))
                 return done
         if had_probes or uses_recorder:
             names = ", ".join(source.path for source in self._command.sources)
@@ -149,15 +141,17 @@ class _Build:
         return done
 
     def _take_off_probes(self, messages: str) -> bool:
-        """Says whether that has changed anything, and has left some."""
-        places = _PLACE.findall(messages)
-        self._refusals.update(
-            {(file, int(line or other)) for line, file, other in places if line or other}
-        )
+        """Says whether that has changed anything."""
+        named = _PLACE.findall(messages)
+        places = {(file, int(line or other)) for line, file, other in named if line or other}
         before = [each.expansion.text for each in self._expansions.files]
-        self._expansions = Expansions(self._request, self._command, self._units, self._refusals)
-        after = [each.expansion.text for each in self._expansions.files]
-        return len(after) == len(before) and after != before
+        for _ in range(2):  # the first refusal changes only a statement that has another form
+            self._refusals.update(places)
+            self._expansions = Expansions(self._request, self._command, self._units, self._refusals)
+            after = [each.expansion.text for each in self._expansions.files]
+            if after != before:
+                return True
+        return False
 
     def _too_old_a_language(self) -> str:
         for unit in self._units:

@@ -54,9 +54,9 @@ class Compilation:
         self._fortran = [unit for unit in units if unit.source.lang != "c"]
         self._flags = self._switches()
 
-    def run(self, registers: Registers, link_flags: list[str]) -> Result:
+    def run(self, registers: Registers) -> Result:
         try:
-            done = self._run(registers, link_flags)
+            done = self._run(registers)
         except CannotJoin as failure:
             done = subprocess.CompletedProcess([], 1, b"", encode(str(failure)))
         finally:
@@ -87,10 +87,10 @@ class Compilation:
                 unreached += filter(None, (headers.get(os.path.realpath(p)) for p in again.entered))
         return list(dict.fromkeys(unreached))
 
-    def _run(self, registers: Registers, link_flags: list[str]) -> Result:
+    def _run(self, registers: Registers) -> Result:
         command, companions = self._command, Companions(self._command, self._folder)
         objects = self._companions_of_fortran(companions)
-        more = [*self._flags, *self._path_flags(), "-w", *link_flags]
+        more = [*self._flags, *self._path_flags(), "-w"]
         if objects and command.links:
             more += ["-x", "none", *objects] if command.having(Role.LANGUAGE) else objects
         words = command.line(self._arguments(), more, self._folder)
@@ -123,8 +123,9 @@ class Compilation:
         ]
         macros = self._units[0].preprocessing.macros or {}
         major = int(macros.get("__GNUC__", ["0"])[-1].split()[-1])
-        if self._files and (major >= 8 or "__clang__" in macros) and not self._command.runs("nvcc"):
-            flags += [f"-ffile-prefix-map={twin}={real}" for twin, real in mirror.prefixes.items()]
+        if (major >= 8 or "__clang__" in macros) and not self._command.runs("nvcc"):
+            prefixes = {self._folder: "diaggen", **mirror.prefixes}  # the last that fits counts
+            flags += [f"-ffile-prefix-map={old}={new}" for old, new in prefixes.items()]
         return flags
 
     def _arguments(self) -> list[Argument]:

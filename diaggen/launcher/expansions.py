@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from diaggen.compilers import flags_for
 from diaggen.errors import DiaggenError
-from diaggen.front.auto.tallies import is_named, losses
+from diaggen.front.auto.tallies import Tally, is_named, losses
 from diaggen.lang.c.program import CProgram
 from diaggen.launcher.command import Command
 from diaggen.launcher.inclusions import Inclusions
@@ -45,6 +45,7 @@ class Expansions:
     ) -> None:
         self.files: list[ProbedFile] = []
         self.matched: set[str] = set()  # the globs that named a function
+        self.tallies: list[Tally] = []
         self.diagnostics: list[Diagnostic] = []
         self.chosen_point = ""  # by the selectors that are defined, as in IDEBUG=3
         self._request = request
@@ -82,6 +83,7 @@ class Expansions:
             self._give_up(failures[0])
             return
         self.diagnostics += [*expansion.diagnostics, *losses(expansion.tallies)]
+        self.tallies += expansion.tallies
         self.matched.update(expansion.matched)
         if expansion.has_probes:
             self.files.append(ProbedFile(path, unit, expansion, inclusions))

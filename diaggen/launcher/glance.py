@@ -13,7 +13,7 @@ _LAUNCH = rb"\bcu(?:da)?(?:Launch(?:Cooperative)?Kernel|GraphLaunch)"
 
 class Glance:
     def __init__(self, globs: list[str]) -> None:
-        self._names = "|".join(map(_pattern_of, globs))
+        self._names = "|".join(map(pattern_of, globs))
         self._matches_all = any(not glob.strip("*") for glob in globs)
 
     def may_have_sites(self, content: bytes, lang: str) -> bool:
@@ -43,7 +43,7 @@ def may_launch_others_kernel(content: bytes, is_relocatable: bool) -> bool:
     return bool(re.search(_LAUNCH, content)) or (is_relocatable and b"<<<" in content)
 
 
-def _pattern_of(glob: str) -> str:
+def pattern_of(glob: str) -> str:
     """An operator's name, and a set of letters, are left for the real match to judge."""
     if glob.startswith("operator"):
         return r"operator\s*(?:\(\)|[^\s(]*)"

@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from pathlib import Path
 
 from diaggen.launcher.arguments import Argument
 from diaggen.launcher.command import Command, Input
@@ -19,6 +20,7 @@ from diaggen.launcher.processes import Result, run
 _ENTERED = re.compile(rb'^# 1 "((?:[^"\\\n]|\\.)*)" 1( 3)?', re.MULTILINE)
 _DEFINED = re.compile(r"^#define (([\w$]+).*)", re.MULTILINE)
 _SEARCHED = re.compile(rb"^ (\S.*)$", re.MULTILINE)
+_SAY_HOW_TO_READ = (Role.LANGUAGE, Role.DO_NOT_PREPROCESS)
 _LEFT_OUT = (
     *(Role.OUTPUT, Role.DEPENDENCIES, Role.HIDES_HEADERS),
     *(Role.OBJECT, Role.ASSEMBLY, Role.DEVICE_MODULE, Role.LIBRARY_LINK),
@@ -40,17 +42,23 @@ class Preprocessing:
         self._source = source
         self._scratch = scratch
         self._variables = variables or {}
-        self._arguments = [
-            new
-            for each in command.arguments
-            if each.role not in _LEFT_OUT
-            and (each.role is not Role.INPUT or each is source.argument)
-            for new in (rewritten or {}).get(each, [each])
-        ]
+        kept = filter(self._is_kept, command.arguments)
+        self._arguments = [new for each in kept for new in (rewritten or {}).get(each, [each])]
         self._passes = self._run_passes([*flags, "-w"])
         self.has_failed = not self._passes or any(each.returncode for each in self._passes)
 
+    def _is_kept(self, argument: Argument) -> bool:
+        is_preprocessed = self._command.is_preprocessed(self._source)
+        if argument is self._source.argument or argument.role in _SAY_HOW_TO_READ:
+            return is_preprocessed
+        # A word that names no file is the value of an option that is not in the table.
+        is_other_input = argument.role is Role.INPUT and os.path.isfile(argument.value)
+        return argument.role not in _LEFT_OUT and not is_other_input
+
     def _run_passes(self, flags: list[str]) -> list[Result]:
+        if not self._command.is_preprocessed(self._source):  # only the compiler's macros are sought
+            Path(self._scratch, "empty.F90").touch()
+            flags = [*flags, os.path.join(self._scratch, "empty.F90")]
         if self._source.lang != "c":
             return [run(self._line(*flags, "-cpp", "-E", "-dM"), self._variables)]
         if not self._command.runs("nvcc"):

@@ -14,12 +14,18 @@ Result = subprocess.CompletedProcess[bytes]
 
 
 def run(
-    words: list[str], variables: Mapping[str, str] | None = None, stdin: bytes | None = None
+    words: list[str],
+    variables: Mapping[str, str] | None = None,
+    stdin: bytes | None = None,
+    is_captured: bool = True,
 ) -> Result:
     try:
-        # Make's job server is in inherited descriptors.
         return subprocess.run(
-            words, capture_output=True, close_fds=False, env=environment(variables), input=stdin
+            words,
+            input=stdin,
+            capture_output=is_captured,
+            env=environment(variables),
+            close_fds=False,  # Make's job server is in inherited descriptors
         )
     except OSError as cause:
         raise file_error("run", words[0], cause) from None
@@ -33,10 +39,14 @@ def environment(variables: Mapping[str, str] | None = None) -> dict[str, str]:
 
 
 def relay(done: Result) -> int:
-    """Gives its status, as a shell would."""
     for stream, said in (sys.stdout, done.stdout), (sys.stderr, done.stderr):
         stream.buffer.write(said)
         stream.buffer.flush()
+    return status_of(done)
+
+
+def status_of(done: Result) -> int:
+    """As a shell would give it."""
     return done.returncode if done.returncode >= 0 else 128 - done.returncode
 
 

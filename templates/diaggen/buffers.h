@@ -3,6 +3,7 @@
  * If not, it has said why on standard error, and has changed neither buffer nor file. */
 #ifndef DIAG_BUFFERS_H
 #define DIAG_BUFFERS_H
+#include "detail/hide_macros.h"
 #ifndef __cplusplus
 #error "diaggen/buffers.h needs C++: compile with nvcc, or with -x c++"
 #endif
@@ -216,4 +217,5 @@ bool diag_import_cuda_npy(Data *data, size_t width, size_t height, const std::st
 }
 #endif
 
+#include "detail/restore_macros.h"
 #endif

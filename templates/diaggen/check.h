@@ -2,6 +2,7 @@
  */
 #ifndef DIAG_CHECK_H
 #define DIAG_CHECK_H
+#include "detail/hide_macros.h"
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -31,4 +32,5 @@ __attribute__((unused)) static inline void diag_check(cudaError_t status, const 
 #define DIAG_CHECK_LAUNCH() DIAG_CHECK_LAUNCH_STARTED()
 #endif
 
+#include "detail/restore_macros.h"
 #endif

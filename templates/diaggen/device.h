@@ -1,6 +1,7 @@
 /* diag_print_devices(FILE *) describes each GPU. It returns cudaSuccess, or why it could not. */
 #ifndef DIAG_DEVICE_H
 #define DIAG_DEVICE_H
+#include "detail/hide_macros.h"
 #include <stdio.h>
 
 #include "emu.h"
@@ -71,4 +72,5 @@ __attribute__((unused)) static inline cudaError_t diag_print_devices(FILE *out) 
 #endif
 }
 
+#include "detail/restore_macros.h"
 #endif

@@ -2,6 +2,7 @@
  * its kernels run on the CPU, one thread after another. Launch them with DIAG_LAUNCH. */
 #ifndef DIAG_EMU_H
 #define DIAG_EMU_H
+#include "detail/hide_macros.h"
 
 #define DIAG_PRAGMA(text) _Pragma(#text)
 
@@ -112,9 +113,12 @@ __attribute__((unused)) constexpr int warpSize = 32;
 #undef DIAG_THREAD_J
 #undef DIAG_THREAD_K
 #define DIAG_THREAD_AXES diag_emu_axes()
-#define DIAG_THREAD_I diag_emu_index(&uint3::x)
-#define DIAG_THREAD_J diag_emu_index(&uint3::y)
-#define DIAG_THREAD_K diag_emu_index(&uint3::z)
+#define DIAG_THREAD_I diag_emu_index(diag_emu_x)
+#define DIAG_THREAD_J diag_emu_index(diag_emu_y)
+#define DIAG_THREAD_K diag_emu_index(diag_emu_z)
+__attribute__((unused)) constexpr auto diag_emu_x = &uint3::x;
+__attribute__((unused)) constexpr auto diag_emu_y = &uint3::y;
+__attribute__((unused)) constexpr auto diag_emu_z = &uint3::z;
 /* Weak, and so opaque: inlined at each probe, these would take an optimiser quadratic time. */
 __attribute__((weak)) int diag_emu_axes() { return diag_emu_in_kernel ? 3 : 0; }
 __attribute__((weak)) unsigned diag_emu_index(unsigned uint3::*axis) {
@@ -339,4 +343,5 @@ diag_emu_launch<Parameters...> diag_emu_launcher(void (*kernel)(Parameters...), 
 #endif
 
 #endif
+#include "detail/restore_macros.h"
 #endif

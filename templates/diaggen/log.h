@@ -2,6 +2,7 @@
  * and then unless DIAG_TRACE=0 or diag_set_trace(0) has silenced it. None of them changes errno. */
 #ifndef DIAG_LOG_H
 #define DIAG_LOG_H
+#include "detail/hide_macros.h"
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -93,4 +94,5 @@ diag_log(const char *file, const char *function, int line, int error, const char
         exit(EXIT_FAILURE); \
     } while (0)
 
+#include "detail/restore_macros.h"
 #endif

@@ -1,6 +1,7 @@
 /* With -DUSE_NVTX, marks named and coloured ranges for Nsight Systems and ncu, in C and C++. */
 #ifndef DIAG_NVTX_H
 #define DIAG_NVTX_H
+#include "detail/hide_macros.h"
 
 #if defined(USE_NVTX) && __has_include(<nvtx3/nvToolsExt.h>)
 #include <nvtx3/nvToolsExt.h>
@@ -57,4 +58,5 @@ struct diag_range_guard {
         (diag_push_range(name, colour_index), diag_pop_range)}
 #endif
 
+#include "detail/restore_macros.h"
 #endif

@@ -26,8 +26,8 @@
 
 #elif !defined(__cplusplus) && !defined(DIAG_RECORD_RUN)
 /* The recorder is in the program's C++ files. If it has none, every probe prints. */
-__attribute__((weak)) void diag_record_begin(void), diag_record_flush(void), diag_record_end(void);
-__attribute__((weak)) void diag_record_step(int diag_step);
+__attribute__((__weak__)) void diag_record_begin(void), diag_record_flush(void), diag_record_end(void);
+__attribute__((__weak__)) void diag_record_step(int diag_step);
 #define DIAG_BEGIN() (diag_record_begin ? diag_record_begin() : (void)0)
 #define DIAG_FLUSH() (diag_record_flush ? diag_record_flush() : (void)0)
 #define DIAG_END() (diag_record_end ? diag_record_end() : (void)0)
@@ -38,6 +38,7 @@ __attribute__((weak)) void diag_record_step(int diag_step);
 
 #else
 #define DIAG_RECORDER
+#include "detail/hide_macros.h"
 #ifndef DIAG_BEFORE_HEADERS /* as `diaggen cc` puts it */
 #include <stdarg.h>
 #include <stdio.h>
@@ -101,6 +102,7 @@ DIAG_RECORD_ENTRY diag_record_end(void) { diag_end(); }
 DIAG_RECORD_ENTRY diag_record_step(int diag_number) { diag_step(diag_number); }
 #undef DIAG_RECORD_ENTRY
 #endif
+#include "detail/restore_macros.h"
 #define DIAG_BEGIN() diag_begin()
 #define DIAG_FLUSH() diag_flush()
 #define DIAG_END() diag_end()

@@ -3,6 +3,7 @@
  * The _ON forms wait for one stream only. */
 #ifndef DIAG_TIMERS_H
 #define DIAG_TIMERS_H
+#include "detail/hide_macros.h"
 
 #ifndef __cplusplus
 #error "diaggen/timers.h needs C++: compile with nvcc, or with -x c++"
@@ -45,7 +46,7 @@ inline cudaError_t diag_wait_for_device() { return cudaSuccess; }
 
 class diag_timer {
 public:
-    float milliseconds = 0;
+    float diag_milliseconds = 0;
 
     diag_timer(bool whole_device, cudaStream_t stream)
         : whole_device_(whole_device), stream_(stream) {
@@ -61,7 +62,7 @@ public:
 
     /* An error is only peeked at, and stays for the program. So one from before cannot be told from
      * this launch's. */
-    bool stop(const char *launch, const char *file, int line) {
+    bool diag_stop(const char *launch, const char *file, int line) {
         if (!start_ && status_ == cudaSuccess) {
             fprintf(stderr, "%s:%d: %s was not timed, since its stream is being captured\n", file,
                     line, launch);
@@ -70,7 +71,7 @@ public:
         const diag_outside_capture allowed{};
         if (ok(cudaPeekAtLastError()) && wait() && ok(cudaEventRecord(stop_, stream_))
             && ok(cudaEventSynchronize(stop_))
-            && ok(cudaEventElapsedTime(&milliseconds, start_, stop_)))
+            && ok(cudaEventElapsedTime(&diag_milliseconds, start_, stop_)))
             return true;
         fprintf(stderr,
                 "%s:%d: %s was not timed, since it or an unchecked call before it failed: %s\n",
@@ -122,10 +123,10 @@ inline void diag_print_total_time(const std::string &label, double total, long l
     do { \
         diag_timer diag_clock(whole_device, stream); \
         __VA_ARGS__; \
-        if (diag_clock.stop(text, __FILE__, __LINE__)) afterwards; \
+        if (diag_clock.diag_stop(text, __FILE__, __LINE__)) afterwards; \
     } while (0)
-#define DIAG_PRINT_TIME(text) printf("%s: %.3f ms\n", text, double(diag_clock.milliseconds))
-#define DIAG_ADD_TIME(timer, counter) diag_add_time(timer, counter, diag_clock.milliseconds)
+#define DIAG_PRINT_TIME(text) printf("%s: %.3f ms\n", text, double(diag_clock.diag_milliseconds))
+#define DIAG_ADD_TIME(timer, counter) diag_add_time(timer, counter, diag_clock.diag_milliseconds)
 
 #define TIME_KERNEL(...) \
     DIAG_TIMED(true, nullptr, #__VA_ARGS__, DIAG_PRINT_TIME(#__VA_ARGS__), __VA_ARGS__)
@@ -139,4 +140,5 @@ inline void diag_print_total_time(const std::string &label, double total, long l
     diag_print_total_time(label, double(timer), static_cast<long long>(counter))
 #endif
 
+#include "detail/restore_macros.h"
 #endif

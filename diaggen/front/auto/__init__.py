@@ -109,9 +109,13 @@ class Automatic:
         tally = self._tally(function)
         found = list(finder.probes_of(statement, point))
         reason = self._obstacle(statement) if found else ""
-        if not reason and (refusals := self._refusals_of(statement, found)):
-            others = list(finder.other_probes_of(statement, point)) if refusals == 1 else []
-            found, reason = others or found, "" if others else REFUSED
+        refusals = 0 if reason else self._refusals_of(statement, found)
+        if (
+            refusals == 1
+        ):  # the fault may be that of a neighbour on its line, which has another form
+            found = list(finder.other_probes_of(statement, point)) or found
+        elif refusals:
+            reason = REFUSED
         for each in found:
             position = self._draft.text.position(each.offset)
             if reason or each.reason:

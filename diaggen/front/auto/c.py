@@ -246,8 +246,8 @@ class CFinder(Finder):
             is_variable = is_local and assignments.is_variable(target) and self._only_reads(target)
             if edits:
                 form = Form.LINK
-            elif is_variable and len(target) == 1:
-                form = Form.REREAD
+            elif is_variable and (len(target) == 1 or _is_in(point, target[0])):
+                form = Form.REREAD  # which alone reads the point after the store
             elif code[-1] in STEPPING and span.stop == len(code) - 1:
                 form = Form.POSTFIX
             elif is_variable or (operator != "=" and self._may_be_read_again(target, statement)):
@@ -370,6 +370,10 @@ class CFinder(Finder):
                 history.settings.append(statement)
         history.is_set_on_entry &= declaration is not None or not history.settings
         return history
+
+
+def _is_in(point: Point | None, name: str) -> bool:
+    return any(name in words(code) for code in point or () if code)
 
 
 def _writes(code: Sequence[str], name: str) -> bool:

@@ -206,7 +206,8 @@ class FortranFinder(Finder):
             raise Skip("its subscript holds a string")
         arguments = parts[0].subscripts if entity is None and len(parts) == 1 else ()
         is_formula = arguments and all(map(NAME.fullmatch, arguments))
-        if is_formula and self._is_first_executable(statement):
+        # In a build the compiler settles that, by taking the probe or refusing it.
+        if is_formula and not self._build and self._is_first_executable(statement):
             raise Skip("it may be a statement function")
 
     def _test_of_storage(self, entity: Entity | None, is_in_simd: bool) -> str:

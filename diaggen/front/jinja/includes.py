@@ -52,7 +52,9 @@ class Includes:
         parts, start = [], 0
         for match in _SIBLING_INCLUDE.finditer(text):
             sibling = os.path.join(os.path.dirname(path), match[1])
-            parts += [text.cut(start, match.start()), self.read(sibling)]
+            parts.append(text.cut(start, match.start()))
+            if not sibling.endswith("_macros.h"):  # thousands of lines, for a rare clash of names
+                parts.append(self.read(sibling))
             start = match.end()
         return Traced.concatenate([*parts, text.cut(start, len(text))])
 

@@ -1,8 +1,8 @@
 /* For `diaggen cc`: tells at exit of each glob that matched no function of the whole program. No
  * one compilation can know that, and many build tools link with no launcher. Also valid C89. */
 
-/* `diaggen cc` defines this when it links a program and has checked the globs itself. */
-extern __attribute__((__weak__, __visibility__("hidden"))) const char diag_globs_are_checked[];
+/* `diaggen cc` changes the first character in a program that it has linked and checked itself. */
+static const volatile char diag_globs_are_checked[] = "?diaggen-globs";
 
 DIAG_LOCAL diag_glob *diag_glob_named(const char *text) {
     diag_recorder *core = diag_core();
@@ -24,7 +24,7 @@ DIAG_RARE void diag_note_match(const char *const volatile mark) {
 
 DIAG_RARE void diag_expect_match(const char *text) {
     diag_glob *glob;
-    if (diag_globs_are_checked) return;
+    if (*diag_globs_are_checked != '?') return;
     diag_lock();
     glob = diag_glob_named(text);
     if (!glob->is_settled) diag_say("no function of this program matches --auto %s", text);

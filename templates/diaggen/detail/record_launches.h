@@ -3,7 +3,7 @@
  * Every call of one of CUDA's launching functions goes to a stand-in, which gets the recorder ready
  * first. So do <<<>>>, through nvcc's stubs, and cudaLaunchKernelEx. This needs none of CUDA's
  * headers, and adds no library to a link. */
-#ifndef DIAG_RECORD_LAUNCHES_H
+#if !defined(DIAG_RECORD_LAUNCHES_H) && !defined(__CUDA_ARCH__)
 #define DIAG_RECORD_LAUNCHES_H
 typedef struct { unsigned sides[3]; } diag_dim3;
 DIAG_OPTIONAL(const char *, cudaGetErrorString, (int))
@@ -28,19 +28,33 @@ DIAG_RARE int diag_note_launch(int status) {
 #define DIAG_PRAGMA(text) _Pragma(#text)
 #define DIAG_STAND_IN(name, parameters, arguments) \
     DIAG_OPTIONAL(int, name, parameters) \
-    DIAG_PRAGMA(redefine_extname name diag_watched_##name) \
     __attribute__((__weak__, __visibility__("hidden"))) int diag_watched_##name parameters; \
     int diag_watched_##name parameters { \
         diag_announce_launch(); \
         return diag_note_launch(diag_c_##name arguments); \
     }
+#define DIAG_RENAME(name, ...) \
+    DIAG_STAND_IN(name, __VA_ARGS__) DIAG_PRAGMA(redefine_extname name diag_watched_##name)
+/* nvcc refuses that pragma for a name that has overloads, so such a one is declared again. */
+#ifdef __CUDACC__
+#define DIAG_RENAME_OVERLOADED(name, ...) \
+    DIAG_STAND_IN(name, __VA_ARGS__) \
+    cudaError_t name(const void *, dim3, dim3, void **, size_t, cudaStream_t) \
+        __asm__("diag_watched_" #name);
+#else
+#define DIAG_RENAME_OVERLOADED DIAG_RENAME
+#endif
 /* Each has a second name, for builds with a default stream for each thread. */
-#define DIAG_WATCH_LAUNCHES(name, parameters, arguments) \
-    DIAG_STAND_IN(name, parameters, arguments) DIAG_STAND_IN(name##_ptsz, parameters, arguments)
-#define DIAG_WATCH_RUNTIME_LAUNCHES(name) \
-    DIAG_WATCH_LAUNCHES(name, \
-        (void *kernel, diag_dim3 grid, diag_dim3 block, void *values, size_t shared, void *stream), \
-        (kernel, grid, block, values, shared, stream))
+#if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM)
+#define DIAG_WATCH(rename, name, ...) rename(name##_ptsz, __VA_ARGS__)
+#elif defined(__CUDACC__)
+#define DIAG_WATCH(rename, name, ...) rename(name, __VA_ARGS__)
+#else
+#define DIAG_WATCH(rename, name, ...) rename(name, __VA_ARGS__) rename(name##_ptsz, __VA_ARGS__)
+#endif
+#define DIAG_RUNTIME_SIGNATURE \
+    (void *kernel, diag_dim3 grid, diag_dim3 block, void *values, size_t shared, void *stream), \
+    (kernel, grid, block, values, shared, stream)
 #define DIAG_DRIVER_PARAMETERS \
     void *kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, \
     unsigned block_y, unsigned block_z, unsigned shared, void *stream, void *values
@@ -50,18 +64,26 @@ DIAG_RARE int diag_note_launch(int status) {
 #ifdef __cplusplus
 extern "C" {
 #endif
-DIAG_WATCH_RUNTIME_LAUNCHES(__cudaLaunchKernel)
-DIAG_WATCH_RUNTIME_LAUNCHES(cudaLaunchKernel)
-DIAG_WATCH_RUNTIME_LAUNCHES(cudaLaunchCooperativeKernel)
-DIAG_WATCH_LAUNCHES(cudaLaunchKernelExC, (void *config, void *kernel, void *values),
-                    (config, kernel, values))
-DIAG_WATCH_LAUNCHES(cudaGraphLaunch, (void *graph, void *stream), (graph, stream))
-DIAG_WATCH_LAUNCHES(cuGraphLaunch, (void *graph, void *stream), (graph, stream))
-DIAG_WATCH_LAUNCHES(cuLaunchKernel, (DIAG_DRIVER_PARAMETERS, void *extra),
-                    (DIAG_DRIVER_ARGUMENTS, extra))
-DIAG_WATCH_LAUNCHES(cuLaunchCooperativeKernel, (DIAG_DRIVER_PARAMETERS), (DIAG_DRIVER_ARGUMENTS))
-DIAG_WATCH_LAUNCHES(cuLaunchKernelEx, (void *config, void *kernel, void *values, void *extra),
-                    (config, kernel, values, extra))
+DIAG_WATCH(DIAG_RENAME, __cudaLaunchKernel, DIAG_RUNTIME_SIGNATURE)
+DIAG_WATCH(DIAG_RENAME_OVERLOADED, cudaLaunchKernel, DIAG_RUNTIME_SIGNATURE)
+DIAG_WATCH(DIAG_RENAME_OVERLOADED, cudaLaunchCooperativeKernel, DIAG_RUNTIME_SIGNATURE)
+DIAG_WATCH(DIAG_RENAME, cudaLaunchKernelExC, (void *config, void *kernel, void *values),
+           (config, kernel, values))
+#ifdef __CUDACC__ /* there the second name is an inline function, which calls the first */
+#pragma push_macro("cudaGraphLaunch")
+#undef cudaGraphLaunch
+DIAG_RENAME(cudaGraphLaunch, (void *graph, void *stream), (graph, stream))
+#pragma pop_macro("cudaGraphLaunch")
+#else
+DIAG_WATCH(DIAG_RENAME, cudaGraphLaunch, (void *graph, void *stream), (graph, stream))
+#endif
+DIAG_WATCH(DIAG_RENAME, cuGraphLaunch, (void *graph, void *stream), (graph, stream))
+DIAG_WATCH(DIAG_RENAME, cuLaunchKernel, (DIAG_DRIVER_PARAMETERS, void *extra),
+           (DIAG_DRIVER_ARGUMENTS, extra))
+DIAG_WATCH(DIAG_RENAME, cuLaunchCooperativeKernel, (DIAG_DRIVER_PARAMETERS),
+           (DIAG_DRIVER_ARGUMENTS))
+DIAG_WATCH(DIAG_RENAME, cuLaunchKernelEx, (void *config, void *kernel, void *values, void *extra),
+           (config, kernel, values, extra))
 #ifdef __cplusplus
 }
 #endif

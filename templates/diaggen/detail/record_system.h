@@ -181,17 +181,17 @@ DIAG_RARE void *diag_find_mapping(const char *name) {
     char block[4096], line[512];
     size_t length = 0;
     int count, index;
-    void *found = NULL;
+    long long found = 0;
     while (!found && (count = DIAG_SYSTEM(read, maps, block, sizeof block)) > 0) {
         for (index = 0; index < count && !found; index++) {
             if (length + 1 < sizeof line) line[length++] = block[index];
             if (block[index] != '\n') continue;
             line[length] = 0;
             length = 0;
-            if (__builtin_strstr(line, name)) found = (void *)diag_c_strtoll(line, NULL, 16);
+            if (__builtin_strstr(line, name)) found = diag_c_strtoll(line, NULL, 16);
         }
     }
     diag_close(maps);
-    return found;
+    return (void *)found;
 }
 #endif

@@ -19,9 +19,8 @@
 #define DIAG_NOTE_OTHER_TYPE() (void)0
 #endif
 #ifdef DIAG_ON_DEVICE
-/* A function, since a program that uses only x may have a macro named z. */
 static __device__ inline __attribute__((__unused__)) unsigned diag_thread_k() {
-    return ::blockIdx.z * ::blockDim.z + ::threadIdx.z;
+    return ::blockIdx.z * ::blockDim.z + ::threadIdx.z; //
 }
 #define DIAG_THREAD_K diag_thread_k()
 #elif !defined(DIAG_THREAD_K)
@@ -114,7 +113,6 @@ template <class diag_origin> DIAG_INLINE bool diag_was_void(diag_watcher<diag_or
 #define DIAG_AUTO_STORE(site, target, ...) (void)((__VA_ARGS__), DIAG_WATCHER(site))
 #define DIAG_AUTO_UPDATE(site, target, ...) \
     (diag_was_void(((__VA_ARGS__), DIAG_WATCHER(site))) ? DIAG_AUTO_READ(site, target) : (void)0)
-#define DIAG_AUTO_REREAD(site, target, ...) ((void)(__VA_ARGS__), DIAG_AUTO_READ(site, target))
 #define DIAG_TRUE true
 #define DIAG_FALSE false
 
@@ -147,7 +145,6 @@ DIAG_NOTER(parts)
         DIAG_IS_TAKEN(target), DIAG_WITH_SELECTORS site, \
         DIAG_READER_FOR(target)(DIAG_IF_TAKEN(target, __VA_ARGS__)))
 #define DIAG_AUTO_UPDATE DIAG_AUTO_STORE
-#define DIAG_AUTO_REREAD DIAG_AUTO_STORE
 #define DIAG_AUTO_LINK(site, target, ...) __extension__({ \
     __auto_type diag_stored = (__VA_ARGS__); \
     DIAG_AUTO_READ(site, diag_stored); \
@@ -161,6 +158,7 @@ DIAG_NOTER(parts)
 
 #define DIAG_AUTO_READ(site, target) DIAG_AUTO_STORE(site, target, target)
 #define DIAG_AUTO_AFTER(site, target) DIAG_AUTO_READ(site, target);
+#define DIAG_AUTO_REREAD(site, target, ...) ((void)(__VA_ARGS__), DIAG_AUTO_READ(site, target))
 /* A condition that was constant still is, so what it guarded need not link. */
 #define DIAG_AUTO_TEST(site, ...) \
     ((__VA_ARGS__) ? (DIAG_AUTO_READ(site, DIAG_TRUE), DIAG_TRUE) \
