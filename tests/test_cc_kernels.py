@@ -27,7 +27,7 @@ def registers(said):
     return sorted(map(int, re.findall(r"[Uu]sed (\d+) registers", said)))
 
 
-@pytest.mark.parametrize("flags", ["", "-G", "-maxrregcount=48"])
+@pytest.mark.parametrize("flags", ["-t 2", "-G", "-maxrregcount=48"])
 def test_each_kernel_keeps_to_its_own_registers(work, flags):
     source = hungry("static __global__ void work", 24) + hungry("__global__ void work_big", 50)
     source += hungry("__global__ void __launch_bounds__(512) work_bounded", 30)
@@ -152,7 +152,8 @@ def test_every_launching_function_has_a_stand_in(work, name, flags):
 )
 def test_every_way_of_launching_records(work, way, name, flags):
     build_launcher(work, way, name, flags)
-    work.run("nvcc", "k.o", "main.o", "-lcuda", "-o", "program")
+    driver = ["-lcuda"] if way == "driver" else []
+    work.run("nvcc", "k.o", "main.o", *driver, "-o", "program")
     assert (work.run("./program").stderr, len(work.recorded())) == ("", 64)
 
 

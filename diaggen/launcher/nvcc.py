@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from diaggen.launcher.processes import Result, run
 
 _LINE = re.compile(r"^#\$ (?:(\w+)=(.*)|(.*))$", re.MULTILINE)
+_KEPT_APART = re.compile(r" > \S+_stdout 2>\S+_stderr\s*$")  # under --threads, each step's output
 
 
 class Steps:
@@ -21,7 +22,7 @@ class Steps:
             if name:
                 self._variables[name] = value
             elif not command.startswith("rm "):  # it names a file that may never be made
-                self.commands.append(command)
+                self.commands.append(_KEPT_APART.sub("", command))
 
     def take(self, command: str) -> Result:
         return run(["sh"], self._variables, command.encode("utf-8", "surrogateescape"))

@@ -45,7 +45,9 @@ class Preprocessing:
         kept = filter(self._is_kept, command.arguments)
         self._arguments = [new for each in kept for new in (rewritten or {}).get(each, [each])]
         self._passes = self._run_passes([*flags, "-w"])
-        self.has_failed = not self._passes or any(each.returncode for each in self._passes)
+        self.has_failed = not self._passes or any(
+            p.returncode or not p.stdout for p in self._passes
+        )
 
     def _is_kept(self, argument: Argument) -> bool:
         is_preprocessed = self._command.is_preprocessed(self._source)
