@@ -83,10 +83,18 @@ def test_other_commands_run_untouched_and_import_little(work):
         assert not {"click", "jinja2", "diaggen.pipeline"} & set(done.stderr.split())
 
 
-def test_an_error_is_the_compilers_own(work):
-    work.write("k.c", "void f(int n) {\n    n = nowhere;\n}\n")
-    bare = work.run("gcc", "-c", "k.c", status=1).stderr
-    assert work.cli("cc", "--auto", "f", "gcc", "-c", "k.c", status=1).stderr == bare
+@pytest.mark.parametrize("statement", ["n = nowhere;", "int unused = n;"])
+def test_an_error_is_the_compilers_own(work, statement):
+    work.write("k.c", f"void f(int n) {{\n    {statement}\n}}\n")
+    line = "gcc -Wall -Werror -c k.c"
+    assert work.cc("f", line, status=1).stderr == work.run(*line.split(), status=1).stderr
+    assert not os.path.exists("k.o")
+
+
+def test_a_source_may_rely_on_the_switches(work):
+    work.write("k.c", "int main(void) { int n = DEBUGOUTPUT + DIAG_RECORD; return n - 2; }\n")
+    assert work.cc("main", "gcc k.c -o program").stderr == ""
+    assert work.recorded() == [("n", 2, "k.c:1")]
 
 
 def test_a_statement_that_the_compiler_refuses_loses_its_probe_alone(work):

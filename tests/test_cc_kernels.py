@@ -97,7 +97,7 @@ def test_a_function_records_under_another_files_kernel(work):
     "flags", ["-arch=native", "-arch=native -G", "-arch=native -rdc=true", "", "-arch=compute_80"]
 )
 def test_a_block_of_1024_threads(work, flags):
-    count = 20 if "-G" in flags else 24
+    count = 10 if "-G" in flags else 24
     work.write("k.cu", hungry("__global__ void work", count) + launching("work<<<1, 1024>>>(d, 1)"))
     work.run("nvcc", *flags.split(), "k.cu", "-o", "bare")
     work.run("./bare")

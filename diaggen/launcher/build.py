@@ -15,7 +15,7 @@ from contextlib import suppress
 from diaggen.errors import DiaggenError
 from diaggen.front.auto.tallies import refused_statements
 from diaggen.launcher.command import Command
-from diaggen.launcher.compilation import Compilation
+from diaggen.launcher.compilation import Compilation, switches
 from diaggen.launcher.expansions import Expansions, ProbedFile
 from diaggen.launcher.option_table import Role
 from diaggen.launcher.processes import Result, relay, run, say, warn
@@ -62,6 +62,7 @@ class _Build:
         self._refusals: Counter[tuple[str, int]] = Counter()  # by file and line
         self._expansions = Expansions(request, command, units, self._refusals)
         self._registers = Registers(b"")
+        self._bare_words = request.words
 
     def run(self) -> int | None:
         expansions = self._expansions
@@ -75,10 +76,13 @@ class _Build:
         elif not (expansions.matched or has_notes):
             return None
 
-        bare = self._compile_bare()
+        bare = self._compile_bare([])
+        if bare.returncode:  # a source may rely on the switches that come with probes
+            switched = self._compile_bare(switches(self._request, self._command, self._units))
+            if switched.returncode:
+                return relay(bare)
+            bare = switched
         probed = self._compile(expansions.files)
-        if bare.returncode:  # a source may rely on the flags that come with probes
-            return relay(bare if probed.returncode else probed)
         if probed.returncode:
             probed = self._compile_what_can_be(probed, uses_recorder)
         # Only what ptxas reports, and any output that is piped, are of the code with probes.
@@ -100,12 +104,12 @@ class _Build:
         for option in command.having(Role.TOO_HARD):
             warn(f"a header that is found through {option.name} is not traced")
 
-    def _compile_bare(self) -> Result:
-        if not self._command.runs("nvcc") or not any(
-            map(self._command.is_cuda, self._command.sources)
-        ):
-            return run(self._request.words)
-        done = run([*self._request.words, REPORT_FLAG])
+    def _compile_bare(self, flags: list[str]) -> Result:
+        command, words = self._command, [*self._request.words, *flags]
+        self._bare_words = words
+        if not command.runs("nvcc") or not any(map(command.is_cuda, command.sources)):
+            return run(words)
+        done = run([*words, REPORT_FLAG])
         self._registers = Registers(done.stderr)
         done.stderr = REPORT_LINE.sub(b"", done.stderr)
         return done
@@ -137,7 +141,7 @@ class _Build:
             warn(f"{names} is compiled as it is, and not traced; {cause}")
         # The notes keep a glob from being blamed at the link for what has just been explained.
         if not had_probes or (done := self._compile([])).returncode:
-            done = run(self._request.words)
+            done = run(self._bare_words)
         return done
 
     def _take_off_probes(self, messages: str) -> bool:

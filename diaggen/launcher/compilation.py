@@ -32,6 +32,15 @@ _OWN_MODULE = re.compile(r"\buse (diag_[0-9a-f]{8})\b|DIAG_MODULE (diag_[0-9a-f]
 _BEFORE_BLOCKS = ("f95", "f2003")  # standards that lack what Fortran's probes are made of
 
 
+def switches(request: Request, command: Command, units: list[Unit]) -> list[str]:
+    """The flags that turn probes on."""
+    compiler = "hipcc" if command.is_hip else "nvcc" if command.runs("nvcc") else "gcc"
+    # Fortran that `diaggen expand` made has a runtime of its own, which loads the recorder.
+    fortran = (each for unit in units if unit.source.lang != "c" for each in unit.files.values())
+    is_generated = any(b"DIAG_MODULE" in each for each in fortran)
+    return flags_for(request.sets, "gfortran" if is_generated else compiler)
+
+
 class Compilation:
     def __init__(
         self,
@@ -52,7 +61,8 @@ class Compilation:
         self._copies = Copies(command, units, files, self._folder)
         self._has_c = any(unit.source.lang == "c" for unit in units)
         self._fortran = [unit for unit in units if unit.source.lang != "c"]
-        self._flags = self._switches()
+        records_or_prints = files or any(unit.uses_recorder for unit in units)
+        self._flags = switches(request, command, units) if records_or_prints else []
 
     def run(self, registers: Registers) -> Result:
         try:
@@ -103,15 +113,6 @@ class Compilation:
             if os.path.isfile(path := command.object_of(unit.source)):
                 companions.join(path, objects)
         return done
-
-    def _switches(self) -> list[str]:
-        if not self._files and not any(unit.uses_recorder for unit in self._units):
-            return []
-        command = self._command
-        compiler = "hipcc" if command.is_hip else "nvcc" if command.runs("nvcc") else "gcc"
-        # A file that `diaggen expand` made has a runtime of its own, which loads the recorder.
-        is_generated = (b"DIAG_MODULE" in each for u in self._fortran for each in u.files.values())
-        return flags_for(self._request.sets, "gfortran" if any(is_generated) else compiler)
 
     def _path_flags(self) -> list[str]:
         """So that an object does not name the mirror, and Fortran finds its includes there."""

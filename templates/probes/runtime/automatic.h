@@ -166,14 +166,19 @@ DIAG_NOTER(parts)
 
 #ifndef __CUDACC_RTC__
 typedef struct { int diag_calls, diag_has_warned; const void *diag_thread; } diag_call_count;
+#if defined(DIAG_BEFORE_HEADERS) && defined(__linux__)
 extern int diag_dprintf(int, const char *, ...) __asm__("dprintf");
+#define DIAG_COMPLAIN(...) diag_dprintf(2, __VA_ARGS__)
+#else
+#define DIAG_COMPLAIN(...) fprintf(stderr, __VA_ARGS__)
+#endif
 static __attribute__((__unused__)) int diag_count_call(diag_call_count *diag_c, const char *diag_name) {
     static __thread char diag_own;
     const void *diag_last = __atomic_exchange_n(&diag_c->diag_thread, &diag_own, __ATOMIC_RELAXED);
     const int diag_is_another = diag_last && diag_last != &diag_own;
     if (diag_is_another && !__atomic_exchange_n(&diag_c->diag_has_warned, 1, __ATOMIC_RELAXED))
-        diag_dprintf(2, "diaggen: several threads call %s, so its DIAG_CALL follows no fixed "
-                        "order; run on one thread\n", diag_name);
+        DIAG_COMPLAIN("diaggen: several threads call %s, so its DIAG_CALL follows no fixed "
+                      "order; run on one thread\n", diag_name);
     return __atomic_fetch_add(&diag_c->diag_calls, 1, __ATOMIC_RELAXED);
 }
 #endif
