@@ -38,7 +38,10 @@ class Build(NamedTuple):
     takes_any_rank: bool  # whether a dummy argument may be declared x(..)
 
     def may_define(self, macro: str) -> bool:
-        return self.macros is None or macro in self.macros
+        """Fortran's compilers tell only of the macros that are left at the end of a file."""
+        if self.macros is None or macro in self.macros:
+            return True
+        return re.search(rf"#[ \t]*define[ \t]+{re.escape(macro)}\b", self.text) is not None
 
     def obeys(self, directive: str) -> bool:
         """Whether the text after a `!$` or a `#pragma` is more than a comment to this build."""

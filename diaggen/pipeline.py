@@ -138,8 +138,9 @@ def _expand(draft: Draft, sources: Sequence[Source], options: Options) -> Expans
         options = options._replace(synclines=options.style == "modern" and is_changed)
     newline = "\n" if from_m4 and options.style == "legacy" else main.newline
     output = generate(draft.text, draft.sites, program, probes, edits, options, newline)
+    has_probes = bool(output.code) or any(each.probed for each in expansion.tallies)
     expansion = expansion._replace(
-        text=bom + output.text, table=output.table, has_probes=bool(output.code or edits)
+        text=bom + output.text, table=output.table, has_probes=has_probes
     )
     if not options.check:
         return expansion

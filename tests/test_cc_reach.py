@@ -135,6 +135,15 @@ def test_what_ends_up_with_no_probes_is_reported_once(work, glob, source, cause)
     assert (said.count("warning") + said.count("diaggen: no"), cause in said) == (1, True)
 
 
+def test_a_file_that_is_included_once_for_each_kind(work):
+    body = "#ifdef KIND\nsubroutine work(x)\nreal(KIND) :: x\nx = KIND\nend subroutine\n#endif\n"
+    module = 'module m{0}\ncontains\n#define KIND {0}\n#include "work.h"\n#undef KIND\nend\n'
+    main = "use m4\nuse m8, wide => work\nreal(8) :: y\ncall work(x)\ncall wide(y)\nend\n"
+    work.write_all({"work.h": body, "k.F90": module.format(4) + module.format(8) + main})
+    assert work.cc("work", "gfortran k.F90 -o program").stderr == ""
+    assert work.recorded(fields=("value", "type")) == [(4, "f32"), (8, "f64")]
+
+
 def test_a_fortran_interface_is_no_match(work):
     work.write("k.f90", "program p\ninterface\nsubroutine work(x)\nend\nend interface\nend\n")
     assert "no function" in work.cc("work", "gfortran k.f90 -o program").stderr

@@ -9,24 +9,20 @@ import tempfile
 from pathlib import Path
 
 from diaggen.compilers import flags_for
-from diaggen.emit.c import runtime_text
-from diaggen.emit.cstrings import c_string
 from diaggen.launcher.arguments import Argument
 from diaggen.launcher.command import Command
 from diaggen.launcher.copies import Copies, forced_header
 from diaggen.launcher.expansions import Expansions, ProbedFile
 from diaggen.launcher.fortran_objects import CannotJoin, Companions
-from diaggen.launcher.linking import mark_of
 from diaggen.launcher.nvcc import Steps
 from diaggen.launcher.option_table import Role
+from diaggen.launcher.prelude import prelude
 from diaggen.launcher.preprocessing import Preprocessing
 from diaggen.launcher.processes import Result, run
 from diaggen.launcher.registers import Registers
 from diaggen.launcher.request import Request
 from diaggen.launcher.units import Unit
 from diaggen.source.text import encode
-from diaggen.targets import TARGETS
-from diaggen.templating import builtin_macros
 
 _OWN_MODULE = re.compile(r"\buse (diag_[0-9a-f]{8})\b|DIAG_MODULE (diag_[0-9a-f]{8})")
 _BEFORE_BLOCKS = ("f95", "f2003")  # standards that lack what Fortran's probes are made of
@@ -59,7 +55,6 @@ class Compilation:
         self._files = files
         self._folder = tempfile.mkdtemp(dir=scratch)
         self._copies = Copies(command, units, files, self._folder)
-        self._has_c = any(unit.source.lang == "c" for unit in units)
         self._fortran = [unit for unit in units if unit.source.lang != "c"]
         records_or_prints = files or any(unit.uses_recorder for unit in units)
         self._flags = switches(request, command, units) if records_or_prints else []
@@ -77,25 +72,19 @@ class Compilation:
 
     def unreached_headers(self) -> list[str]:
         """Those with probes that the compiler still finds in their own place, not the mirror's."""
-        copies = self._copies
-        unreached: list[str] = []
-        for unit in self._units:
-            headers = {
-                os.path.realpath(f.path): f.path
-                for f in self._files
-                if f.path != f.unit.source.path
-            }
-            if not headers.keys().isdisjoint(map(os.path.realpath, unit.files)):
-                again = Preprocessing(
-                    self._command,
-                    unit.source,
-                    self._flags,
-                    self._folder,
-                    copies.rewritten,
-                    copies.variables,
-                )
-                unreached += filter(None, (headers.get(os.path.realpath(p)) for p in again.entered))
-        return list(dict.fromkeys(unreached))
+        headers = (each.path for each in self._files if each.path != each.unit.source.path)
+        probed = {os.path.realpath(path): path for path in headers}
+        entered = {
+            os.path.realpath(path)
+            for unit in self._units
+            if not probed.keys().isdisjoint(map(os.path.realpath, unit.files))
+            for path in self._preprocessed_copy(unit).entered
+        }
+        return [path for real, path in probed.items() if real in entered]
+
+    def _preprocessed_copy(self, unit: Unit) -> Preprocessing:
+        changes = self._copies.rewritten, self._copies.variables
+        return Preprocessing(self._command, unit.source, self._flags, self._folder, *changes)
 
     def _run(self, registers: Registers) -> Result:
         command, companions = self._command, Companions(self._command, self._folder)
@@ -130,9 +119,10 @@ class Compilation:
         return flags
 
     def _arguments(self) -> list[Argument]:
-        arguments = (
-            [forced_header(self._write_prelude("prelude.h", is_for_c=True))] if self._has_c else []
-        )
+        arguments = []
+        if len(self._fortran) < len(self._units):
+            c_files = [each for each in self._files if each.unit not in self._fortran]
+            arguments.append(forced_header(self._write_prelude("prelude.h", c_files)))
         for each in self._command.arguments:
             if each.role is Role.STANDARD and each.value in _BEFORE_BLOCKS:
                 arguments.append(Argument(each.role, each.name, "f2008", ["-std=f2008"]))
@@ -144,23 +134,9 @@ class Compilation:
                 arguments += self._copies.rewritten.get(each, [each])
         return arguments
 
-    def _write_prelude(self, name: str, is_for_c: bool) -> str:
-        """What goes before each source: the notes, and for C the runtime and the sites too."""
-        request, units = self._request, self._units
-        probed = [
-            each.expansion for each in self._files if is_for_c and each.unit not in self._fortran
-        ]
-        text = builtin_macros("launcher.j2").prelude(
-            runtime=runtime_text(TARGETS["c"], has_automatic_probes=True) if probed else "",
-            tables=[each.table for each in probed],
-            marks=[c_string(mark_of(glob)) for glob in sorted(self._expansions.matched)],
-            expected=list(map(c_string, request.globs))
-            if any(u.checks_globs for u in units)
-            else [],
-            point=c_string(self._expansions.chosen_point) if self._expansions.chosen_point else "",
-            announces_launches=is_for_c and any(unit.announces_launches for unit in units),
-        )
+    def _write_prelude(self, name: str, c_files: list[ProbedFile]) -> str:
         path = Path(self._folder, name)
+        text = prelude(self._request.globs, self._units, self._expansions, c_files)
         path.write_bytes(encode(text))
         return str(path)
 
@@ -170,7 +146,7 @@ class Compilation:
             raise CannotJoin("the recorder cannot be joined to assembly")
         if not self._fortran or self._command.stage is Role.ASSEMBLY:
             return []
-        notes = companions.compiled(self._write_prelude("notes.c", is_for_c=False), ["-fPIC"])
+        notes = companions.compiled(self._write_prelude("notes.c", []), ["-fPIC"])
         return [companions.recorder(), notes] if needs_recorder else [notes]
 
     def _remove_own_modules(self) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ from diaggen.pipeline import Expansion, expand_sources
 from diaggen.probes import SELECTORS
 from diaggen.source.diagnostics import Code, Diagnostic
 from diaggen.source.marks import as_marked
-from diaggen.source.text import Position, Source, read_source
+from diaggen.source.text import Position, Source, decode, read_source
 from diaggen.source.traced import Traced
 
 # Errors that are no fault of a probe or an option:
@@ -51,15 +52,14 @@ class Expansions:
         self._request = request
         self._command = command
         self._refusals = refusals
-        self._seen: set[str] = set()
+        seen: set[str] = set()
         for unit in units:
-            # A Fortran source is expanded as one with the files that it includes.
-            is_c = unit.source.lang == "c"
-            for path in (
-                unit.files_with_sites if is_c else [unit.source.path] * bool(unit.files_with_sites)
-            ):
-                if os.path.realpath(path) not in self._seen:
-                    self._seen.add(os.path.realpath(path))
+            paths = unit.files_with_sites
+            if paths and unit.source.lang != "c":  # it is expanded as one with what it includes
+                paths = [unit.source.path]
+            for path in paths:
+                if os.path.realpath(path) not in seen:
+                    seen.add(os.path.realpath(path))
                     self._expand(path, unit)
         for unit in dict.fromkeys(each.unit for each in self.files):
             self._note_selectors(unit)
@@ -100,7 +100,9 @@ class Expansions:
 
     def _build(self, text: Traced, path: str, unit: Unit, inclusions: Inclusions) -> Build:
         command = self._command
-        hidden = inclusions.stretches_hidden_from_cpp(text)
+        hidden = [range(len(text) + 1)]
+        if command.is_preprocessed(unit.source):
+            hidden = inclusions.stretches_hidden_from_cpp(text)
         flags = flags_for(self._request.sets[:1], "gcc")
         defines = [*command.values(Role.DEFINE), *(each[2:] for each in flags if each[:2] == "-D")]
         macros = unit.preprocessing.macros
@@ -112,9 +114,7 @@ class Expansions:
             macros=macros,
             has_simd_directives=bool(command.having(Role.SIMD_DIRECTIVES)),
             salt=command.value(Role.OUTPUT) or "",
-            hidden_from_cpp=hidden
-            if command.is_preprocessed(unit.source)
-            else [range(len(text) + 1)],
+            hidden_from_cpp=hidden,
             switches={name: value or "1" for name, _, value in (d.partition("=") for d in defines)},
             takes_any_rank=is_recent and "__GFORTRAN__" in (macros or ()),
         )
@@ -122,26 +122,19 @@ class Expansions:
     def _note_selectors(self, unit: Unit) -> None:
         """A weather code may have its own IDEBUG, and the user may not know of it."""
         macros = unit.preprocessing.macros or {}
-        chosen = {
-            name: macros[name][-1][len(name) :].strip() for name in SELECTORS if name in macros
-        }
-        self.chosen_point = ", ".join(f"{name}={value}" for name, value in chosen.items())
-        has_automatic_probes = any(
-            each.expansion.tallies for each in self.files if each.unit is unit
-        )
-        for path in unit.files if chosen and has_automatic_probes else ():
-            source = self._read(path)
-            for directive in (
-                CProgram(source.text).directives if source and "DEBUG" in source.text else ()
-            ):
-                if source and directive.word == "define" and directive.macro in chosen:
-                    message = (
-                        f"probes may fire only at {self.chosen_point}, as the source defines it"
-                    )
-                    mend = "to record every point, run with DIAG_SELECT='*'"
-                    position = Position(source, directive.start)
-                    self.diagnostics.append(position.diagnose(Code.NOT_TRACED, message, mend))
-                    return
+        values = {name: macros[name][-1].removeprefix(name) for name in SELECTORS if name in macros}
+        self.chosen_point = ", ".join(f"{name}={value.strip()}" for name, value in values.items())
+        if not values or not self.tallies:
+            return
+        definition = re.compile(rf"#[ \t]*define[ \t]+(?:{'|'.join(values)})\b")
+        for path, content in unit.files.items():
+            source = Source(path, decode(content))
+            if found := definition.search(source.text):
+                message = f"probes may fire only at {self.chosen_point}, as the source defines it"
+                mend = "to record every point, run with DIAG_SELECT='*'"
+                position = Position(source, found.start())
+                self.diagnostics.append(position.diagnose(Code.NOT_TRACED, message, mend))
+                return
 
     def _read(self, path: str) -> Source | None:
         try:

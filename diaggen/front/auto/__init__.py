@@ -68,15 +68,13 @@ class Automatic:
 
     def _globs_of(self, function: Function) -> set[str]:
         fold = str if isinstance(self._program, CProgram) else str.lower
-        if (function.is_lambda and function.parent) or not self._is_compiled(function):
+        if function.is_lambda and function.parent:
             return set()
         return {glob for glob in self._options.auto if fnmatchcase(function.name, fold(glob))}
 
     def _is_compiled(self, function: Function) -> bool:
-        build = self._options.build
-        return not build or all(
-            map(build.may_define, self._program.macros_needed_at(function.body))
-        )
+        build, needed = self._options.build, self._program.macros_needed_at(function.body)
+        return not build or all(map(build.may_define, needed))
 
     def _finder(self, function: Function) -> Finder:
         function = function.outermost
@@ -143,8 +141,9 @@ class Automatic:
         if function not in self._tallies:
             position, globs = self._draft.text.position(function.start), self._globs_of(function)
             self._tallies[function] = Tally(function.name, position, globs)
-            self.tallies.append(self._tallies[function])
-            self.matched |= globs
+            if self._is_compiled(function):  # if not, it gets its probes but is no match
+                self.tallies.append(self._tallies[function])
+                self.matched |= globs
         return self._tallies[function]
 
     def _with_given_point(self, placed: PlacedProbe) -> PlacedProbe:

@@ -1,0 +1,27 @@
+"""The text that `diaggen cc` puts before each C source, or compiles by itself for Fortran."""
+
+from __future__ import annotations
+
+from diaggen.emit.c import runtime_text
+from diaggen.emit.cstrings import c_string
+from diaggen.launcher.expansions import Expansions, ProbedFile
+from diaggen.launcher.linking import mark_of
+from diaggen.launcher.units import Unit
+from diaggen.targets import TARGETS
+from diaggen.templating import builtin_macros
+
+
+def prelude(
+    globs: list[str], units: list[Unit], expansions: Expansions, c_files: list[ProbedFile]
+) -> str:
+    """Notes of the globs and the point; and the runtime and the sites, if C files have probes."""
+    expected = globs if any(unit.checks_globs for unit in units) else []
+    text: str = builtin_macros("launcher.j2").prelude(
+        runtime=runtime_text(TARGETS["c"], has_automatic_probes=True) if c_files else "",
+        tables=[each.expansion.table for each in c_files],
+        marks=[c_string(mark_of(glob)) for glob in sorted(expansions.matched)],
+        expected=[c_string(glob) for glob in expected],
+        point=c_string(expansions.chosen_point) if expansions.chosen_point else "",
+        announces_launches=any(unit.announces_launches for unit in units),
+    )
+    return text
