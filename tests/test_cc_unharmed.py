@@ -125,6 +125,29 @@ end
     assert ([each[-1] for each in found.split()], said) == (list("1234556678"), "")
 
 
+@pytest.mark.parametrize("compiler", ["gfortran", FLANG])
+def test_names_that_a_probed_statement_is_the_first_to_use(work, compiler):
+    source = """subroutine work(a, i, f)
+  real :: a(3), erf, f, thrice
+  a(i) = erf(0.0) + f(1.0) + thrice(2.0) + ichar('a')
+  do j = 1, 2
+    if (j == 2) a(j) = undeclared
+    undeclared = 5
+  end do
+end
+function thrice(x)
+  thrice = 3 * x
+end
+external thrice
+real :: a(3) = 0
+call work(a, 1, thrice)
+print *, a
+end
+"""
+    found = same(work, "work", f"{compiler} {work.write('k.f90', source)}")
+    assert found == ("a=106 if=0 undeclared=5 if=1 a=5 undeclared=5", "")
+
+
 @pytest.mark.parametrize("directive", ["simd", "parallel do simd", "parallel loop"])
 @pytest.mark.parametrize("flag", ["-fopenmp -O0", "-fopenmp -O2", "-fopenmp-simd -O2"])
 def test_a_simd_loop(work, directive, flag, monkeypatch):

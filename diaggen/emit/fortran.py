@@ -167,7 +167,9 @@ class Emitter:
         assert edit.reading
         if edit.form is Form.BIND:
             mark = "" if self.margin else " &"
-            return str(_automatic().bind(edit.bindings, edit.reading.code, edit.target, mark))
+            statement = edit.statement.replace("''", "' '")  # its strings have been emptied
+            parts = statement, edit.bindings, edit.reading.code, edit.target, mark
+            return str(_automatic().bind(*parts))
         assert edit.watched
         point, index = edit.watched.point or Point(), self._watched[edit.watched]
         codes = self._coordinates(point, edit.watched.function)

@@ -74,4 +74,5 @@ class Edit(NamedTuple):
     target: str = ""
     reading: Reading | None = None
     bindings: tuple[tuple[str, str], ...] = ()  # each name, with the code that it stands for
+    statement: str = ""  # the assignment whose target is bound
     function: Function | None = None  # whose calls are counted

@@ -190,7 +190,7 @@ class FortranFinder(Finder):
             return [probe]
         equals = self._equals_sign(statement, start)
         return [
-            Edit(Form.BIND, start, equals, None, target, Reading(bound.code), bound.bindings),
+            Edit(Form.BIND, start, equals, None, target, Reading(bound.code), bound.bindings, text),
             probe,
         ]
 
