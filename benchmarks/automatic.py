@@ -25,7 +25,7 @@ def main() -> None:
     commands = {
         "python -c pass": [sys.executable, "-c", "pass"],
         "a link": [diaggen, "cc", "true", "physics.o"],
-        "a source with no match": [diaggen, "cc", "--auto", "other", "true", "-c", kernel],
+        "a source with no match": [diaggen, "cc", "--auto", "other", "true", "-c", routine],
     }
     print_table("diaggen cc with nothing to expand", measure(commands, rounds=31), "python -c pass")
 

@@ -46,8 +46,9 @@ class Build(NamedTuple):
     def obeys(self, directive: str) -> bool:
         """Whether the text after a `!$` or a `#pragma` is more than a comment to this build."""
         family, *words = re.findall(r"\w+", directive.lower()) or [""]
-        is_simd = self.has_simd_directives and not {"simd", "loop"}.isdisjoint(words)
-        return family not in _ENABLED_BY or self.may_define(_ENABLED_BY[family]) or is_simd
+        if family == "omp" and self.has_simd_directives and {"simd", "loop"} & set(words):
+            return True
+        return family not in _ENABLED_BY or self.may_define(_ENABLED_BY[family])
 
 
 class MacroFlag(NamedTuple):

@@ -51,6 +51,15 @@ def test_generated_fortran_files_link_with_each_other_and_with_the_launchers(wor
     assert work.recorded() == BOTH
 
 
+def test_a_module_that_has_not_changed_keeps_its_time(work):
+    work.write("m.f90", "module m\ncontains\nfunction twice(x)\ntwice = 2 * x\nend\nend\n")
+    times = set()
+    for _ in range(2):
+        work.cc("twice", "gfortran -c m.f90")
+        times.add(os.stat("m.mod").st_mtime_ns)
+    assert len(times) == 1
+
+
 def test_one_command_may_mix_languages(work):
     work.write_all(FORTRAN)
     work.write("main.c", FORTRAN["main.c"].replace("float y;", "float y = 1;"))
@@ -163,6 +172,7 @@ if __name__ == "__main__":
 
 @pytest.mark.parametrize("method", ["spawn", "forkserver"])
 @pytest.mark.parametrize("variables", [{}, {"PMI_RANK": "0"}])
+@pytest.mark.filterwarnings("ignore:.*not ended in order")  # a worker may skip its exit handlers
 def test_a_python_worker_survives_and_leaves_its_parents_trace_alone(work, method, variables):
     work.cc("work", f"gcc -shared -fPIC {work.write('k.c', WORK)} -o k.so")
     script = work.write("pool.py", POOL)

@@ -144,6 +144,32 @@ def test_a_file_that_is_included_once_for_each_kind(work):
     assert work.recorded(fields=("value", "type")) == [(4, "f32"), (8, "f64")]
 
 
+@pytest.mark.parametrize(
+    ("name", "source", "flag"),
+    [
+        ("k.c", "#ifdef A\nvoid work(long n) {\n#else\nvoid work(int n) {\n#endif\nn = 2; }\n", ""),
+        ("k.c", "int work(n, m) /* old */\nint n; int m;\n{ n = 2; return n; }\n", ""),
+        ("k.F90", "#ifdef A\nsubroutine work(m)\n#else\nsubroutine work\n#endif\nn = 2\nend\n", ""),
+        ("k.f90", "subroutine work\ncall own\ncontains\nsubroutine own\nn = 2\nend\nend\n", ""),
+        ("k.f90", "subroutine work\nn = 2\nend\n", "-fno-automatic"),
+        ("k.f90", "subroutine work\n!$acc loop\ndo i=1,1\nn = 2\nend do\nend\n", "-fopenmp-simd"),
+    ],
+)
+def test_an_unusual_function_is_traced_with_no_warning(work, name, source, flag):
+    main = "int main(void) { work(0); }" if name == "k.c" else "call work\nend\n"
+    assert (
+        work.cc("work", f"gfortran {flag} {work.write(name, source + main)} -o program").stderr
+        == ""
+    )
+    assert work.recorded(fields=("label", "value")) == [("n", 2)]
+
+
+def test_a_named_function_that_loses_a_statement_is_reported(work):
+    work.write("k.f90", "subroutine work(a)\nreal a(2)\nx = 1\ny = 2\nwhere (a > 0) a = x\nend\n")
+    said = work.cc("work", "gfortran -c k.f90").stderr
+    assert said.startswith("k.f90:5:1: warning: 1 of the 3 statements of `work` are not traced")
+
+
 def test_a_fortran_interface_is_no_match(work):
     work.write("k.f90", "program p\ninterface\nsubroutine work(x)\nend\nend interface\nend\n")
     assert "no function" in work.cc("work", "gfortran k.f90 -o program").stderr

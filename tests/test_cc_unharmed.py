@@ -209,6 +209,30 @@ int main(void) {
     )
 
 
+def test_a_headers_macro_that_governs_a_statement_governs_its_probe(work):
+    source = """#include "root.h"
+int main(void) {
+    int rank = 1, n = 0, a[1];
+    ON_ROOT n = 50;
+    ELSEWHERE
+    a[0] = 60;
+    return n + a[0] - 60;
+}
+"""
+    work.write("root.h", "#define ON_ROOT if (rank == 0)\n#define ELSEWHERE ON_ROOT; else\n")
+    assert same(work, "main", f"gcc {work.write('k.c', source)}") == ("rank=1 n=0 a=60", "")
+    assert work.recorded()[-1][2] == "k.c:6"
+
+
+def test_a_classs_own_comma(work):
+    source = """#include <stdio.h>
+struct List { int sum; List &operator=(int n) { sum = n; return *this; }
+              List &operator,(int n) { sum += n; return *this; } };
+int main() { List list; int x, y; list = 7, x = 8, y = 9; printf("%d", list.sum); }
+"""
+    assert same(work, "main", f"g++ {work.write('k.cpp', source)}") == ("x=8 y=9", "")
+
+
 def test_code_that_a_macro_quotes_keeps_its_text(work):
     macros = """#include <stdio.h>
 #define QUOTE(...) #__VA_ARGS__

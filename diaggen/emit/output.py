@@ -70,7 +70,7 @@ def generate(
         first = next((each.start for each in changes if isinstance(each, Insertion)), len(text))
         copied = min(program.preamble_end if program.preamble_end <= first else 0, changes[0].start)
         writer.copy(0, copied)
-        writer.runtime(emitter.runtime(), copied)
+        writer.runtime(emitter.runtime(), copied, follows_mark=options.build is not None)
 
     for change in changes:
         start = change.start

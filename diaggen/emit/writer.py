@@ -94,9 +94,9 @@ class Writer:
             self._end_line()
         self.inline(insertion.text, position)
 
-    def runtime(self, code: str, offset: int) -> None:
+    def runtime(self, code: str, offset: int, follows_mark: bool = False) -> None:
         self._start_line(offset)
-        if self._source:  # or a debugger would take its lines for the template's
+        if self._source or follows_mark:  # or a debugger would take its lines for the template's
             self._mark(_RUNTIME)
         self._parts.append(code.replace("\n", self._newline))
         self._source = None

@@ -6,11 +6,18 @@ import os
 import re
 from collections.abc import Iterator
 
-from diaggen.launcher.option_table import ABBREVIATIONS, FOLDER_ROLES, OPTIONS, Role, Takes
+from diaggen.launcher.option_table import (
+    ABBREVIATIONS,
+    DEPENDENCY_ROLES,
+    FOLDER_ROLES,
+    OPTIONS,
+    Role,
+    Takes,
+)
 
 # The longest first, so that -include is not taken for -i with a value.
 _JOINED = sorted((name for name, row in OPTIONS.items() if Takes.JOINED in row[1]), key=len)[::-1]
-_REWRITTEN = {*FOLDER_ROLES, Role.FORCED_HEADER, Role.PRECOMPILED_HEADER, Role.DEPENDENCIES}
+_REWRITTEN = {*FOLDER_ROLES, Role.FORCED_HEADER, Role.PRECOMPILED_HEADER, *DEPENDENCY_ROLES}
 _ONE_WORD_CARRIERS = ("-Xpreprocessor", "-Xclang")
 _DEEPEST_NESTING = 20  # of response files
 _RESPONSE_WORD = re.compile(r"""(?:\\.|'(?:\\.|[^'])*'|"(?:\\.|[^"])*"|\S)+""", re.DOTALL)
@@ -84,18 +91,15 @@ def _divided(words: list[str], carrier: str = "") -> Iterator[Argument]:
     for word in pending:
         name, value = _name_and_value(word)
         role, takes = OPTIONS.get(name, (Role.OTHER, Takes.NOTHING))
+        if word in ("-MD", "-MMD") and carrier in ("-Wp,", "-Xpreprocessor"):
+            role, takes = OPTIONS["-MF"]  # unlike the driver's, the preprocessor's own names a file
         if word == "-" or not word.startswith("-"):
             yield Argument(Role.OTHER if carrier else Role.INPUT, "", word, [word], carrier)
-        elif word == name and (Takes.NEXT in takes or _names_depfile(word, carrier)):
+        elif word == name and Takes.NEXT in takes:
             rest = [each for each in [next(pending, None)] if each is not None]
             yield Argument(role, name, "".join(rest), [word, *rest], carrier)
         else:
             yield Argument(role, name, value, [word], carrier)
-
-
-def _names_depfile(word: str, carrier: str) -> bool:
-    """The preprocessor's own -MD takes a value, though the driver's does not."""
-    return word in ("-MD", "-MMD") and carrier in ("-Wp,", "-Xpreprocessor")
 
 
 def _name_and_value(word: str) -> tuple[str, str]:

@@ -17,6 +17,7 @@ from diaggen.front.auto.tallies import refused_statements
 from diaggen.launcher.command import Command
 from diaggen.launcher.compilation import Compilation, switches
 from diaggen.launcher.expansions import Expansions, ProbedFile
+from diaggen.launcher.modules import unchanged_modules_keeping_their_time
 from diaggen.launcher.option_table import Role
 from diaggen.launcher.processes import Result, relay, run, say, warn
 from diaggen.launcher.registers import REPORT_FLAG, REPORT_LINE, Registers
@@ -38,7 +39,8 @@ _LINES_SHOWN = 12
 def build(request: Request, command: Command, units: list[Unit], scratch: str) -> int | None:
     """The status, or None if the command is to run as it is."""
     try:
-        return _Build(request, command, units, scratch).run()
+        with unchanged_modules_keeping_their_time(command, units):
+            return _Build(request, command, units, scratch).run()
     except (KeyboardInterrupt, SystemExit):
         # Or Make would take an object with no probes for up to date.
         for path in filter(os.path.isfile, command.outputs):
@@ -77,11 +79,11 @@ class _Build:
             return None
 
         bare = self._compile_bare([])
-        if bare.returncode:  # a source may rely on the switches that come with probes
-            switched = self._compile_bare(switches(self._request, self._command, self._units))
-            if switched.returncode:
+        if bare.returncode:
+            excused = self._compile_as_meant_for_probes()
+            if excused.returncode:
                 return relay(bare)
-            bare = switched
+            bare = excused
         probed = self._compile(expansions.files)
         if probed.returncode:
             probed = self._compile_what_can_be(probed, uses_recorder)
@@ -114,10 +116,19 @@ class _Build:
         done.stderr = REPORT_LINE.sub(b"", done.stderr)
         return done
 
-    def _compile(self, files: list[ProbedFile]) -> Result:
+    def _compile_as_meant_for_probes(self) -> Result:
+        """A source may rely on their switches, or have a variable that only a probe reads."""
+        flags = switches(self._request, self._command, self._units)
+        done = self._compile_bare(flags)
+        if done.returncode and any(unit.has_comment_probes for unit in self._units):
+            done = self._compile(self._expansions.files, is_quiet=False)
+            return done if done.returncode else self._compile_bare([*flags, "-w"])
+        return done
+
+    def _compile(self, files: list[ProbedFile], is_quiet: bool = True) -> Result:
         parts = self._request, self._command, self._units, self._expansions
         compilation = Compilation(*parts, files, self._scratch)
-        done = compilation.run(self._registers)
+        done = compilation.run(self._registers, ["-w"] if is_quiet else [])
         for header in compilation.unreached_headers() if not done.returncode else ():
             cause = "the compiler finds it by a way that its command line does not show"
             warn(f"{header} is not traced, since {cause}; name its folder with -I")

@@ -68,6 +68,10 @@ class Command:
         return self.stage in (None, Role.LIBRARY_LINK) and bool(self.having(Role.INPUT))
 
     @property
+    def makes_program(self) -> bool:
+        return self.links and self.stage is None
+
+    @property
     def outputs(self) -> list[str]:
         """The objects, or the program, as far as that can be told."""
         if output := self.value(Role.OUTPUT):

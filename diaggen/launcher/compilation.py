@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -14,8 +13,9 @@ from diaggen.launcher.command import Command
 from diaggen.launcher.copies import Copies, forced_header
 from diaggen.launcher.expansions import Expansions, ProbedFile
 from diaggen.launcher.fortran_objects import CannotJoin, Companions
+from diaggen.launcher.modules import remove_own_modules
 from diaggen.launcher.nvcc import Steps
-from diaggen.launcher.option_table import Role
+from diaggen.launcher.option_table import DEPENDENCY_ROLES, Role
 from diaggen.launcher.prelude import prelude
 from diaggen.launcher.preprocessing import Preprocessing
 from diaggen.launcher.processes import Result, run
@@ -24,7 +24,6 @@ from diaggen.launcher.request import Request
 from diaggen.launcher.units import Unit
 from diaggen.source.text import encode
 
-_OWN_MODULE = re.compile(r"\buse (diag_[0-9a-f]{8})\b|DIAG_MODULE (diag_[0-9a-f]{8})")
 _BEFORE_BLOCKS = ("f95", "f2003")  # standards that lack what Fortran's probes are made of
 
 
@@ -59,13 +58,13 @@ class Compilation:
         records_or_prints = files or any(unit.uses_recorder for unit in units)
         self._flags = switches(request, command, units) if records_or_prints else []
 
-    def run(self, registers: Registers) -> Result:
+    def run(self, registers: Registers, flags: list[str]) -> Result:
         try:
-            done = self._run(registers)
+            done = self._run(registers, flags)
         except CannotJoin as failure:
             done = subprocess.CompletedProcess([], 1, b"", encode(str(failure)))
         finally:
-            self._remove_own_modules()
+            remove_own_modules(self._command, (each.expansion.text for each in self._files))
         for twin, original in self._copies.mirror.prefixes.items():
             done.stderr = done.stderr.replace(encode(twin), encode(original))
         return done
@@ -86,10 +85,10 @@ class Compilation:
         changes = self._copies.rewritten, self._copies.variables
         return Preprocessing(self._command, unit.source, self._flags, self._folder, *changes)
 
-    def _run(self, registers: Registers) -> Result:
+    def _run(self, registers: Registers, flags: list[str]) -> Result:
         command, companions = self._command, Companions(self._command, self._folder)
         objects = self._companions_of_fortran(companions)
-        more = [*self._flags, *self._path_flags(), "-w"]
+        more = [*self._flags, *self._path_flags(), *flags]
         if objects and command.links:
             more += ["-x", "none", *objects] if command.having(Role.LANGUAGE) else objects
         words = command.line(self._arguments(), more, self._folder)
@@ -130,7 +129,7 @@ class Compilation:
                 continue  # such an object cannot be joined to the recorder's
             elif each.role is Role.PRECOMPILED_HEADER and not self._files:
                 arguments.append(each)
-            elif each.role is not Role.DEPENDENCIES:
+            elif each.role not in DEPENDENCY_ROLES:
                 arguments += self._copies.rewritten.get(each, [each])
         return arguments
 
@@ -148,12 +147,3 @@ class Compilation:
             return []
         notes = companions.compiled(self._write_prelude("notes.c", []), ["-fPIC"])
         return [companions.recorder(), notes] if needs_recorder else [notes]
-
-    def _remove_own_modules(self) -> None:
-        """Nothing else uses them, and they would lie among the user's."""
-        texts = (each.expansion.text for each in self._files if each.unit in self._fortran)
-        names = {name for text in texts for found in _OWN_MODULE.findall(text) for name in found}
-        for folder in {self._command.value(Role.MODULE_FOLDER) or ".", "."}:
-            for name in filter(None, names):
-                for path in Path(folder).glob(f"{name}.*mod*"):
-                    path.unlink()

@@ -17,16 +17,21 @@ class Glance:
         self._matches_all = any(not glob.strip("*") for glob in globs)
 
     def may_have_sites(self, content: bytes, lang: str) -> bool:
-        if self._matches_all or any(mark in content for mark in _COMMENT_PROBES):
+        if self._matches_all or has_comment_probes(content):
             return True
         if not self._names:
             return False
         if lang == "c":
-            pattern = rf"(?:{self._names})\s*(?:<[^;{{}}]*>\s*)?\([^;{{]*\{{"
+            body_or_old_style = r"[^;{]*\{|[\w\s,]*\)\s*(?:/\*(?s:.*?)\*/\s*)*\w+[\s*]+\w"
+            pattern = rf"(?:{self._names})\s*(?:<[^;{{}}]*>\s*)?\((?:{body_or_old_style})"
         else:
             keyword = "subroutine|function|program|procedure"
             pattern = rf"(?i)(?:{keyword})(?:\s|&|\n {{5}}\S)*(?:{self._names})\b"
         return re.search(pattern, os.fsdecode(content)) is not None
+
+
+def has_comment_probes(content: bytes) -> bool:
+    return any(mark in content for mark in _COMMENT_PROBES)
 
 
 def uses_recorder(content: bytes) -> bool:

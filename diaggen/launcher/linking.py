@@ -21,10 +21,6 @@ def mark_of(glob: str) -> str:
     return f"diaggen-matched {glob}"
 
 
-def makes_program(command: Command) -> bool:
-    return command.links and command.stage is None
-
-
 def report_unmatched(globs: list[str], command: Command) -> None:
     path = command.outputs[0]
     program = contents(path) if os.path.isfile(path) else b""

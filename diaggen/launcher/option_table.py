@@ -29,6 +29,7 @@ class Role(Enum):
     PRECOMPILED_HEADER = auto()
     DEFINE = auto()
     DEPENDENCIES = auto()
+    DEPFILE = auto()
     HIDES_HEADERS = auto()  # from the preprocessor's output
 
     # Fortran:
@@ -95,8 +96,10 @@ _ROWS = (
     (Role.DEPENDENCIES, Takes.NOTHING, "--generate-dependency-targets"),
     (Role.DEPENDENCIES, Takes.NOTHING, "--generate-dependencies-with-compile"),
     (Role.DEPENDENCIES, Takes.NOTHING, "--generate-nonsystem-dependencies-with-compile"),
-    (Role.DEPENDENCIES, _SHORT | _LONG, "-MF -MT -MQ -MJ"),
-    (Role.DEPENDENCIES, _LONG, "--dependency-output --dependency-target-name -dependency-file"),
+    (Role.DEPENDENCIES, _SHORT | _LONG, "-MT -MQ"),
+    (Role.DEPENDENCIES, _LONG, "--dependency-target-name"),
+    (Role.DEPFILE, _SHORT | _LONG, "-MF -MJ"),
+    (Role.DEPFILE, _LONG, "--dependency-output -dependency-file"),
     (Role.HIDES_HEADERS, Takes.NOTHING, "-P -fpch-preprocess"),
     (Role.MODULE_FOLDER, _SHORT, "-J"),
     (Role.MODULE_FOLDER, Takes.NEXT, "-module -module-dir"),
@@ -119,4 +122,5 @@ OPTIONS = {name: (role, takes) for role, takes, names in _ROWS for name in names
 # Those that are short for several others:
 ABBREVIATIONS = {"-dc": ["-rdc=true", "-c"], "--device-c": ["-rdc=true", "-c"]}
 FOLDER_ROLES = (Role.QUOTE_FOLDER, Role.FOLDER, Role.LATE_FOLDER)
+DEPENDENCY_ROLES = (Role.DEPENDENCIES, Role.DEPFILE)
 FOLDER_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")

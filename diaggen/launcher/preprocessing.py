@@ -14,7 +14,7 @@ from diaggen.launcher.arguments import Argument
 from diaggen.launcher.command import Command, Input
 from diaggen.launcher.folders import is_systems, nearest_folder
 from diaggen.launcher.nvcc import Steps
-from diaggen.launcher.option_table import Role
+from diaggen.launcher.option_table import DEPENDENCY_ROLES, Role
 from diaggen.launcher.processes import Result, run
 
 _ENTERED = re.compile(rb'^# 1 "((?:[^"\\\n]|\\.)*)" 1( 3)?', re.MULTILINE)
@@ -22,7 +22,7 @@ _DEFINED = re.compile(r"^#define (([\w$]+).*)", re.MULTILINE)
 _SEARCHED = re.compile(rb"^ (\S.*)$", re.MULTILINE)
 _SAY_HOW_TO_READ = (Role.LANGUAGE, Role.DO_NOT_PREPROCESS)
 _LEFT_OUT = (
-    *(Role.OUTPUT, Role.DEPENDENCIES, Role.HIDES_HEADERS),
+    *(Role.OUTPUT, *DEPENDENCY_ROLES, Role.HIDES_HEADERS),
     *(Role.OBJECT, Role.ASSEMBLY, Role.DEVICE_MODULE, Role.LIBRARY_LINK),
 )
 

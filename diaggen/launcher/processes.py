@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import subprocess
 import sys
 from collections.abc import Mapping
 
-from diaggen import paths
 from diaggen.errors import file_error
+from diaggen.launcher.surroundings import environment
 
 Result = subprocess.CompletedProcess[bytes]
 
@@ -29,13 +28,6 @@ def run(
         )
     except OSError as cause:
         raise file_error("run", words[0], cause) from None
-
-
-def environment(variables: Mapping[str, str] | None = None) -> dict[str, str]:
-    """With diaggen's headers on the path, which a source may include even without probes."""
-    merged = {**os.environ, **(variables or {})}
-    merged["CPATH"] = os.pathsep.join(filter(None, [merged.get("CPATH"), paths.TEMPLATES]))
-    return merged
 
 
 def relay(done: Result) -> int:

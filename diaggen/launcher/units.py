@@ -70,6 +70,14 @@ class Unit:
         ]
 
     @property
+    def has_unknown_headers(self) -> bool:
+        return self.source.lang == "c" and self.preprocessing.has_failed
+
+    @property
+    def has_comment_probes(self) -> bool:
+        return any(map(glance.has_comment_probes, self.files.values()))
+
+    @property
     def uses_recorder(self) -> bool:
         return any(map(glance.uses_recorder, self.files.values()))
 

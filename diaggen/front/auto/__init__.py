@@ -73,7 +73,8 @@ class Automatic:
         return {glob for glob in self._options.auto if fnmatchcase(function.name, fold(glob))}
 
     def _is_compiled(self, function: Function) -> bool:
-        build, needed = self._options.build, self._program.macros_needed_at(function.body)
+        """Judged by its end, since each branch of an #if may give it a heading."""
+        build, needed = self._options.build, self._program.macros_needed_at(function.end - 1)
         return not build or all(map(build.may_define, needed))
 
     def _finder(self, function: Function) -> Finder:
@@ -139,7 +140,8 @@ class Automatic:
         while function.is_lambda and function.parent:
             function = function.parent
         if function not in self._tallies:
-            position, globs = self._draft.text.position(function.start), self._globs_of(function)
+            position = self._draft.text.position(function.start)
+            globs = {glob for each in function.lineage() for glob in self._globs_of(each)}
             self._tallies[function] = Tally(function.name, position, globs)
             if self._is_compiled(function):  # if not, it gets its probes but is no match
                 self.tallies.append(self._tallies[function])

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 from diaggen.front import Draft
 from diaggen.front.auto.finder import Finder, Found, Skip
 from diaggen.front.auto.points import History
-from diaggen.front.auto.tallies import LAMBDA, REFERENCE, STRUCT
+from diaggen.front.auto.tallies import ARRAY, CONSTANT, LAMBDA, REFERENCE, STRUCT
 from diaggen.lang.c import assignments
 from diaggen.lang.c.assignments import STEPPING, WRITING, list_items, outer_indices
 from diaggen.lang.c.declarations import Declaration, Declarator, Locals, declarators, declared_by
@@ -35,6 +36,7 @@ from diaggen.probes import Point
 
 _THREAD_NAMES = ("threadIdx", "blockIdx", "blockDim", "gridDim", "warpSize")
 _STORES_NOTHING = STATEMENT_WORDS.union(("typedef", "using", "namespace", "co_return", "co_yield"))
+_GOVERNING = frozenset(("if", "else", "for", "while", "_Pragma"))
 _SET_ONCE = frozenset(("static", "constexpr", "extern", "thread_local", "__thread"))
 _STORING_CALLS = ("__stcs", "__stcg", "__stwb", "__stwt")  # CUDA's stores with a cache hint
 _MACRO_LIKE = re.compile(r"[A-Z_][A-Z_\d]+")
@@ -113,6 +115,17 @@ class CFinder(Finder):
 
     def _simple(self, statement: Statement, point: Point | None) -> list[Edit]:
         tokens = self._program.tokens_between(statement.start, statement.end)
+        # `ON_ROOT total = 0;` has the shape of a declaration, whose probe would follow the `if`.
+        own = list(dropwhile(self._governs_statement, tokens[:-1])) + tokens[-1:]
+        if len(own) == len(tokens):
+            return self._plain(statement, tokens, point)
+        return self._plain(replace(statement, start=own[0].start), own, point)
+
+    def _governs_statement(self, token: Token) -> bool:
+        is_bare = all(each.parameters is None for each in self._macros.definitions(token.text))
+        return is_bare and not _GOVERNING.isdisjoint(self._macros.behind([token.text]))
+
+    def _plain(self, statement: Statement, tokens: list[Token], point: Point | None) -> list[Edit]:
         code = [token.text for token in tokens]
         is_member = statement.parent is not None and statement.parent.kind is Kind.SCOPE
         if not code or code[0] in _STORES_NOTHING or is_member:
@@ -191,7 +204,18 @@ class CFinder(Finder):
         items = [tokens[item.start : item.stop] for item in list_items(code)]
         edits = [self._assignment(statement, item, point) for item in items]
         # A class may overload the comma, as in `matrix = 1, 2, 3`.
-        return [edit for each in edits for edit in each] if all(edits) else []
+        found = [edit for each in edits for edit in each] if all(edits) else []
+        if len(items) > 1 and found and self._may_be_class(found[0].target, statement):
+            return [
+                edit._replace(form=Form.LINK) for edit in found if edit.form is not Form.POSTFIX
+            ]
+        return found
+
+    def _may_be_class(self, name: str, statement: Statement) -> bool:
+        declaration = self._locals.at(name, statement.start)
+        if declaration is None or "*" in declaration.declarator.indirection:
+            return False
+        return (TYPE_WORDS - {"auto"}).isdisjoint(declaration.declarator.specifiers)
 
     def _storing_call(
         self, statement: Statement, tokens: list[Token], point: Point | None
@@ -391,11 +415,11 @@ def _is_object(declarator: Declarator, code: Sequence[str]) -> bool:
 
 def _unreadable(declarator: Declarator, code: Sequence[str]) -> str:
     if declarator.extents:
-        return "it fills an array"
+        return ARRAY
     if "&" in declarator.indirection:
         return REFERENCE
     if not _SET_ONCE.isdisjoint(declarator.specifiers):
-        return "it is not set when the statement runs"
+        return CONSTANT
     if code[-1] == "}" and "=" in code and code[code.index("=") + 1] == "[":
         return LAMBDA
     is_record = not {"struct", "class", "union"}.isdisjoint(declarator.specifiers)

@@ -10,17 +10,18 @@ from diaggen.source.diagnostics import Code, Diagnostic
 from diaggen.source.text import Position
 
 REFUSED = "the compiler does not take it with a probe"
-# Statements that store no number, and so are no loss:
+# Kinds of statement that never have a probe, and so are no loss:
 TEXT, DERIVED_TYPE = "it stores text", "it stores a derived type"
 REFERENCE, LAMBDA, STRUCT = "it binds a reference", "it makes a lambda", "it is a struct"
-_NO_NUMBER = (TEXT, DERIVED_TYPE, REFERENCE, LAMBDA, STRUCT)
+ARRAY, CONSTANT = "it fills an array", "it is not set when the statement runs"
+_NO_LOSS = (TEXT, DERIVED_TYPE, REFERENCE, LAMBDA, STRUCT, ARRAY, CONSTANT)
 
 
 @dataclass
 class Tally:
     name: str
     position: Position
-    globs: set[str]  # those that name the function itself
+    globs: set[str]  # those that name it, or a function around it
     probed: list[Position] = field(default_factory=list)
     skipped: list[tuple[Position, str]] = field(default_factory=list)
 
@@ -32,7 +33,7 @@ class Tally:
 
     @property
     def lost(self) -> list[tuple[Position, str]]:
-        return [each for each in self.skipped if each[1] not in _NO_NUMBER]
+        return [each for each in self.skipped if each[1] not in _NO_LOSS]
 
 
 def is_named(name: str, globs: Iterable[str]) -> bool:
@@ -40,14 +41,14 @@ def is_named(name: str, globs: Iterable[str]) -> bool:
 
 
 def losses(tallies: Sequence[Tally]) -> Iterator[Diagnostic]:
-    """A warning for each function that has lost most of its probes, or was named and has none."""
+    """A warning for each named function that has lost a probe or has none, and one for the rest."""
     with_probes = {each.name for each in tallies if each.probed}
     fruitful = {glob for each in tallies if each.probed for glob in each.globs}
     emptied = []
     for tally in tallies:
         if tally.globs <= {"*"}:  # which takes whatever can be had
             emptied += [tally] if tally.lost and not tally.probed else []
-        elif len(tally.lost) > len(tally.probed):
+        elif tally.lost:
             count = f"{len(tally.lost)} of the {len(tally.probed) + len(tally.lost)} statements"
             yield _loss(tally, f"{count} of `{tally.name}` are not traced")
         elif tally.name not in with_probes and not tally.globs - {"*"} <= fruitful:
@@ -68,7 +69,7 @@ def refused_statements(tallies: Iterable[Tally]) -> Iterator[Diagnostic]:
 
 def _loss(tally: Tally, summary: str) -> Diagnostic:
     position, reason = tally.lost[0]
-    mend = "`diaggen check --auto` lists the statements"
+    mend = "`diaggen check --auto` lists the others" if tally.lost[1:] else ""
     return position.diagnose(Code.NOT_TRACED, f"{summary}; for this one, {reason}", mend)
 
 

@@ -73,6 +73,12 @@ def function_name(head: list[str]) -> str:
     return next((name for name in names if not name.isupper()), names[0] if names else "")
 
 
+def old_style_name(head: list[str]) -> str:
+    """The `f` of `int f(a) float a;`."""
+    brackets = head.index(ROUND) if ROUND in head else len(head)
+    return function_name(head[: brackets + 1]) if len(head) > brackets + 2 else ""
+
+
 def brace_kind(head: list[str], in_function: bool) -> Kind:
     """What a `{` after a head that is not empty opens, if it is not a lambda's body."""
     head = _without_template_arguments(head, only_parameters=True)

@@ -57,6 +57,7 @@ class _Scope:
     captures: int | None = None  # where a lambda may have started
     last_bracket: int = 0  # where its last `(` is
     doubt: str = ""  # what hides whether a statement has begun
+    old_style_name: str = ""  # of a function whose parameters are being declared, as in K&R
     may_be_function: bool = False  # a macro may have opened one among these declarations
 
     def restart(self) -> None:
@@ -234,6 +235,7 @@ class StatementReader:
         scope = self._scopes[-1]
         if scope.holds is _Holds.DECLARATIONS:
             scope.may_be_function |= heads.may_open_function(scope.head)
+            scope.old_style_name = heads.old_style_name(scope.head) or scope.old_style_name
         if scope.head and scope.holds not in (_Holds.TAIL, _Holds.EXPRESSIONS):
             self._statement(token, Kind.SIMPLE, "", scope.start).end = token.start + 1
         self._after_fallthrough = scope.head in ([heads.ATTRIBUTE], ["__attribute__", heads.ROUND])
@@ -314,7 +316,8 @@ class StatementReader:
             function.is_lambda = True
         elif scope.holds is _Holds.DECLARATIONS or scope.function is None:
             start = scope.start if scope.head else brace.start
-            name = heads.function_name(scope.head)
+            name = heads.function_name(scope.head) if scope.head else scope.old_style_name
+            scope.old_style_name = ""
             function = Function(name, start, brace.start, scope.function, qualifiers)
         else:
             return None

@@ -22,7 +22,7 @@ DIAG_INLINE diag_scalar diag_read_ptr(const volatile void *diag_x) {
 #define diag_read_clong diag_read_c64
 #endif
 #if defined(DIAG_HAS_LONG_READER) && defined(__SIZEOF_FLOAT128__)
-__extension__ typedef __float128 diag_f128;
+__extension__ typedef __typeof__(1.0Q) diag_f128;
 DIAG_INLINE diag_scalar diag_read_f128(diag_f128 diag_x) { return diag_wide_real(&diag_x, 113); }
 #else
 typedef struct diag_f128 { int diag_absent; } diag_f128;
