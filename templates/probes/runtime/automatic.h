@@ -19,7 +19,7 @@
 #define DIAG_NOTE_OTHER_TYPE() (void)0
 #endif
 #ifdef DIAG_ON_DEVICE
-static __device__ inline __attribute__((__unused__)) unsigned diag_thread_k() {
+static DIAG_ANYWHERE inline __attribute__((__unused__)) unsigned diag_thread_k() {
     return ::blockIdx.z * ::blockDim.z + ::threadIdx.z; //
 }
 #define DIAG_THREAD_K diag_thread_k()

@@ -26,7 +26,7 @@ enum { KDEBUG = DIAG_ALL };
 #define DIAG_THREAD_I (::blockIdx.x * ::blockDim.x + ::threadIdx.x)
 #define DIAG_THREAD_J diag_thread_j()
 /* A function, since a program that uses only the first axis may have a macro named for another. */
-static __device__ inline __attribute__((__unused__)) unsigned diag_thread_j() {
+static DIAG_ANYWHERE inline __attribute__((__unused__)) unsigned diag_thread_j() {
     return ::blockIdx.y * ::blockDim.y + ::threadIdx.y; //
 }
 #elif !defined(DIAG_THREAD_AXES)
