@@ -26,8 +26,8 @@
 
 #elif !defined(__cplusplus) && !defined(DIAG_RECORD_RUN)
 /* The recorder is in the program's C++ files. If it has none, every probe prints. */
-__attribute__((__weak__)) void diag_record_begin(void), diag_record_flush(void), diag_record_end(void);
-__attribute__((__weak__)) void diag_record_step(int diag_step);
+__attribute__((__weak__)) void diag_record_begin(void), diag_record_flush(void);
+__attribute__((__weak__)) void diag_record_end(void), diag_record_step(int diag_step);
 #define DIAG_BEGIN() (diag_record_begin ? diag_record_begin() : (void)0)
 #define DIAG_FLUSH() (diag_record_flush ? diag_record_flush() : (void)0)
 #define DIAG_END() (diag_record_end ? diag_record_end() : (void)0)

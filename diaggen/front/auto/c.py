@@ -6,16 +6,15 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 from itertools import dropwhile, pairwise
 
 from diaggen.front import Draft
+from diaggen.front.auto.c_variables import Variables
 from diaggen.front.auto.finder import Finder, Found, Skip
-from diaggen.front.auto.points import History
 from diaggen.front.auto.tallies import ARRAY, CONSTANT, LAMBDA, REFERENCE, STRUCT
 from diaggen.lang.c import assignments
 from diaggen.lang.c.assignments import STEPPING, WRITING, list_items, outer_indices
-from diaggen.lang.c.declarations import Declaration, Declarator, Locals, declarators, declared_by
+from diaggen.lang.c.declarations import Declarator, Locals, declarators
 from diaggen.lang.c.lexer import (
     ASSIGNING,
     MEMBER_ACCESS,
@@ -34,7 +33,6 @@ from diaggen.lang.edits import Edit, Form
 from diaggen.lang.model import VALUE_BLOCK, Function, Kind, Statement
 from diaggen.probes import Point
 
-_THREAD_NAMES = ("threadIdx", "blockIdx", "blockDim", "gridDim", "warpSize")
 _STORES_NOTHING = STATEMENT_WORDS.union(("typedef", "using", "namespace", "co_return", "co_yield"))
 _GOVERNING = frozenset(("if", "else", "for", "while", "_Pragma"))
 _SET_ONCE = frozenset(("static", "constexpr", "extern", "thread_local", "__thread"))
@@ -60,7 +58,7 @@ class CFinder(Finder):
         self._program = program
         self._function = function
         self._locals = Locals(program, function)
-        self._histories: dict[tuple[str, Declaration | None], History] = {}
+        self._variables = Variables(program, function, self._locals)
 
     def statements(self) -> Iterable[Statement]:
         return self._function.statements
@@ -157,7 +155,7 @@ class CFinder(Finder):
                 if not self._is_initialised(declarator, part):
                     continue
                 reason = _unreadable(declarator, part)
-                if _writes(code[item.stop :], declarator.name):
+                if assignments.writes(code[item.stop :], declarator.name):
                     reason = "the same statement changes it again"
                 if reason:
                     reasons.append(reason)
@@ -301,6 +299,12 @@ class CFinder(Finder):
         is_harmless = WRITING.isdisjoint(parts) and not set(parts) & set(";{}\"'#@")
         return is_balanced and ends_well and is_single and is_joined and is_harmless
 
+    def knows(self, name: str, function: Function) -> bool:
+        return self._variables.knows(name, function)
+
+    def is_live(self, name: str, statement: Statement) -> bool:
+        return self._variables.is_live(name, statement)
+
     def names_of(self, code: str) -> Iterable[str]:
         parts = ("", *words(code), "")
         return [
@@ -309,108 +313,9 @@ class CFinder(Finder):
             if is_name(word) and previous not in MEMBER_ACCESS and following not in ("(", "::")
         ]
 
-    def knows(self, name: str, function: Function) -> bool:
-        is_own = name in self._locals.names or name in self._file_names
-        return is_own or name.isupper() or (name in _THREAD_NAMES and function.on_device)
-
-    @cached_property
-    def _file_names(self) -> set[str]:
-        program, start = self._program, self._function.start
-        outside = (each for each in program.statements if each.start < start and not each.parent)
-        macros = (each.macro for each in program.directives_between(0, start))
-        return {*macros, *(each.declarator.name for each in declared_by(outside, program))}
-
-    def is_live(self, name: str, statement: Statement) -> bool:
-        program, function = self._program, statement.function
-        assert function
-        declaration = self._locals.at(name, statement.start)
-        if declaration is None and self._locals.anywhere(name):
-            return False
-        if declaration and not program.conditionals.is_compiled_with(
-            declaration.start, statement.start
-        ):
-            return False
-        if statement.kind is Kind.SIMPLE and self._changes_on_the_way(name, statement):
-            return False
-        # Naming it in a lambda or a closed region that does not could break the build.
-        is_outer = function.parent and declaration and declaration.function is not function
-        fences = [(function.body, function.end)] if is_outer else []
-        fences += [(each.start, each.end) for each in statement.lineage() if each.is_closed]
-        if any(name not in program.names_between(*fence) for fence in fences):
-            return False
-        if (name, declaration) not in self._histories:
-            self._histories[name, declaration] = self._history(name, declaration)
-        history = self._histories[name, declaration]
-        return history.is_live(statement, lambda setting: self._runs_before(setting, statement))
-
-    def _changes_on_the_way(self, name: str, statement: Statement) -> bool:
-        """As in `a[i++] = 0`, whose point would be read before the step or after it."""
-        code = self._program.words_between(statement.start, statement.end)
-        outer = [code[index] for index in outer_indices(code)]
-        is_own_step = len(code) == len((name, "++", ";"))
-        is_stepped = any(
-            {one, other} - STEPPING == {name} and one != other for one, other in pairwise(code)
-        )
-        return (is_stepped and not is_own_step) or (
-            _writes(code, name) and not _writes(outer, name)
-        )
-
-    def _runs_before(self, setting: Statement, statement: Statement) -> bool:
-        block = setting.parent
-        if setting.kind is not Kind.SIMPLE:
-            return setting in statement.lineage()
-        if not block or block.kind is not Kind.BLOCK or block not in statement.lineage():
-            return False
-        is_switch = block.parent and block.parent.keyword == "switch"
-        between = self._program.names_between(setting.start, statement.start) if is_switch else ()
-        if "case" in between or "default" in between:
-            return False
-        return self._program.conditionals.is_compiled_with(setting.start, statement.start)
-
-    def _history(self, name: str, declaration: Declaration | None) -> History:
-        is_argument = (
-            declaration and declaration.function and declaration.start < declaration.function.body
-        )
-        history = History(is_set_on_entry=bool(is_argument) or declaration is None)
-        for statement in self._function.statements:
-            if statement.kind is Kind.SIMPLE:
-                code = self._program.words_between(statement.start, statement.end)
-            else:
-                code = self._program.condition_of(statement) if statement.keyword != "{" else []
-            if name not in code or self._locals.at(name, statement.start) != declaration:
-                continue
-            is_array = declaration and declaration.declarator.extents
-            is_declared = declaration and declaration.start == statement.start
-            if (
-                is_declared
-                and declaration
-                and (is_array or _is_object(declaration.declarator, code))
-            ):
-                history.settings.append(statement)
-            elif statement.kind is Kind.LOOP:
-                body = self._program.words_between(statement.start, statement.end)
-                history.loops += [statement] * _writes(body, name)
-            elif _writes(code, name) and "{" not in code[: code.index(name)]:
-                history.settings.append(statement)
-        history.is_set_on_entry &= declaration is not None or not history.settings
-        return history
-
 
 def _is_in(point: Point | None, name: str) -> bool:
     return any(name in words(code) for code in point or () if code)
-
-
-def _writes(code: Sequence[str], name: str) -> bool:
-    padded = ("", *code, "")
-    return any(
-        word == name and before not in MEMBER_ACCESS and (after in WRITING or before in STEPPING)
-        for before, word, after in zip(padded, code, padded[2:], strict=False)
-    )
-
-
-def _is_object(declarator: Declarator, code: Sequence[str]) -> bool:
-    """Whether its declaration gives it arguments, as in `dim3 at(1, 2)`."""
-    return any(word == declarator.name and after in "({" for word, after in pairwise(code))
 
 
 def _unreadable(declarator: Declarator, code: Sequence[str]) -> str:

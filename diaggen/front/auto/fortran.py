@@ -9,10 +9,10 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from diaggen.front.auto.columns import COUNTING_LOOP, Columns
+from diaggen.front.auto.columns import Columns
 from diaggen.front.auto.finder import Finder, Found, Skip
 from diaggen.front.auto.fortran_targets import Bound, Targets, may_be_call
-from diaggen.front.auto.points import History
+from diaggen.front.auto.fortran_variables import Variables
 from diaggen.front.auto.tallies import DERIVED_TYPE, TEXT
 from diaggen.lang.edits import Edit, Form, Reading, Watched
 from diaggen.lang.fortran.declarations import Entity
@@ -55,7 +55,7 @@ class FortranFinder(Finder):
         self._statements = program.between(function.start, function.end)
         self._macros = _macro_bodies(program, build)
         self._targets = Targets(self._macros)
-        self._histories: dict[tuple[str, Function], History] = {}
+        self._variables = Variables(program, self._statements)
         self._columns: dict[Function, Columns] = {}
 
     def statements(self) -> Iterable[Statement]:
@@ -96,12 +96,12 @@ class FortranFinder(Finder):
 
     def _tests_of(self, statement: FortranStatement) -> list[FortranStatement]:
         if statement.keyword == "if":
-            return [statement, *(each for each in self._clauses(statement) if _IF.match(each.text))]
+            return [
+                statement,
+                *(each for each in self._program.clauses_of(statement) if _IF.match(each.text)),
+            ]
         is_if = not statement.keyword and _IF.match(statement.text) and not _assigns(statement.text)
         return [statement] if is_if else []
-
-    def _clauses(self, construct: Statement) -> list[FortranStatement]:
-        return [each for each in self._program.children[construct] if each.keyword == "clause"]
 
     def _check_whole(self, statement: FortranStatement) -> None:
         branch_at = self._program.conditionals.at
@@ -275,7 +275,7 @@ class FortranFinder(Finder):
     def _construct(
         self, construct: FortranStatement, tests: list[FortranStatement], point: Point | None
     ) -> list[Edit]:
-        clauses = [construct, *self._clauses(construct)]
+        clauses = [construct, *self._program.clauses_of(construct)]
         if construct.closing is None:
             raise Skip("its end was not found")
         ends = [*(each.start for each in clauses), construct.closing]
@@ -343,7 +343,7 @@ class FortranFinder(Finder):
         raise Skip(_CUT)
 
     def opening(self, function: Function, counts_calls: bool) -> Iterator[Edit]:
-        headings = [each for each in self._statements if self._is_heading(each, function)]
+        headings = [each for each in self._statements if each.heads(function)]
         for heading in headings:
             spans = map(self._after_end, sorted(heading.endings))
             for span in spans if heading.text else [self._before(heading.start)]:
@@ -354,13 +354,6 @@ class FortranFinder(Finder):
             starts = [each.directive.start for each in around if not each.holds(function.start)]
             start = min([first.start, *starts, *(pragma.start for pragma in first.pragmas)])
             yield Edit(Form.COUNT_CALLS, *self._before(start), function=function)
-
-    def _is_heading(self, statement: FortranStatement, function: Function) -> bool:
-        """An #if may give a procedure several."""
-        own = statement.function
-        if own is None or own.start != statement.start or statement.keyword not in _PROCEDURES:
-            return False
-        return (own.name, own.parent) == (function.name, function.parent)
 
     def _own(self, function: Function) -> Iterator[FortranStatement]:
         return (each for each in self._statements if each.function is function)
@@ -373,65 +366,15 @@ class FortranFinder(Finder):
     def is_expression(self, code: str) -> bool:
         return parse_expression(code) is not None
 
+    def knows(self, name: str, function: Function) -> bool:
+        return self._variables.knows(name, function)
+
+    def is_live(self, name: str, statement: Statement) -> bool:
+        return self._variables.is_live(name, statement)
+
     def names_of(self, code: str) -> Iterable[str]:
         node = None if code == EVERY else parse_expression(code)
         return free_names(node, called=False) if node else []
-
-    def knows(self, name: str, function: Function) -> bool:
-        headings = self._program.procedures.get(function.name, [])
-        is_declared = any(s.has(name) for each in headings for s in self._program.scopes(each))
-        return is_declared or name.startswith("diag_") or name in self._names[function]
-
-    @cached_property
-    def _names(self) -> dict[Function | None, set[str]]:
-        """Those that each procedure's own statements use."""
-        names: dict[Function | None, set[str]] = {}
-        for statement in self._statements:
-            names.setdefault(statement.function, set()).update(NAME.findall(statement.text.lower()))
-        return names
-
-    def is_live(self, name: str, statement: Statement) -> bool:
-        function = statement.function
-        assert function
-        if name.startswith("diag_"):
-            return True
-        regions = (each for each in statement.lineage() if each.is_closed)
-        if any(name not in self._program.names_between(r.start, r.end) for r in regions):
-            return False
-        if (name, function) not in self._histories:
-            self._histories[name, function] = self._history(name, function)
-        history = self._histories[name, function]
-        return history.is_live(statement, lambda setting: self._runs_before(setting, statement))
-
-    def _runs_before(self, setting: Statement, statement: Statement) -> bool:
-        block = setting.parent
-        if block is None or block not in list(statement.lineage())[1:]:
-            return False
-        is_divided = any(setting.start < c.start <= statement.start for c in self._clauses(block))
-        conditionals = self._program.conditionals
-        return not is_divided and conditionals.is_compiled_with(setting.start, statement.start)
-
-    def _history(self, name: str, function: Function) -> History:
-        history = History()
-        for statement in self._own(function):
-            loop = COUNTING_LOOP.fullmatch(statement.text) if statement.keyword == "do" else None
-            if (loop and loop[1].lower() == name) or _counts_concurrently(statement, name):
-                history.loops.append(statement)
-            elif not statement.keyword and split_at(statement.text, "=")[0].lower() == name:
-                history.settings.append(statement)
-                whiles = (each for each in statement.lineage() if each.keyword == "do")
-                history.loops += [each for each in whiles if _tests(each, name)]
-        heading = next(each for each in self._statements if self._is_heading(each, function))
-        own = next(self._program.scopes(heading)).entities.get(name)
-        entity = self._program.entity(name, heading)
-        if entity and "optional" in entity.attributes:
-            return history
-        is_argument = name in NAME.findall(heading.text.lower())
-        is_constant = entity is not None and "parameter" in entity.attributes
-        # A variable of its host or of a module is live if the procedure itself reads it.
-        is_outer = own is None and not history.settings and name in self._names[function]
-        history.is_set_on_entry = is_argument or is_constant or (is_outer and not history.loops)
-        return history
 
 
 def _macro_bodies(program: FortranProgram, build: Build | None) -> dict[str, list[str]]:
@@ -446,17 +389,6 @@ def _macro_bodies(program: FortranProgram, build: Build | None) -> dict[str, lis
 
 def _is_in_simd(statement: Statement) -> bool:
     return any(pragma.vectorises for each in statement.lineage() for pragma in each.pragmas)
-
-
-def _counts_concurrently(loop: FortranStatement, name: str) -> bool:
-    counter = rf"(?i)[(,:]\s*{re.escape(name)}\s*=(?!=)"
-    return loop.keyword == "do concurrent" and re.search(counter, loop.text) is not None
-
-
-def _tests(loop: Statement, name: str) -> bool:
-    """Whether it is a `do while` whose condition reads a variable."""
-    assert isinstance(loop, FortranStatement)
-    return {"while", name} <= set(NAME.findall(loop.text.lower()))
 
 
 def _assigns(text: str) -> bool:

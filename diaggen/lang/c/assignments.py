@@ -108,6 +108,14 @@ def only_reads(target: Sequence[str]) -> bool:
     return not calls and WRITING.isdisjoint(target)
 
 
+def writes(code: Sequence[str], name: str) -> bool:
+    padded = ("", *code, "")
+    return any(
+        word == name and before not in MEMBER_ACCESS and (after in WRITING or before in STEPPING)
+        for before, word, after in zip(padded, code, padded[2:], strict=False)
+    )
+
+
 def label_of(target: Sequence[str], variables: Container[str]) -> str:
     """Its name with its members, and with no subscripts or casts."""
     path: list[str] = []

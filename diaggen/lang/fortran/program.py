@@ -68,6 +68,10 @@ class FortranProgram(Program):
         first = bisect_left(self.in_order, start, key=_start)
         return self.in_order[first : bisect_left(self.in_order, end, first, key=_start)]
 
+    def clauses_of(self, construct: Statement) -> list[FortranStatement]:
+        """Its `else if`, `else` or `case` statements."""
+        return [each for each in self.children[construct] if each.keyword == "clause"]
+
     def has_directive_between(self, start: int, end: int) -> bool:
         first, last = (bisect_left(self.directives, at, key=_start) for at in (start, end))
         return first != last

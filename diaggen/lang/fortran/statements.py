@@ -45,6 +45,14 @@ class FortranStatement(Statement):
     closing: int | None = None  # where a construct's `end` statement starts
     ends_loop: bool = False  # by its label
 
+    def heads(self, function: Function) -> bool:
+        """Whether it is a procedure's first statement. An #if may give one several."""
+        own = self.function
+        is_procedure = any(self.keyword == form.keyword for form in PROCEDURES)
+        if own is None or own.start != self.start or not is_procedure:
+            return False
+        return (own.name, own.parent) == (function.name, function.parent)
+
     @property
     def executes(self) -> bool:
         is_definition = self.kind is Kind.SCOPE or self.keyword == "statement function"

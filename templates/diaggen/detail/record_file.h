@@ -215,7 +215,8 @@ DIAG_LOCAL diag_file *diag_new_file(const char *name) {
     char path[DIAG_LONGEST_NAME] = "";
     if (!core->is_forked && diag_c_getcwd(path, sizeof path)) core->folder = diag_keep(path);
     const int is_relative = *name != '/' && core->folder;
-    diag_c_snprintf(path, sizeof path, "%s%s", is_relative ? core->folder : "", is_relative ? "/" : "");
+    diag_c_snprintf(path, sizeof path, "%s%s", is_relative ? core->folder : "",
+                    is_relative ? "/" : "");
     diag_append_text(path, name);
     diag_file *file = (diag_file *)diag_allocate(sizeof *file);
     file->name = diag_keep(name);

@@ -20,7 +20,8 @@ DIAG_RARE int diag_note_launch(int status) {
     if (!status || *core->failed_launch) return status;
     const char *reason = diag_c_cudaGetErrorString ? diag_c_cudaGetErrorString(status) : "";
     diag_lock();
-    diag_c_snprintf(core->failed_launch, sizeof core->failed_launch, "%s (error %d)", reason, status);
+    diag_c_snprintf(core->failed_launch, sizeof core->failed_launch, "%s (error %d)", reason,
+                    status);
     diag_unlock();
     return status;
 }

@@ -1,4 +1,4 @@
-/* Part of diaggen/record.h: which process of which launch this is, and so what its file is called. */
+/* Part of diaggen/record.h: which process of which launch this is, and so its file's name. */
 
 /* Gives -1 if no launcher has set one. A launcher comes before those that it may run under. */
 DIAG_LOCAL int diag_rank(void) {

@@ -1,5 +1,6 @@
 /* Part of diaggen/record.h: says at the end of a run why records are missing. */
-#define DIAG_START_THE_GPU "build the code that launches it with diaggen, or call DIAG_BEGIN() first"
+#define DIAG_START_THE_GPU \
+    "build the code that launches it with diaggen, or call DIAG_BEGIN() first"
 
 /* Adds to a list of reasons. */
 DIAG_LOCAL void diag_add_reason(char *reasons, const char *start, const char *rest) {

@@ -37,7 +37,8 @@ enum { DIAG_CLASS_INTEGER = 1, DIAG_CLASS_REAL = 8, DIAG_CLASS_COMPLEX = 9 };
     __builtin_choose_expr(sizeof(type) <= size, single, \
                           __builtin_choose_expr(sizeof(type) <= 2 * size, twice, wider))
 #define DIAG_READER_BY_CLASS(type) \
-    DIAG_IF_CLASS(type, REAL, DIAG_BY_SIZE(type, 4, diag_read_f32, diag_read_f64, diag_read_flong), \
+    DIAG_IF_CLASS(type, REAL, \
+                  DIAG_BY_SIZE(type, 4, diag_read_f32, diag_read_f64, diag_read_flong), \
     DIAG_IF_CLASS(type, COMPLEX, \
                   DIAG_BY_SIZE(type, 8, diag_read_c32, diag_read_c64, diag_read_clong), \
     DIAG_IF_CLASS(type, INTEGER, diag_read_i128, diag_read_ptr)))
