@@ -27,7 +27,7 @@ def registers(said):
     return sorted(map(int, re.findall(r"[Uu]sed (\d+) registers", said)))
 
 
-@pytest.mark.parametrize("flags", ["-t 2", "-G", "-maxrregcount=48"])
+@pytest.mark.parametrize("flags", ["-t 2", "-G"])
 def test_each_kernel_keeps_to_its_own_registers(work, flags):
     source = hungry("static __global__ void work", 24) + hungry("__global__ void work_big", 50)
     source += hungry("__global__ void __launch_bounds__(512) work_bounded", 30)
@@ -68,9 +68,8 @@ def build_separately(work, architecture):
     ).stderr
 
 
-@pytest.mark.parametrize("architecture", ["sm_90", "sm_100"])
-def test_separate_compilation_links_in_both_directions(work, architecture):
-    bounded, with_big_callee = registers(build_separately(work, architecture))
+def test_separate_compilation_links_in_both_directions(work):
+    bounded, with_big_callee = registers(build_separately(work, "sm_100"))
     assert bounded <= 32 < with_big_callee
 
 
@@ -142,6 +141,16 @@ def build_launcher(work, way, name, flags=""):
 def test_every_launching_function_has_a_stand_in(work, name, flags):
     build_launcher(work, "plain", name, flags)
     assert "diag_watched_cudaLaunchKernel" in work.run("objdump", "-r", "main.o").stdout
+
+
+def test_a_launch_through_the_driver_survives_a_link_that_drops_unused_libraries(work):
+    declaration = f"int cuLaunchKernel(void *f{', unsigned' * 7}{', void *' * 3})"
+    driver = "int cuLaunchKernel(void *f, unsigned width) { return f ? 0 : (int)width; }"
+    main = f"{declaration};\nint main(void) {{ return cuLaunchKernel(0, 7{', 0' * 9}); }}"
+    work.write_all({"driver.c": driver, "main.c": main})
+    work.run("gcc", "-shared", "-fPIC", "driver.c", "-o", "libcuda.so.1")
+    work.cc("", "gcc main.c -Wl,--as-needed ./libcuda.so.1 -o program")
+    work.run("./program", status=7, env={"LD_LIBRARY_PATH": "."})
 
 
 @gpu

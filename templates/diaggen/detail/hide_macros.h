@@ -291,6 +291,8 @@
 #undef dladdr
 #pragma push_macro("dlopen")
 #undef dlopen
+#pragma push_macro("dlsym")
+#undef dlsym
 #pragma push_macro("draft")
 #undef draft
 #pragma push_macro("driver")
@@ -623,6 +625,8 @@
 #undef last_sweep
 #pragma push_macro("launch")
 #undef launch
+#pragma push_macro("lazy")
+#undef lazy
 #pragma push_macro("lazy_and_only_if_loaded_and_for_ever")
 #undef lazy_and_only_if_loaded_and_for_ever
 #pragma push_macro("ldexpf")

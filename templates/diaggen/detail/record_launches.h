@@ -7,6 +7,18 @@
 #define DIAG_RECORD_LAUNCHES_H
 typedef struct { unsigned sides[3]; } diag_dim3;
 DIAG_OPTIONAL(const char *, cudaGetErrorString, (int))
+DIAG_OPTIONAL(void *, dlopen, (const char *, int))
+DIAG_OPTIONAL(void *, dlsym, (void *, const char *))
+
+/* A linker drops -lcuda if a launch is all that the program wants of it, since that is now weak. */
+DIAG_RARE void *diag_find_in_driver(const char *name) {
+    const int lazy = 1;
+    void *driver = diag_c_dlopen && diag_c_dlsym ? diag_c_dlopen("libcuda.so.1", lazy) : NULL;
+    void *function = driver ? diag_c_dlsym(driver, name) : NULL;
+    if (function) return function;
+    diag_say("cannot find %s; link with -Wl,--no-as-needed", name);
+    diag_stop();
+}
 
 DIAG_RARE void diag_announce_launch(void) {
     const diag_launch_listener *listener = DIAG_LOAD(diag_core()->listeners);
@@ -31,8 +43,10 @@ DIAG_RARE int diag_note_launch(int status) {
     DIAG_OPTIONAL(int, name, parameters) \
     __attribute__((__weak__, __visibility__("hidden"))) int diag_watched_##name parameters; \
     int diag_watched_##name parameters { \
+        int (*diag_real) parameters = diag_c_##name; \
+        if (!diag_real) diag_real = __extension__(int (*) parameters)diag_find_in_driver(#name); \
         diag_announce_launch(); \
-        return diag_note_launch(diag_c_##name arguments); \
+        return diag_note_launch(diag_real arguments); \
     }
 #define DIAG_RENAME(name, ...) \
     DIAG_STAND_IN(name, __VA_ARGS__) DIAG_PRAGMA(redefine_extname name diag_watched_##name)
