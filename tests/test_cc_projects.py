@@ -23,7 +23,7 @@ RECORDS = {
 
 def configured(work, tool, globs, name):
     """The command that builds, and the program."""
-    need("gfortran")
+    need("gfortran", *(["ninja"] if tool == "Ninja" else []))
     shutil.copytree(ROOT / "examples/mixed", name, ignore=shutil.ignore_patterns("build"))
     launcher = ["diaggen", "cc", *(f"--auto={glob}" for glob in globs)] if globs else []
     compilers = {VARIABLES[lang]: " ".join([*launcher, each]) for lang, each in COMPILERS.items()}

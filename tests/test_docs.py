@@ -27,7 +27,7 @@ def test_commands_print_what_the_page_shows(work, monkeypatch, name):
     shutil.copytree(ROOT / "examples", "examples", ignore=shutil.ignore_patterns("build"))
     session = "".join(body for _, body in blocks(text_of(name), "console"))
     for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", session, re.MULTILINE):
-        need(*(tool for word, tool in TOOLS.items() if word in command.split()))
+        need(*(tool for word, tool in TOOLS.items() if word in re.split(r'[\s"]', command)))
         if command.startswith("cd "):
             monkeypatch.chdir(command[3:])
             continue
