@@ -126,7 +126,7 @@ def build_launcher(work, way, name, flags=""):
         void *address();
         int main() {{ for (int round = 0; round < 2; round++) {{
             double *d; void *values[] = {{&d}}, *kernel = address();
-            if (cudaMalloc(&d, 256)) return 1;
+            if (cudaMalloc((void **)values[0], 256)) return 1;
             {LAUNCHES[way]};
             if (cudaGetLastError() || cudaDeviceSynchronize() || cudaDeviceReset()) return 1;
         }} }}"""
