@@ -10,13 +10,19 @@ import click
 @click.option("--point", metavar="SPEC", help="Their point, as i=EXPR,j=EXPR,k=EXPR.")
 @click.option("--print", "prints", is_flag=True, help="Print the values, and do not record them.")
 @click.option("--exact", is_flag=True, help="Do not fuse multiplications and additions.")
+@click.option("--emulate", is_flag=True, help="Build CUDA for the CPU, with g++ or clang++.")
 @click.argument("words", metavar="COMPILER [ARGUMENT]...", nargs=-1, required=True)
 def cc(
-    auto: tuple[str, ...], point: str | None, prints: bool, exact: bool, words: tuple[str, ...]
+    auto: tuple[str, ...],
+    point: str | None,
+    prints: bool,
+    exact: bool,
+    emulate: bool,
+    words: tuple[str, ...],
 ) -> None:
     """Run a compiler on sources with probes added, and leave the sources as they are."""
     from diaggen.launcher import launch
 
     options = [f"--auto={glob}" for glob in auto] + [f"--point={point}"] * (point is not None)
-    options += ["--print"] * prints + ["--exact"] * exact
+    options += ["--print"] * prints + ["--exact"] * exact + ["--emulate"] * emulate
     click.get_current_context().exit(launch([*options, *words]))

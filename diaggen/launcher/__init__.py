@@ -22,6 +22,10 @@ def launch(arguments: list[str]) -> int:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         request = Request(arguments)
+        if request.emulates:
+            from diaggen.launcher.emulator import for_host_compiler
+
+            request.words = for_host_compiler(request.words)
         command = Command(request.words)
         protect(command, [each.value for each in command.having(Role.INPUT)])
         if command.sources or (request.globs and command.makes_program):
@@ -29,6 +33,10 @@ def launch(arguments: list[str]) -> int:
 
             if (status := oversee(request, command)) is not None:
                 return status
+        if request.emulates:
+            from diaggen.launcher.compiler import run_aloud
+
+            return run_aloud(request)
         return _become(request.words)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

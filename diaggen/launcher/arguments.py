@@ -34,15 +34,17 @@ class Argument:
         self.name = name
         self.value = value
         self.carrier = carrier  # the option that it came in, such as -Xcompiler
-        self._words = words
+        self.uncarried_words = words
 
     @property
     def words(self) -> list[str]:
         if self.carrier in _ONE_WORD_CARRIERS:
-            return [each for word in self._words for each in (self.carrier, word)]
+            return [each for word in self.uncarried_words for each in (self.carrier, word)]
         if self.carrier == "-Wp,":
-            return [self.carrier + ",".join(self._words)]
-        return [self.carrier, ",".join(self._words)] if self.carrier else self._words
+            return [self.carrier + ",".join(self.uncarried_words)]
+        return (
+            [self.carrier, ",".join(self.uncarried_words)] if self.carrier else self.uncarried_words
+        )
 
     def with_value(self, value: str) -> Argument:
         words = [self.name, value] if self.name else [value]
@@ -53,7 +55,7 @@ def read_arguments(words: list[str]) -> list[Argument]:
     """With what a carrier holds as arguments of their own, if any of them may need rewriting."""
     arguments: list[Argument] = []
     for carrier, group in _by_carrier(list(_divided(words))):
-        inner = list(_divided([w for each in group for w in _carried(each)], carrier))
+        inner = list(_divided([w for each in group for w in carried(each)], carrier))
         arguments += inner if any(each.role in _REWRITTEN for each in inner) else group
     return arguments
 
@@ -122,7 +124,7 @@ def _by_carrier(arguments: list[Argument]) -> Iterator[tuple[str, list[Argument]
         index = end
 
 
-def _carried(argument: Argument) -> list[str]:
+def carried(argument: Argument) -> list[str]:
     if argument.role is not Role.CARRIER:
         return []
     if argument.name in _ONE_WORD_CARRIERS:

@@ -16,6 +16,7 @@ from diaggen.errors import DiaggenError
 from diaggen.front.auto.tallies import refused_statements
 from diaggen.launcher.command import Command
 from diaggen.launcher.compilation import Compilation, switches
+from diaggen.launcher.compiler import run_compiler
 from diaggen.launcher.expansions import Expansions, ProbedFile
 from diaggen.launcher.modules import unchanged_modules_keeping_their_time
 from diaggen.launcher.option_table import Role
@@ -110,7 +111,7 @@ class _Build:
         command, words = self._command, [*self._request.words, *flags]
         self._bare_words = words
         if not command.runs("nvcc") or not any(map(command.is_cuda, command.sources)):
-            return run(words)
+            return run_compiler(self._request, words)
         done = run([*words, REPORT_FLAG])
         self._registers = Registers(done.stderr)
         done.stderr = REPORT_LINE.sub(b"", done.stderr)
@@ -152,7 +153,7 @@ class _Build:
             warn(f"{names} is compiled as it is, and not traced; {cause}")
         # The notes keep a glob from being blamed at the link for what has just been explained.
         if not had_probes or (done := self._compile([])).returncode:
-            done = run(self._bare_words)
+            done = run_compiler(self._request, self._bare_words)
         return done
 
     def _take_off_probes(self, messages: str) -> bool:

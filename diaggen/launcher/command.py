@@ -34,7 +34,8 @@ class Command:
         roles = {each.role for each in self.arguments}
         # None if it goes on to link a program.
         self.stage = next((role for role in _STAGES if role in roles), None)
-        self.sources = [] if self.stage is Role.NO_CODE else self._find_sources()
+        self.named_sources = self._find_sources()
+        self.sources = [] if self.stage is Role.NO_CODE else self.named_sources
 
     def runs(self, compiler: str) -> bool:
         return any(compiler in os.path.basename(word) for word in self.program)

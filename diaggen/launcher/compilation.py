@@ -10,6 +10,7 @@ from pathlib import Path
 from diaggen.compilers import flags_for
 from diaggen.launcher.arguments import Argument
 from diaggen.launcher.command import Command
+from diaggen.launcher.compiler import run_compiler
 from diaggen.launcher.copies import Copies, forced_header
 from diaggen.launcher.expansions import Expansions, ProbedFile
 from diaggen.launcher.fortran_objects import CannotJoin, Companions
@@ -18,7 +19,7 @@ from diaggen.launcher.nvcc import Steps
 from diaggen.launcher.option_table import DEPENDENCY_ROLES, Role
 from diaggen.launcher.prelude import prelude
 from diaggen.launcher.preprocessing import Preprocessing
-from diaggen.launcher.processes import Result, run
+from diaggen.launcher.processes import Result
 from diaggen.launcher.registers import Registers
 from diaggen.launcher.request import Request
 from diaggen.launcher.units import Unit
@@ -83,7 +84,8 @@ class Compilation:
 
     def _preprocessed_copy(self, unit: Unit) -> Preprocessing:
         changes = self._copies.rewritten, self._copies.variables
-        return Preprocessing(self._command, unit.source, self._flags, self._folder, *changes)
+        parts = self._request, self._command, unit.source
+        return Preprocessing(*parts, self._flags, self._folder, *changes)
 
     def _run(self, registers: Registers, flags: list[str]) -> Result:
         command, companions = self._command, Companions(self._command, self._folder)
@@ -96,7 +98,7 @@ class Compilation:
             steps = Steps(words, self._copies.variables, self._folder)
             if steps.commands:
                 return registers.compile(steps)
-        done = run(words, self._copies.variables)
+        done = run_compiler(self._request, words, self._copies.variables)
         for unit in self._fortran if objects and not command.links and not done.returncode else ():
             if os.path.isfile(path := command.object_of(unit.source)):
                 companions.join(path, objects)

@@ -42,6 +42,8 @@ class Role(Enum):
     SIMD_DIRECTIVES = auto()
 
     TARGET = auto()  # an object that is to be joined to this one needs it too
+    ARCHITECTURE = auto()  # of the GPU
+    NVCC_ONLY = auto()  # and of no use to an emulation
     RELOCATABLE = auto()
     LINK_TIME_CODE = auto()
     LIBRARY = auto()
@@ -67,11 +69,10 @@ _ROWS = (
     (Role.CARRIER, _LONG, "-Xcompiler --compiler-options"),
     (Role.CARRIER, Takes.NEXT, "-Xpreprocessor -Xclang"),
     (Role.CARRIER, Takes.JOINED, "-Wp,"),
-    (Role.OTHER, _LONG, "-Xlinker -Xassembler -Xptxas -Xnvlink -Xcudafe -Xflang -mllvm --param"),
-    (Role.OTHER, _LONG, "--linker-options --ptxas-options -ccbin --compiler-bindir -odir -dumpdir"),
-    (Role.OTHER, _LONG, "-arch -code -gencode --generate-code --gpu-architecture --keep-dir"),
+    (Role.OTHER, _LONG, "-Xlinker -Xassembler -Xflang -mllvm --param"),
+    (Role.OTHER, _LONG, "--linker-options -odir -dumpdir"),
     (Role.OTHER, _SHORT, "-U -T -isysroot -fintrinsic-modules-path"),
-    (Role.OTHER, Takes.NOTHING, "-lineinfo -link -lto -ldir -openmp -optix-ir -xHost -xhost"),
+    (Role.OTHER, Takes.NOTHING, "-link -lto -ldir -openmp -optix-ir -xHost -xhost"),
     (Role.TOO_HARD, _SHORT, "-iwithprefix -iwithprefixbefore -iwithsysroot -ivfsoverlay"),
     (Role.TOO_HARD, Takes.NOTHING, "-I- -fmodules -fmodules-ts"),
     (Role.NO_CODE, Takes.NOTHING, "-E -M -MM --preprocess -fsyntax-only -### -dryrun --dryrun"),
@@ -113,6 +114,22 @@ _ROWS = (
     (Role.TARGET, Takes.EQUALS, "-mabi"),
     (Role.TARGET, Takes.NOTHING, "-m32 -m64 -mbig-endian -mlittle-endian"),
     (Role.TARGET, _SHORT, "-B"),
+    (Role.ARCHITECTURE, _LONG, "-arch --gpu-architecture -gencode --generate-code"),
+    (Role.NVCC_ONLY, _LONG, "-code --gpu-code -Xptxas --ptxas-options -Xnvlink -Xcudafe"),
+    (Role.NVCC_ONLY, _LONG, "-ccbin --compiler-bindir --keep-dir -cudart --cudart --threads"),
+    (Role.NVCC_ONLY, _LONG, "-maxrregcount --maxrregcount -default-stream --default-stream"),
+    (Role.NVCC_ONLY, _LONG, "-diag-suppress --diag-suppress --ftz --prec-div --prec-sqrt --fmad"),
+    (Role.NVCC_ONLY, Takes.EQUALS, "-ftz -prec-div -prec-sqrt -fmad"),  # Intel's take no value
+    (Role.NVCC_ONLY, Takes.NOTHING, "-G --device-debug -lineinfo --generate-line-info"),
+    (Role.NVCC_ONLY, Takes.NOTHING, "-use_fast_math --use_fast_math -res-usage --resource-usage"),
+    (Role.NVCC_ONLY, Takes.NOTHING, "-expt-relaxed-constexpr --expt-relaxed-constexpr"),
+    (Role.NVCC_ONLY, Takes.NOTHING, "-expt-extended-lambda --expt-extended-lambda"),
+    (Role.NVCC_ONLY, Takes.NOTHING, "-extended-lambda --extended-lambda"),
+    (
+        Role.NVCC_ONLY,
+        Takes.NOTHING,
+        "-Wno-deprecated-gpu-targets -forward-unknown-to-host-compiler",
+    ),
     (Role.RELOCATABLE, _LONG, "-rdc --relocatable-device-code"),
     (Role.LINK_TIME_CODE, Takes.EQUALS, "-flto"),
     (Role.LIBRARY, _SHORT | _LONG, "-l"),

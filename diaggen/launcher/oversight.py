@@ -6,9 +6,10 @@ import sys
 import tempfile
 
 from diaggen.launcher.command import Command
+from diaggen.launcher.compiler import run_aloud
 from diaggen.launcher.glance import Glance
 from diaggen.launcher.linking import report_unmatched
-from diaggen.launcher.processes import relay, run, status_of, warn
+from diaggen.launcher.processes import relay, run, warn
 from diaggen.launcher.request import Request
 from diaggen.launcher.surroundings import protect
 from diaggen.launcher.units import Unit
@@ -29,7 +30,7 @@ def oversee(request: Request, command: Command) -> int | None:
             status = build(request, command, units, scratch)
     checks_globs = bool(request.globs) and command.makes_program
     if status is None and (unread or checks_globs):
-        status = status_of(run(request.words, is_captured=False))
+        status = run_aloud(request)
     if status == 0:
         for path in unread:
             warn(f"the headers of {path} are not traced, since the compiler's -E did not list them")

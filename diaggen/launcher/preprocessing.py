@@ -12,10 +12,12 @@ from pathlib import Path
 
 from diaggen.launcher.arguments import Argument
 from diaggen.launcher.command import Command, Input
+from diaggen.launcher.compiler import run_compiler
 from diaggen.launcher.folders import is_systems, nearest_folder
 from diaggen.launcher.nvcc import Steps
 from diaggen.launcher.option_table import DEPENDENCY_ROLES, Role
 from diaggen.launcher.processes import Result, run
+from diaggen.launcher.request import Request
 
 _ENTERED = re.compile(rb'^# 1 "((?:[^"\\\n]|\\.)*)" 1( 3)?', re.MULTILINE)
 _DEFINED = re.compile(r"^#define (([\w$]+).*)", re.MULTILINE)
@@ -30,6 +32,7 @@ _LEFT_OUT = (
 class Preprocessing:
     def __init__(
         self,
+        request: Request,
         command: Command,
         source: Input,
         flags: list[str],
@@ -38,6 +41,7 @@ class Preprocessing:
         variables: Mapping[str, str] | None = None,
     ) -> None:
         """`flags` are those of the build with probes, which may include other headers."""
+        self._request = request
         self._command = command
         self._source = source
         self._scratch = scratch
@@ -64,12 +68,16 @@ class Preprocessing:
         if self._source.lang != "c":
             return [run(self._line(*flags, "-cpp", "-E", "-dM"), self._variables)]
         if not self._command.runs("nvcc"):
-            return [run(self._line(*flags, "-E", "-dD", "-v"), self._variables)]
+            words = self._line(*flags, "-E", "-dD", "-v")
+            sides = [words]
+            if self._request.emulates and self._command.is_cuda(self._source):
+                sides.append([*words, "-U__CUDA_ARCH__"])
+            return [run_compiler(self._request, each, self._variables) for each in sides]
         # nvcc's own -E shows the device's side alone, and only if there is just one GPU.
         stage = "-c" if self._command.is_cuda(self._source) else "-E"
         steps = Steps(self._line(*flags, stage), self._variables, self._scratch)
-        sides = {"-D__CUDA_ARCH__=" in each: each for each in steps.commands if " -E " in each}
-        to_output = (re.sub(r' -o "[^"]*" *$', "", each) for each in sides.values())
+        by_side = {"-D__CUDA_ARCH__=" in each: each for each in steps.commands if " -E " in each}
+        to_output = (re.sub(r' -o "[^"]*" *$', "", each) for each in by_side.values())
         return [steps.take(f"{each} -dD -v") for each in to_output]
 
     def _line(self, *more: str) -> list[str]:

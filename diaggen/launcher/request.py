@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from diaggen.errors import DiaggenError
 
-USAGE = "diaggen cc [--auto GLOB] [--point SPEC] [--print] [--exact] COMPILER [ARGUMENT]..."
+USAGE = (
+    "diaggen cc [--auto GLOB] [--point SPEC] [--print] [--exact] [--emulate] COMPILER [ARGUMENT]..."
+)
 
 
 class Request:
@@ -12,6 +14,7 @@ class Request:
         self.globs: list[str] = []
         self.point: str | None = None
         self.sets = ["trace"]  # of flags
+        self.emulates = False
         self.words = list(arguments)
         while self.words and self.words[0].startswith("-"):
             self._take_option(*self.words.pop(0).partition("="))
@@ -33,5 +36,7 @@ class Request:
             self.sets[0] = "print"
         elif name == "--exact" and not equals:
             self.sets.append("exact")
+        elif name == "--emulate" and not equals:
+            self.emulates = True
         elif name != "--":
             raise DiaggenError(f"cannot use {name} here: {USAGE}")

@@ -32,7 +32,7 @@ class Unit:
     @cached_property
     def preprocessing(self) -> Preprocessing:
         flags = flags_for(["print" if self._command.is_hip else self._request.sets[0]], "gcc")
-        return Preprocessing(self._command, self.source, flags, self._scratch)
+        return Preprocessing(self._request, self._command, self.source, flags, self._scratch)
 
     @cached_property
     def files(self) -> dict[str, bytes]:
@@ -90,7 +90,10 @@ class Unit:
     @property
     def announces_launches(self) -> bool:
         """Whether it may launch a kernel that has probes in another file."""
-        if self.source.lang != "c" or self._command.is_hip or not self._request.records:
+        is_for_cuda = self.source.lang == "c" and not (
+            self._command.is_hip or self._request.emulates
+        )
+        if not is_for_cuda or not self._request.records:
             return False
         is_relocatable = self._command.value(Role.RELOCATABLE) == "true"
         return any(

@@ -6,7 +6,7 @@
 
 #include "emu.h"
 
-#ifndef DIAG_EMULATED
+#if !defined(DIAG_EMULATED) || defined(DIAG_EMULATOR)
 static inline cudaError_t diag_print_device(FILE *out, int device) {
     struct cudaDeviceProp gpu;
     int kilohertz = 0;
@@ -55,7 +55,7 @@ __attribute__((unused)) static inline cudaError_t diag_print_devices(FILE *out) 
 #else
     fprintf(out, "C version: %ld\n", (long)__STDC_VERSION__);
 #endif
-#ifdef DIAG_EMULATED
+#if defined(DIAG_EMULATED) && !defined(DIAG_EMULATOR)
     fputs("Devices: 0\nThis build has -DDEVICEEMU, so its kernels run on the CPU.\n", out);
     return cudaSuccess;
 #else

@@ -12,7 +12,7 @@
 #endif
 #define DIAG_LAUNCH(kernel, grid, block, ...) kernel<<<(grid), (block)>>>(__VA_ARGS__)
 
-#elif !defined(DEVICEEMU)
+#elif !defined(DEVICEEMU) || defined(DIAG_EMULATOR)
 #if defined(__has_include)
 #if !__has_include(<cuda_runtime.h>)
 #error "no <cuda_runtime.h>: add -DDEVICEEMU to run on the CPU, or build with nvcc"
@@ -45,9 +45,9 @@
 
 /* Threads run one after another, so none can wait for another or share memory with it. */
 #define DIAG_NEEDS_GPU(message) DIAG_PRAGMA(GCC error message)
-#define __shared__ DIAG_NEEDS_GPU("shared memory needs a GPU: build this kernel with nvcc")
-#define DIAG_BARRIER(...) (0) DIAG_NEEDS_GPU("barriers need a GPU: build this kernel with nvcc")
-#define DIAG_WARP(...) (0) DIAG_NEEDS_GPU("warp intrinsics need a GPU: build this kernel with nvcc")
+#define __shared__ DIAG_NEEDS_GPU("shared memory needs a GPU, or diaggen cc --emulate")
+#define DIAG_BARRIER(...) (0) DIAG_NEEDS_GPU("barriers need a GPU, or diaggen cc --emulate")
+#define DIAG_WARP(...) (0) DIAG_NEEDS_GPU("warp intrinsics need a GPU, or diaggen cc --emulate")
 #define __syncthreads DIAG_BARRIER
 #define __syncthreads_and DIAG_BARRIER
 #define __syncthreads_or DIAG_BARRIER
@@ -70,16 +70,12 @@
 #define __shfl_down_sync DIAG_WARP
 #define __shfl_xor_sync DIAG_WARP
 
-struct uint3 {
-    unsigned x, y, z;
-};
-struct dim3 {
-    unsigned x, y, z;
-    constexpr dim3(unsigned diag_x = 1, unsigned diag_y = 1, unsigned diag_z = 1)
-        : x(diag_x), y(diag_y), z(diag_z) {}
-    constexpr dim3(uint3 diag_from) : x(diag_from.x), y(diag_from.y), z(diag_from.z) {}
-    constexpr operator uint3() const { return uint3{x, y, z}; }
-};
+#include "detail/emu_threads.h"
+#include "detail/emu_maths.h"
+template <class Value> void diag_emu_store(Value *address, Value value) { *address = value; }
+#include "detail/emu_atomics.h"
+inline void __threadfence() {}
+
 enum cudaError {
     cudaSuccess = 0,
     cudaErrorInvalidValue = 1,
@@ -99,32 +95,7 @@ typedef struct CUstream_st {
 } * cudaStream_t;
 typedef timespec *cudaEvent_t;
 
-/* Variables rather than macros, since host code often has a `dim3 gridDim` of its own.
- * They are weak so that all translation units share them. */
-__attribute__((weak)) __thread uint3 threadIdx, blockIdx;
-__attribute__((weak)) __thread dim3 blockDim, gridDim;
-__attribute__((weak)) __thread bool diag_emu_in_kernel;
 __attribute__((weak)) __thread cudaError_t diag_emu_last_error;
-__attribute__((unused)) constexpr int warpSize = 32;
-
-/* The default point of a probe: the thread's index in a kernel, and nothing outside one. */
-#undef DIAG_THREAD_AXES
-#undef DIAG_THREAD_I
-#undef DIAG_THREAD_J
-#undef DIAG_THREAD_K
-#define DIAG_THREAD_AXES diag_emu_axes()
-#define DIAG_THREAD_I diag_emu_index(diag_emu_x)
-#define DIAG_THREAD_J diag_emu_index(diag_emu_y)
-#define DIAG_THREAD_K diag_emu_index(diag_emu_z)
-__attribute__((unused)) constexpr auto diag_emu_x = &uint3::x;
-__attribute__((unused)) constexpr auto diag_emu_y = &uint3::y;
-__attribute__((unused)) constexpr auto diag_emu_z = &uint3::z;
-/* Weak, and so opaque: inlined at each probe, these would take an optimiser quadratic time. */
-__attribute__((weak)) int diag_emu_axes() { return diag_emu_in_kernel ? 3 : 0; }
-__attribute__((weak)) unsigned diag_emu_index(unsigned uint3::*axis) {
-    return diag_emu_in_kernel ? blockIdx.*axis * uint3(blockDim).*axis + threadIdx.*axis : 0;
-}
-
 inline cudaError_t diag_emu_fail(cudaError_t error) { return diag_emu_last_error = error; }
 inline cudaError_t cudaPeekAtLastError() { return diag_emu_last_error; }
 inline cudaError_t cudaGetLastError() {
@@ -237,69 +208,9 @@ inline cudaError_t cudaMemset(void *target, int byte, size_t bytes) {
     return cudaSuccess;
 }
 
-/* CUDA's own overloads and no others, so that what nvcc finds ambiguous, such as max(1.0, 2),
- * is so here. As on a GPU, a number wins over a NaN. */
-#define DIAG_EMU_EXTREME(name, beats, Result, Left, Right) \
-    inline Result name(Left diag_left, Right diag_right) { \
-        const Result diag_a = (Result)diag_left, diag_b = (Result)diag_right; \
-        return diag_b beats diag_a || diag_a != diag_a ? diag_b : diag_a; \
-    }
-#define DIAG_EMU_EXTREMES(...) \
-    DIAG_EMU_EXTREME(min, <, __VA_ARGS__) DIAG_EMU_EXTREME(max, >, __VA_ARGS__)
-#define DIAG_EMU_MIXED_EXTREMES(Weaker, Stronger) \
-    DIAG_EMU_EXTREMES(Weaker, Weaker, Weaker) \
-    DIAG_EMU_EXTREMES(Stronger, Stronger, Stronger) \
-    DIAG_EMU_EXTREMES(Stronger, Weaker, Stronger) \
-    DIAG_EMU_EXTREMES(Stronger, Stronger, Weaker)
-DIAG_EMU_MIXED_EXTREMES(int, unsigned)
-DIAG_EMU_MIXED_EXTREMES(long, unsigned long)
-DIAG_EMU_MIXED_EXTREMES(long long, unsigned long long)
-DIAG_EMU_MIXED_EXTREMES(float, double)
-template <class Real> auto rsqrt(Real value) -> decltype(sqrt(value)) { return 1 / sqrt(value); }
-template <class Real> float rsqrtf(Real value) { return 1 / sqrtf(float(value)); }
-/* A GPU multiplies by the reciprocal, which it flushes to zero if that is subnormal. */
-inline float __fdividef(float dividend, float divisor) {
-    return fabsf(divisor) > ldexpf(1, 126) ? dividend * copysignf(0, divisor) : dividend / divisor;
-}
-inline float __saturatef(float value) { return min(max(value, 0.0f), 1.0f); }
-inline unsigned __umul24(unsigned left, unsigned right) {
-    return (left & 0xffffff) * (right & 0xffffff);
-}
-inline int __mul24(int left, int right) {
-    return int(unsigned(int(unsigned(left) << 8) >> 8) * unsigned(int(unsigned(right) << 8) >> 8));
-}
-template <class Value> Value __ldg(const Value *address) { return *address; }
-inline void __threadfence() {}
-
-#define DIAG_EMU_ATOMIC(name, result) \
-    template <class Value> \
-    Value name(Value *address, typename std::common_type<Value>::type value) { \
-        const Value old = *address; \
-        *address = Value(result); \
-        return old; \
-    }
-DIAG_EMU_ATOMIC(atomicAdd, old + value)
-DIAG_EMU_ATOMIC(atomicSub, old - value)
-DIAG_EMU_ATOMIC(atomicExch, value)
-DIAG_EMU_ATOMIC(atomicMin, value < old ? value : old)
-DIAG_EMU_ATOMIC(atomicMax, value > old ? value : old)
-DIAG_EMU_ATOMIC(atomicAnd, old &value)
-DIAG_EMU_ATOMIC(atomicOr, old | value)
-DIAG_EMU_ATOMIC(atomicXor, old ^ value)
-DIAG_EMU_ATOMIC(atomicInc, old >= value ? 0 : old + 1)
-DIAG_EMU_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1)
-#undef DIAG_EMU_ATOMIC
-template <class Value>
-Value atomicCAS(Value *address, typename std::common_type<Value>::type expected,
-                typename std::common_type<Value>::type value) {
-    return *address == expected ? atomicExch(address, value) : *address;
-}
-
 /* Calls `thread` once for each thread of a launch. A shape that a GPU refuses is refused here. */
 template <class Thread> void diag_emu_run(dim3 grid, dim3 block, Thread thread) {
-    const double threads = 1.0 * block.x * block.y * block.z;
-    if (threads < 1 || threads > 1024 || block.z > 64 || !grid.x || !grid.y || !grid.z
-        || grid.x > 0x7fffffff || grid.y > 65535 || grid.z > 65535) {
+    if (!diag_emu_is_launchable(grid, block)) {
         diag_emu_fail(cudaErrorInvalidValue);
         return;
     }
@@ -308,12 +219,7 @@ template <class Thread> void diag_emu_run(dim3 grid, dim3 block, Thread thread) 
         abort();
     }
     gridDim = grid, blockDim = block, diag_emu_in_kernel = true;
-#define DIAG_EMU_EACH(index, size) \
-    for (index.z = 0; index.z < size.z; index.z++) \
-        for (index.y = 0; index.y < size.y; index.y++) \
-            for (index.x = 0; index.x < size.x; index.x++)
     DIAG_EMU_EACH(blockIdx, grid) DIAG_EMU_EACH(threadIdx, block) thread();
-#undef DIAG_EMU_EACH
     diag_emu_in_kernel = false;
 }
 

@@ -24,8 +24,8 @@ __attribute__((unused)) static inline void diag_push_range(const char *name,
 }
 __attribute__((unused)) static inline void diag_pop_range(void) { nvtxRangePop(); }
 
-#elif defined(USE_NVTX) \
-    && !defined(DEVICEEMU) /* a machine that only emulates need have no toolkit */
+/* A machine that only emulates need have no toolkit. */
+#elif defined(USE_NVTX) && !defined(DEVICEEMU) && !defined(DIAG_EMULATOR)
 #error "-DUSE_NVTX needs <nvtx3/nvToolsExt.h>: add the CUDA toolkit's include folder with -I"
 
 #else

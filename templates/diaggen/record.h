@@ -61,8 +61,12 @@ __attribute__((__weak__)) void diag_record_end(void), diag_record_step(int diag_
 #include <unordered_map>
 #include <vector>
 #endif
-#ifdef __CUDACC__
+#if defined(__CUDACC__) && !defined(DIAG_EMULATOR)
+#define DIAG_HAS_GPU_SIDE
 #include <cuda_runtime.h>
+#ifdef __CUDA_ARCH__
+#define DIAG_IS_GPU_SIDE
+#endif
 #endif
 #ifdef __cplusplus
 extern "C++" {
@@ -79,7 +83,7 @@ extern "C++" {
 #include "detail/record_host.h"
 #include "detail/record_silence.h"
 #include "detail/record_run.h"
-#ifdef __CUDACC__
+#ifdef DIAG_HAS_GPU_SIDE
 #include "detail/wait.h"
 #include "detail/record_launches.h"
 #include "detail/record_device.h"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -61,9 +62,9 @@ class Token(NamedTuple):
         return self.start + len(self.text)
 
 
-def lex(text: str, start: int = 0) -> list[Token]:
+def lex(text: str, start: int = 0, end: int = sys.maxsize) -> list[Token]:
     new = tuple.__new__  # twice as fast as Token(), and this sees every token
-    return [new(Token, (m.start(), m[0], m.lastgroup)) for m in _TOKEN.finditer(text, start)]
+    return [new(Token, (m.start(), m[0], m.lastgroup)) for m in _TOKEN.finditer(text, start, end)]
 
 
 @lru_cache(maxsize=4096)

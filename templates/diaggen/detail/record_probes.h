@@ -10,7 +10,7 @@
         return diag_site_at(diag_known + diag_index, name##_texts[diag_index]); \
     }
 
-#ifdef __CUDACC__
+#ifdef DIAG_HAS_GPU_SIDE
 DIAG_LOCAL unsigned diag_first_key(const diag_device_table *table) { return table->base << 8; }
 #define DIAG_SITE_TABLE(name, ...) \
     DIAG_HOST_SITE_TABLE(name, __VA_ARGS__) \
@@ -24,7 +24,7 @@ DIAG_LOCAL unsigned diag_first_key(const diag_device_table *table) { return tabl
 #define DIAG_SITE_TABLE DIAG_HOST_SITE_TABLE
 #endif
 
-#ifdef __CUDA_ARCH__
+#ifdef DIAG_IS_GPU_SIDE
 static __device__ __forceinline__ const diag_selection *diag_device_selection() {
     return &diag_device_view.selection;
 }
@@ -47,7 +47,7 @@ DIAG_LOCAL diag_site *diag_site_at(diag_site **known, const char *text) {
     return site;
 }
 
-#ifdef __CUDA_ARCH__
+#ifdef DIAG_IS_GPU_SIDE
 static __device__ __forceinline__ void diag_record_value(unsigned key, int at_i, int at_j, int at_k,
                                                          unsigned kind, diag_u64 bits) {
     asm volatile("" : "+l"(bits)); /* keeps this test out of a thread that is not selected */
@@ -76,14 +76,14 @@ DIAG_LOCAL void diag_record_other_type(void) { DIAG_STORE(diag_core()->has_met_o
 /* What files from the first release call. */
 namespace {
 struct diag_first_selection {
-#ifdef __CUDACC__
+#ifdef DIAG_HAS_GPU_SIDE
     __host__ __device__
 #endif
     static bool holds(int axes, int at_i, int at_j, int at_k, int wanted_i, int wanted_j,
                       int wanted_k) {
         return DIAG_RECORD_SELECTS(axes, at_i, at_j, at_k, wanted_i, wanted_j, wanted_k);
     }
-#ifdef __CUDACC__
+#ifdef DIAG_HAS_GPU_SIDE
     __host__ __device__
 #endif
     static int level(int compiled) { return diag_only_level(DIAG_RECORDED_SELECTION, compiled); }

@@ -1,5 +1,5 @@
 /* Part of diaggen/record.h: the environment variables, and what they select. */
-#ifdef __CUDACC__
+#ifdef DIAG_HAS_GPU_SIDE
 #define DIAG_BOTH_SIDES static __host__ __device__ __forceinline__ __attribute__((unused))
 #else
 #define DIAG_BOTH_SIDES DIAG_LOCAL __attribute__((always_inline))

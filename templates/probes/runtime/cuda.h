@@ -22,10 +22,10 @@ extern int diag_fflush(void *) __asm__("fflush");
 #define DIAG_FLUSH_OUTPUT() fflush(stdout)
 #define DIAG_STDIO(name) name
 #endif
-#ifdef __CUDACC__
+#if defined(__CUDACC__) && !defined(DIAG_EMULATOR)
 #define DIAG_ANYWHERE __host__ __device__
 #define DIAG_COPY memcpy
 #endif
-#ifdef __CUDA_ARCH__
+#if defined(__CUDA_ARCH__) && !defined(DIAG_EMULATOR)
 #define DIAG_ON_DEVICE
 #endif
