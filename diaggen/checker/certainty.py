@@ -6,9 +6,10 @@ import re
 from bisect import bisect_left
 from operator import attrgetter
 
-from diaggen.lang.c.lexer import Token, is_name
+from diaggen.lang.c.lexer import is_name
 from diaggen.lang.c.program import CProgram
 from diaggen.lang.model import Kind, Place, Program, Statement, Surroundings
+from diaggen.lang.tokens import Token
 from diaggen.probes import Site
 
 _LOOP_PRAGMA = re.compile(

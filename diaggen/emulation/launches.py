@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from diaggen.emulation.bodies import Body
 from diaggen.emulation.code import Change, Code
+from diaggen.lang.c import templates
 from diaggen.lang.c.lexer import is_name
 from diaggen.templating import builtin_macros
 
@@ -33,7 +34,7 @@ def _arguments_after_configuration(code: Code, first: int) -> int | None:
         word = code.words[index]
         if word == ";" or (word == "(" and brackets >= 3):
             return index if word == "(" and index in code.partner else None
-        brackets = 0 if word.strip(">") else brackets + len(word)
+        brackets = brackets + len(word) if templates.closes_arguments(word) else 0
     return None
 
 
@@ -59,8 +60,8 @@ def _start_of_callee(code: Code, end: int) -> int:
             if not _may_end_operand(code, opening - 1):
                 return opening
             start = opening
-        elif word and not word.strip(">"):
-            start = _start_of_template_arguments(code, start - 1)
+        elif templates.closes_arguments(word):
+            start = templates.partner(code.words, start - 1) or start - 1
         else:
             start -= 2 if code.word(start - 2) == "template" else 1
             if code.word(start - 1) not in ("::", ".", "->"):
@@ -75,18 +76,7 @@ def _may_end_operand(code: Code, index: int) -> bool:
     if word == ")":
         before = code.word(code.partner.get(index, 0) - 1)
         return before not in ("if", "for", "while", "constexpr")
-    return is_name(word) or word in ("]", ">", ">>", ">>>")
-
-
-def _start_of_template_arguments(code: Code, last: int) -> int:
-    index, depth = last, 0
-    while index > 0:
-        word = code.words[index]
-        depth += -1 if word == "<" else 0 if word.strip(">") else len(word)
-        if depth <= 0:
-            break
-        index = min(index, code.partner.get(index, index)) - 1
-    return index
+    return is_name(word) or word == "]" or templates.closes_arguments(word)
 
 
 def _without_cast_to_void(code: Code, start: int) -> list[Change]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from diaggen.emulation.bodies import Body
 from diaggen.emulation.code import Change, Code
+from diaggen.lang.c import templates
 from diaggen.lang.c.lexer import is_name
 from diaggen.templating import builtin_macros
 
@@ -58,11 +59,4 @@ def _declarators(code: Code, start: int, end: int) -> Iterator[tuple[int, int]]:
 
 def _outside_brackets(code: Code, start: int, end: int) -> Iterator[int]:
     """Those of templates too."""
-    depth = 0
-    for index in code.outermost(start):
-        if index >= end:
-            return
-        word = code.words[index]
-        depth += 1 if word == "<" else 0 if word.strip(">") else -len(word)
-        if depth <= 0:
-            yield index
+    return (start + each for each in templates.outside_arguments(code.words[start:end]))

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from diaggen.lang.model import Function
+from diaggen.lang.trees import Node
 from diaggen.probes import Point
 
 
@@ -14,6 +15,7 @@ class Watched(NamedTuple):
 
     label: str
     statement: str  # its text, on one line
+    tree: Node  # of the store or the condition. A part that was not understood is opaque
     offset: int  # of the statement
     function: Function
     point: Point | None  # None: the thread's own index, or nothing on a host

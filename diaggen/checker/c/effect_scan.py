@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 from diaggen.checker.c.library import ATOMIC
+from diaggen.lang.c import templates
 from diaggen.lang.c.declarations import Locals
 from diaggen.lang.c.lexer import ATTRIBUTES, closing, is_name
 from diaggen.lang.c.program import CProgram
@@ -161,8 +162,8 @@ class Scan:
     def _call(self, index: int) -> Effect | None:
         """`index` is that of a `(`."""
         code, end = self._code, index - 1
-        if code[end] and not code[end].strip(">"):
-            end = self._before_template_arguments(end)
+        if templates.closes_arguments(code[end]):
+            end = (templates.partner(code, end, ("&&", "||", "?")) or end + 1) - 1
         name = code[end]
         if name in _OPENER:
             return self._indirect_call(end)
@@ -174,17 +175,6 @@ class Scan:
             return Effect(name, False)  # a parameter, which may be any function
         is_tuple_element = name == "get" and end < index - 1
         return None if is_tuple_element else self._effects.of_call(name)
-
-    def _before_template_arguments(self, index: int) -> int:
-        depth = 0
-        for start in range(index, 0, -1):
-            word = self._code[start]
-            depth += (0 if word.strip(">") else len(word)) - (word == "<")
-            if word in (";", "{", "&&", "||", "?"):
-                break
-            if depth == 0:
-                return start - 1
-        return index
 
     def _is_declared_here(self, index: int) -> bool:
         """Whether a name is a lambda of this function, or a variable that is being constructed."""

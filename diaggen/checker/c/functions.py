@@ -9,10 +9,11 @@ from diaggen.checker.c.lowering import PROBE, lower
 from diaggen.checker.c.parser import parses
 from diaggen.checker.subject import Subject
 from diaggen.lang.c.conditionals import Branch
-from diaggen.lang.c.lexer import STATEMENT_WORDS, Token
+from diaggen.lang.c.lexer import STATEMENT_WORDS
 from diaggen.lang.c.program import CProgram
 from diaggen.lang.model import UNCLOSED, Function, Place
 from diaggen.lang.placing import PlacedProbe
+from diaggen.lang.tokens import Token
 from diaggen.source.diagnostics import Code, Diagnostic
 
 # A probe has been parsed alone by now, so the shortest of statements stands in for it.

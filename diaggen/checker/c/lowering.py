@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
 
+from diaggen.lang.c import templates
 from diaggen.lang.c.lexer import QUALIFIERS, RECORD_WORDS, TYPE_WORDS, closing, is_name
 
 NAME = "x"
@@ -29,8 +30,7 @@ _DROPPED = QUALIFIERS.union(
 _ATTRIBUTES = ("__attribute__", "__align__", "alignas", "__launch_bounds__", "_Pragma")
 _SPELT_OUT = {"and": "&&", "or": "||", "not": "!", "xor": "^", "compl": "~"}
 _SPELT_OUT |= {"bitand": "&", "bitor": "|", "not_eq": "!=", "<=>": "<", "->*": "*"}
-_NOT_IN_TEMPLATE_ARGUMENTS = frozenset((";", "{", "}", "?", "||", "=", ")", "]"))
-_LONGEST_TEMPLATE_ARGUMENTS = 200
+_LONGEST_LAUNCH = 200
 _STARTS_OPERAND = (NAME, "0", "!", "~", "++", "--", "sizeof", "int")
 _MAY_BE_DROPPED = RECORD_WORDS.union(_ATTRIBUTES, ("::", "<", "<<<", "asm", "__asm__", "int", '""'))
 _NOT_C = frozenset(  # tokens, and pairs of them
@@ -108,7 +108,7 @@ def _drop_cpp(code: list[str]) -> list[str]:
         elif token == "<" and last == NAME:
             starts = len(kept) < 2 or kept[-2] in _BEFORE_STATEMENT
             end = _template_arguments_end(code, index, starts)
-        elif token == "<<<" and ">>>" in code[index : index + _LONGEST_TEMPLATE_ARGUMENTS]:
+        elif token == "<<<" and ">>>" in code[index : index + _LONGEST_LAUNCH]:
             end = code.index(">>>", index)
         elif token in (*_ATTRIBUTES, "asm", "__asm__") and code[index + 1 : index + 2] == ["("]:
             end = closing(code, index + 1)
@@ -125,26 +125,13 @@ def _drop_cpp(code: list[str]) -> list[str]:
 
 
 def _template_arguments_end(code: list[str], opening: int, starts_statement: bool) -> int | None:
-    depth, index = 0, opening
-    while index < min(len(code), opening + _LONGEST_TEMPLATE_ARGUMENTS):
-        token = code[index]
-        if token in ("(", "["):
-            index = closing(code, index) or len(code)
-        elif token == "<":
-            depth += 1
-        elif not token.strip(">"):
-            depth -= len(token)
-            if depth <= 0:
-                # Tell `vector<int> v` and `f<N>(x)` from `a < b && c > d`.
-                following = code[index + 1] if index + 1 < len(code) else ""
-                operand = following in _STARTS_OPERAND and not (
-                    following == NAME and starts_statement
-                )
-                return None if depth or operand else index
-        elif token in _NOT_IN_TEMPLATE_ARGUMENTS:
-            return None
-        index += 1
-    return None
+    end = templates.partner(code, opening, templates.UNLIKE_ARGUMENTS)
+    if end is None or "{" in code[opening:end]:
+        return None
+    # Tell `vector<int> v` and `f<N>(x)` from `a < b && c > d` and `a < b >> 1`.
+    following = code[end + 1] if end + 1 < len(code) else ""
+    is_operand = following in _STARTS_OPERAND and not (following == NAME and starts_statement)
+    return None if is_operand or not templates.are_balanced(code[opening : end + 1]) else end
 
 
 def _guess_types(code: list[str]) -> list[str]:

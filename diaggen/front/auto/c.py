@@ -13,24 +13,29 @@ from diaggen.front.auto.c_variables import Variables
 from diaggen.front.auto.finder import Finder, Found, Skip
 from diaggen.front.auto.tallies import ARRAY, CONSTANT, LAMBDA, REFERENCE, STRUCT
 from diaggen.lang.c import assignments
-from diaggen.lang.c.assignments import STEPPING, WRITING, list_items, outer_indices
+from diaggen.lang.c.assignments import WRITING
 from diaggen.lang.c.declarations import Declarator, Locals, declarators
+from diaggen.lang.c.expressions import parse
 from diaggen.lang.c.lexer import (
     ASSIGNING,
     MEMBER_ACCESS,
     QUALIFIERS,
     STATEMENT_WORDS,
     TYPE_WORDS,
-    Token,
     closing,
     is_name,
+    lex,
+    outer_indices,
     split_at,
     words,
 )
 from diaggen.lang.c.macros import MacroUses
 from diaggen.lang.c.program import CProgram
+from diaggen.lang.c.templates import list_items
 from diaggen.lang.edits import Edit, Form
 from diaggen.lang.model import VALUE_BLOCK, Function, Kind, Statement
+from diaggen.lang.tokens import Token
+from diaggen.lang.trees import Node, Shape
 from diaggen.probes import Point
 
 _STORES_NOTHING = STATEMENT_WORDS.union(("typedef", "using", "namespace", "co_return", "co_yield"))
@@ -108,7 +113,8 @@ class CFinder(Finder):
         condition = code[start:-1]
         if not condition or ("=" in condition and any(declarators(condition))):
             raise Skip("its condition is a declaration")
-        watched = self.watched("if", self._spelt(tokens), statement, point)
+        tree = self._parsed(tokens[start:-1])
+        watched = self.watched("if", self._spelt(tokens), tree, statement, point)
         return [Edit(Form.TEST, tokens[start].start, tokens[-2].end, watched)]
 
     def _simple(self, statement: Statement, point: Point | None) -> list[Edit]:
@@ -136,7 +142,7 @@ class CFinder(Finder):
                 return edits
         if (code[0] == "(" or "?" in outer) and "{" not in code and ASSIGNING & {*code} - {*outer}:
             raise Skip("its assignment is inside another expression")
-        if not ASSIGNING.isdisjoint(outer):
+        if any(word in ASSIGNING and before != "operator" for before, word in pairwise(outer)):
             raise Skip(_FROM_A_MACRO if code[-1] != ";" else "its form was not understood")
         return []
 
@@ -160,8 +166,9 @@ class CFinder(Finder):
                 if reason:
                     reasons.append(reason)
                     continue
-                text = self._spelt(tokens[item.start : item.stop])
-                watched = self.watched(declarator.name, text, statement, point)
+                own = tokens[item.start : item.stop]
+                tree = self._initialisation(declarator, own)
+                watched = self.watched(declarator.name, self._spelt(own), tree, statement, point)
                 edits.append(
                     Edit(Form.AFTER, statement.end, statement.end, watched, declarator.name)
                 )
@@ -170,6 +177,19 @@ class CFinder(Finder):
         if edits and (statement.parent is None or statement.parent.kind is not Kind.BLOCK):
             raise Skip("it is a declaration with no block around it")
         return edits
+
+    def _initialisation(self, declarator: Declarator, tokens: list[Token]) -> Node:
+        """`x = a`, `x(a)` and `x{a}` all as assignments."""
+        code = [token.text for token in tokens]
+        outer = list(outer_indices(code))
+        equals = next((index for index in outer if code[index] == "="), None)
+        start = outer[-1] if equals is None else equals + 1
+        name = [tokens[n] for n in outer if n < start and code[n] == declarator.name][-1]
+        value = self._parsed(tokens[start:])
+        if value.shape is Shape.GROUP and value.operands[0].shape is Shape.SEQUENCE and not equals:
+            value = value._replace(shape=Shape.LIST, operands=value.operands[0].operands)
+        target = Node(Shape.NAME, name.text, (), name.start, name.end)
+        return Node(Shape.ASSIGNMENT, "=", (target, value), name.start, tokens[-1].end)
 
     def _is_initialised(self, declarator: Declarator, code: Sequence[str]) -> bool:
         outer = list(outer_indices(code))
@@ -195,11 +215,14 @@ class CFinder(Finder):
         code = [token.text for token in tokens]
         if code[1:3] == ["(", "*"] and not _MACRO_LIKE.fullmatch(code[0]):
             return []  # `Type (*pointer)[3] = ...`
-        if code[0] in _STORING_CALLS and closing(code, 1) == len(code) - 1:
-            return self._storing_call(statement, tokens, point)
+        if code[0] in TYPE_WORDS:
+            return []  # `int (&row)[3] = ...`
+        tree = self._parsed(tokens)
+        if tree.shape is Shape.CALL and tree.operands[0].text in _STORING_CALLS:
+            return self._storing_call(statement, tree, point)
         if any(self._is_macro_with(code[index], ",") for index in outer_indices(code)):
             raise Skip(_FROM_A_MACRO)
-        items = [tokens[item.start : item.stop] for item in list_items(code)]
+        items = tree.operands if tree.shape is Shape.SEQUENCE else (tree,)
         edits = [self._assignment(statement, item, point) for item in items]
         # A class may overload the comma, as in `matrix = 1, 2, 3`.
         found = [edit for each in edits for edit in each] if all(edits) else []
@@ -215,25 +238,25 @@ class CFinder(Finder):
             return False
         return (TYPE_WORDS - {"auto"}).isdisjoint(declaration.declarator.specifiers)
 
-    def _storing_call(
-        self, statement: Statement, tokens: list[Token], point: Point | None
-    ) -> list[Edit]:
+    def _storing_call(self, statement: Statement, call: Node, point: Point | None) -> list[Edit]:
         """`__stcs(out + i, x)` is recorded as `out[i] = x`."""
-        code = [token.text for token in tokens]
-        comma = 2 + len(split_at(code[2:-1], ",")[0])
-        address, value = tokens[2:comma], tokens[comma + 1 : -1]
-        if not address or not value or not self._only_reads(code[2:comma]):
+        if len(call.operands) != 3 or not self._only_reads(self._words_of(call.operands[1])):
             raise Skip("its address cannot be read again")
-        target = f"*({self._spelt(address)})"
-        if code[2] == "&":
-            shown = self._spelt(address[1:])
-        elif code[3] == "+":
-            shown = f"{code[2]}[{self._spelt(address[2:])}]"
-        else:
-            shown = target
-        label = assignments.label_of(words(shown), self._locals.declared)
-        watched = self.watched(label, f"{shown} = {self._spelt(value)}", statement, point)
-        return [Edit(Form.REREAD, tokens[0].start, tokens[-1].end, watched, target)]
+        _, address, value = call.operands
+        code, tokens = f"*({self._text_of(address)})", self._tokens_of(address)
+        target, shown = (
+            address._replace(shape=Shape.DEREFERENCE, text="*", operands=(address,)),
+            code,
+        )
+        if tokens[0].text == "&":
+            shown = self._spelt(tokens[1:])
+        elif [each.text for each in tokens[1:2]] == ["+"]:
+            shown = f"{tokens[0].text}[{self._spelt(tokens[2:])}]"
+        names = self._locals.meanings
+        label = assignments.label_of(parse(lex(shown), names), self._locals.declared)
+        tree = call._replace(shape=Shape.ASSIGNMENT, text="=", operands=(target, value))
+        watched = self.watched(label, f"{shown} = {self._text_of(value)}", tree, statement, point)
+        return [Edit(Form.REREAD, call.start, call.end, watched, code)]
 
     def _is_macro_with(self, name: str, word: str) -> bool:
         bodies = (macro.body for macro in self._macros.definitions(name))
@@ -242,48 +265,57 @@ class CFinder(Finder):
     def _only_reads(self, code: Sequence[str]) -> bool:
         return assignments.only_reads(code) and assignments.only_reads(self._macros.behind(code))
 
-    def _may_be_read_again(self, target: list[str], statement: Statement) -> bool:
+    def _may_be_read_again(self, target: Node, statement: Statement) -> bool:
         """Whether it has no operator that a class could have given a meaning."""
-        declaration = self._locals.at(target[target[0] == "*"], statement.start)
+        root, *steps = target.path()
+        declaration = self._locals.at(root.text, statement.start)
         declarator = declaration.declarator if declaration else Declarator("", (), "", ())
-        steps = [target[n] for n in outer_indices(target) if not is_name(target[n])]
         built_in = declarator.indirection.count("*") + len(declarator.extents)
-        while steps and built_in and steps[0] in ("*", "[", "->"):
+        while steps and built_in and steps[0].shape in (Shape.ELEMENT, Shape.DEREFERENCE):
             steps, built_in = steps[1:], built_in - 1
-        return self._only_reads(target) and all(step == "." for step in steps)
+        is_plain = root.shape is Shape.NAME and all(each.shape is Shape.MEMBER for each in steps)
+        return is_plain and self._only_reads(self._words_of(target))
 
-    def _assignment(
-        self, statement: Statement, tokens: list[Token], point: Point | None
-    ) -> list[Edit]:
-        code = [token.text for token in tokens]
+    def _assignment(self, statement: Statement, tree: Node, point: Point | None) -> list[Edit]:
+        code = self._words_of(tree)
         edits: list[Edit] = []
-        for span in assignments.targets(code):
-            target = code[span.start : span.stop]
-            is_local = self._locals.at(target[0], statement.start) is not None
-            operator = code[0] if code[0] in STEPPING else code[span.stop]
+        for store in assignments.chain(tree):
+            target = store.operands[0]
+            spelling = self._words_of(target)
             if edits and any(word == "{" or self._is_macro_with(word, "{") for word in code):
                 raise Skip("a probe within its chain could end the life of a compound literal")
-            if "__COUNTER__" in (*target, *self._macros.behind(target)):
+            if "__COUNTER__" in (*spelling, *self._macros.behind(spelling)):
                 raise Skip("its target counts its own uses")
-            is_variable = is_local and assignments.is_variable(target) and self._only_reads(target)
-            if edits:
-                form = Form.LINK
-            elif is_variable and (len(target) == 1 or _is_in(point, target[0])):
-                form = Form.REREAD  # which alone reads the point after the store
-            elif code[-1] in STEPPING and span.stop == len(code) - 1:
-                form = Form.POSTFIX
-            elif is_variable or (operator != "=" and self._may_be_read_again(target, statement)):
-                form = Form.UPDATE
-            else:
-                form = Form.STORE
-            if form is Form.POSTFIX and target[0] == "*":
-                return []  # `*pointer++` stores through nothing
+            form = Form.LINK if edits else self._form_of(store, statement, point)
             label = assignments.label_of(target, self._locals.declared)
-            watched = self.watched(label, self._spelt(tokens), statement, point)
-            start = tokens[span.start if edits else 0].start
-            spelt = self._spelt(tokens[span.start : span.stop])
-            edits.append(Edit(form, start, tokens[-1].end, watched, spelt))
+            watched = self.watched(label, self._text_of(tree), store, statement, point)
+            edits.append(Edit(form, store.start, tree.end, watched, self._text_of(target)))
         return edits
+
+    def _form_of(self, store: Node, statement: Statement, point: Point | None) -> Form:
+        target = store.operands[0]
+        name = target.path()[0].text
+        is_local = assignments.is_variable(target) and self._locals.at(name, statement.start)
+        is_variable = is_local and self._only_reads(self._words_of(target))
+        if is_variable and (target.shape is Shape.NAME or _is_in(point, name)):
+            return Form.REREAD  # which alone reads the point after the store
+        if store.shape is Shape.STEP_AFTER:
+            return Form.POSTFIX
+        if is_variable or (store.text != "=" and self._may_be_read_again(target, statement)):
+            return Form.UPDATE
+        return Form.STORE
+
+    def _parsed(self, tokens: Sequence[Token]) -> Node:
+        return parse(tokens, self._locals.meanings)
+
+    def _tokens_of(self, node: Node) -> list[Token]:
+        return self._program.tokens_between(node.start, node.end)
+
+    def _words_of(self, node: Node) -> list[str]:
+        return self._program.words_between(node.start, node.end)
+
+    def _text_of(self, node: Node) -> str:
+        return self._spelt(self._tokens_of(node))
 
     def _spelt(self, tokens: Sequence[Token]) -> str:
         """On one line, with no comments."""

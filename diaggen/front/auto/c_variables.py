@@ -7,8 +7,10 @@ from functools import cached_property
 from itertools import pairwise
 
 from diaggen.front.auto.points import History
-from diaggen.lang.c.assignments import STEPPING, outer_indices, writes
+from diaggen.lang.c.assignments import writes
 from diaggen.lang.c.declarations import Declaration, Declarator, Locals, declared_by
+from diaggen.lang.c.expressions import STEPPING
+from diaggen.lang.c.lexer import outer_indices
 from diaggen.lang.c.program import CProgram
 from diaggen.lang.model import Function, Kind, Statement
 
@@ -62,7 +64,8 @@ class Variables:
         outer = [code[index] for index in outer_indices(code)]
         is_own_step = len(code) == len((name, "++", ";"))
         is_stepped = any(
-            {one, other} - STEPPING == {name} and one != other for one, other in pairwise(code)
+            {one, other}.difference(STEPPING) == {name} and one != other
+            for one, other in pairwise(code)
         )
         return (is_stepped and not is_own_step) or (writes(code, name) and not writes(outer, name))
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from diaggen.front.auto.points import live_part
 from diaggen.lang.edits import Edit, Watched
 from diaggen.lang.model import Function, Statement
+from diaggen.lang.trees import Node
 from diaggen.probes import CALL_COUNT, Point
 
 _LONGEST_TEXT = 800  # of a statement in a trace
@@ -67,8 +68,10 @@ class Finder:
 
         return point and live_part(point, self.names_of, is_live)
 
-    def watched(self, label: str, text: str, statement: Statement, point: Point | None) -> Watched:
+    def watched(
+        self, label: str, text: str, tree: Node, statement: Statement, point: Point | None
+    ) -> Watched:
         assert statement.function
         text = " ".join(text.split())[:_LONGEST_TEXT]
         live = self.live_point(point, statement)
-        return Watched(label, text, statement.start, statement.function, live)
+        return Watched(label, text, tree, statement.start, statement.function, live)

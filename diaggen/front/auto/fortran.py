@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import pairwise
 
 from diaggen.front.auto.columns import Columns
 from diaggen.front.auto.finder import Finder, Found, Skip
@@ -15,9 +16,10 @@ from diaggen.front.auto.fortran_targets import Bound, Targets, may_be_call
 from diaggen.front.auto.fortran_variables import Variables
 from diaggen.front.auto.tallies import DERIVED_TYPE, TEXT
 from diaggen.lang.edits import Edit, Form, Reading, Watched
+from diaggen.lang.fortran import expressions
 from diaggen.lang.fortran.declarations import Entity
 from diaggen.lang.fortran.program import FortranProgram
-from diaggen.lang.fortran.references import Part, closing, parts_of, split_at
+from diaggen.lang.fortran.references import Part, closing, parts_of
 from diaggen.lang.fortran.statements import FortranStatement
 from diaggen.lang.fortran.syntax import (
     NAME,
@@ -30,6 +32,7 @@ from diaggen.lang.fortran.syntax import (
     parse_expression,
 )
 from diaggen.lang.model import Function, Statement
+from diaggen.lang.trees import Node, Shape
 from diaggen.options import Build
 from diaggen.probes import EVERY, Point
 from diaggen.source.traced import Traced
@@ -161,15 +164,17 @@ class FortranFinder(Finder):
         as_a_whole: bool,
     ) -> list[Edit]:
         """`text` is the assignment alone, which starts at the offset `start`."""
-        target, value = split_at(text, "=")[:2]
-        parts = parts_of(target)
+        tree = self._parsed(text, statement)
+        _check_target(tree)
+        variable, value = tree.operands
+        target, parts = text[variable.start : variable.end], parts_of(variable, text)
         entity = self._program.entity(parts[0].name, statement.parent)
-        self._check_stores_number(statement, parts, entity, value)
+        self._check_stores_number(statement, parts, entity, text[value.start :])
         is_doubtful = may_be_call(parts, entity)
         is_call = is_doubtful and len(parts) == 1 and parts[0].name in self._program.procedures
         bound = self._targets.bound(parts, as_a_whole or is_call)
 
-        watched = self.watched("%".join(part.name for part in parts), text, statement, point)
+        watched = self.watched("%".join(part.name for part in parts), text, tree, statement, point)
         is_in_simd = _is_in_simd(statement)
         reading = Reading(bound.code, is_bound=bool(bound.bindings), is_in_simd=is_in_simd)
         if bound.parts[0].name == parts[0].name:
@@ -270,7 +275,15 @@ class FortranFinder(Finder):
     def _test(self, statement: FortranStatement, point: Point | None) -> Watched:
         text = statement.text
         condition = text[text.index("(") : closing(text, text.index("(")) + 1]
-        return self.watched("if", f"if {condition}", statement, point)
+        tree = self._parsed(condition[1:-1], statement)
+        return self.watched("if", f"if {condition}", tree, statement, point)
+
+    def _parsed(self, code: str, statement: Statement) -> Node:
+        def is_array(name: str) -> bool:
+            entity = self._program.entity(name, statement.parent)
+            return entity is not None and entity.is_array
+
+        return expressions.parse(code, is_array)
 
     def _construct(
         self, construct: FortranStatement, tests: list[FortranStatement], point: Point | None
@@ -375,6 +388,16 @@ class FortranFinder(Finder):
     def names_of(self, code: str) -> Iterable[str]:
         node = None if code == EVERY else parse_expression(code)
         return free_names(node, called=False) if node else []
+
+
+def _check_target(assignment: Node) -> None:
+    if assignment.shape is not Shape.ASSIGNMENT:
+        raise Skip("its form was not understood")
+    shapes = [each.shape for each in assignment.operands[0].path()]
+    if shapes[0] is Shape.OPAQUE:
+        raise Skip("it stores to another image")
+    if any({Shape.NAME, Shape.MEMBER}.isdisjoint(two) for two in pairwise(shapes)):
+        raise Skip(TEXT)  # a substring of an element
 
 
 def _macro_bodies(program: FortranProgram, build: Build | None) -> dict[str, list[str]]:

@@ -11,7 +11,6 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from diaggen.front.auto.finder import Skip
-from diaggen.front.auto.tallies import TEXT
 from diaggen.lang.fortran.declarations import Entity
 from diaggen.lang.fortran.references import Part, split_at
 from diaggen.lang.fortran.syntax import NAME, outline
@@ -37,11 +36,6 @@ class Targets:
 
     def bound(self, parts: list[Part], as_a_whole: bool) -> Bound:
         """A function that gives a pointer, or a macro, must be bound as a whole."""
-        for part in parts:
-            if part.code.endswith("]"):
-                raise Skip("it stores to another image")
-            if outline(part.code).count("@") > 1:  # a substring
-                raise Skip(TEXT)
         hidden = "".join(self._behind(_spelling(part)) for part in parts)
         lists = (self._behind(each) for part in parts for each in part.subscripts)
         hides_list = any(re.search("[,:]", outline(each)) for each in lists)

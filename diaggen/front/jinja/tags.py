@@ -11,7 +11,8 @@ from typing import NamedTuple
 from jinja2 import Environment, TemplateSyntaxError, nodes
 
 from diaggen.front.jinja.bindings import Bindings
-from diaggen.lang.c.lexer import Token, lex
+from diaggen.lang.c.lexer import lex
+from diaggen.lang.tokens import Token
 from diaggen.probes import MACRO_NAMES
 from diaggen.source.diagnostics import Code, Diagnostic, abridge, nearest
 from diaggen.source.traced import Traced

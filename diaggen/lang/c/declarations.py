@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from diaggen.lang.c import templates
+from diaggen.lang.c.expressions import Names
 from diaggen.lang.c.lexer import (
     ATTRIBUTES,
     CLOSER,
@@ -64,7 +66,7 @@ def _specifiers(code: Sequence[str]) -> tuple[list[str], int]:
             end = closing(code, index + 1) or len(code)
             found += [word] * (word == "decltype")
         elif word == "<" and found:
-            end = _template_arguments_end(code, index)
+            end = templates.partner(code, index) or len(code)
         elif word == "::":
             found = found[:-1]
         elif word.isidentifier():
@@ -73,16 +75,6 @@ def _specifiers(code: Sequence[str]) -> tuple[list[str], int]:
             break
         index = end + 1
     return (found, index) if index <= len(code) else ([], 0)
-
-
-def _template_arguments_end(code: Sequence[str], opening: int) -> int:
-    depth = 0
-    for index in range(opening, len(code)):
-        word = code[index]
-        depth += (word == "<") - (0 if word.strip(">") else len(word))
-        if depth <= 0:
-            return index
-    return len(code)
 
 
 def _declarator(code: Sequence[str], specifiers: tuple[str, ...]) -> Declarator | None:
@@ -169,6 +161,14 @@ class Locals:
     @property
     def names(self) -> set[str]:
         return {*self._heading_names, *self.uses}
+
+    @cached_property
+    def meanings(self) -> Names:
+        """A name is known for a type if a variable here is declared with it."""
+        declared = [each.declarator for some in self.declared.values() for each in some]
+        # `if (a && f(b = c))` has the form of a declaration too.
+        types = {each.specifiers[-1] for each in declared if each.indirection != "&&"}
+        return Names(self.declared, types - self.declared.keys())
 
     def anywhere(self, name: str) -> list[Declaration]:
         return self.declared.get(name, [])

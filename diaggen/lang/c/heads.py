@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
+from diaggen.lang.c import templates
 from diaggen.lang.c.lexer import ASSIGNING, ATTRIBUTES, RECORD_WORDS, TYPE_WORDS, is_name
 from diaggen.lang.model import Kind
 
@@ -111,12 +112,12 @@ def _defines_record(head: list[str]) -> bool:
 def _without_template_arguments(head: list[str], only_parameters: bool) -> list[str]:
     if "<" not in head:
         return head
-    kept, depth = [], 0
-    for previous, word in zip(["", *head], head, strict=False):
-        if word == "<" and (depth or previous == "template" or not only_parameters):
-            depth += 1
-        elif depth and not word.strip(">"):
-            depth = max(depth - len(word), 0)
-        elif not depth:
-            kept.append(word)
+    kept, index = [], 0
+    while index < len(head):
+        is_dropped = not only_parameters or head[index - 1 : index] == ["template"]
+        if head[index] == "<" and is_dropped:
+            index = templates.partner(head, index) or len(head)
+        else:
+            kept.append(head[index])
+        index += 1
     return kept

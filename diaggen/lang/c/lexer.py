@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+
+from diaggen.lang.tokens import Token
 
 _SPLICE = r"\\[ \t]*(?:\r\n|\n|\r)"
 _ESCAPE = r"\\(?:\r\n|.)"
@@ -52,16 +53,6 @@ CLOSER = {"(": ")", "[": "]", "{": "}"}
 _CLOSERS = frozenset(CLOSER.values())
 
 
-class Token(NamedTuple):
-    start: int
-    text: str
-    kind: str  # a group of _TOKEN; a comment may also be a spliced line end
-
-    @property
-    def end(self) -> int:
-        return self.start + len(self.text)
-
-
 def lex(text: str, start: int = 0, end: int = sys.maxsize) -> list[Token]:
     new = tuple.__new__  # twice as fast as Token(), and this sees every token
     return [new(Token, (m.start(), m[0], m.lastgroup)) for m in _TOKEN.finditer(text, start, end)]
@@ -87,6 +78,15 @@ def closing(code: Sequence[str], opening: int) -> int | None:
         if depth == 0:
             return index
     return None
+
+
+def outer_indices(code: Sequence[str]) -> Iterator[int]:
+    """Those of the tokens that no bracket encloses. An opening bracket stands for its pair."""
+    depth = 0
+    for index, word in enumerate(code):
+        if not depth:
+            yield index
+        depth += (word in CLOSER) - (word in _CLOSERS)
 
 
 def split_at(code: Sequence[str], separator: str) -> list[Sequence[str]]:

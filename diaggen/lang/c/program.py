@@ -9,7 +9,7 @@ from functools import cached_property
 from operator import attrgetter
 
 from diaggen.lang.c.conditionals import Conditionals, Directive, Paths
-from diaggen.lang.c.lexer import Token, is_name, lex, words
+from diaggen.lang.c.lexer import is_name, lex, words
 from diaggen.lang.c.macros import Macro, ShapingMacros, definitions, expanded
 from diaggen.lang.c.statements import StatementReader
 from diaggen.lang.model import (
@@ -22,6 +22,7 @@ from diaggen.lang.model import (
     over_all_paths,
 )
 from diaggen.lang.pragmas import Pragma
+from diaggen.lang.tokens import Token
 from diaggen.source.text import LINE_END
 
 # Macros that must be set before any system header is read, or before the runtime is.

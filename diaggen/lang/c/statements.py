@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from diaggen.lang.c import heads
-from diaggen.lang.c.lexer import CLOSER, RECORD_WORDS, Token
+from diaggen.lang.c.lexer import CLOSER, RECORD_WORDS
 from diaggen.lang.model import (
     MACRO_ARGUMENT,
     VALUE_BLOCK,
@@ -20,6 +20,7 @@ from diaggen.lang.model import (
     Surroundings,
 )
 from diaggen.lang.pragmas import Pragma
+from diaggen.lang.tokens import Token
 
 _CONTROLS = {"if": Kind.BRANCH, "switch": Kind.BRANCH, "try": Kind.BRANCH}
 _CONTROLS |= {"for": Kind.LOOP, "while": Kind.LOOP, "do": Kind.LOOP}

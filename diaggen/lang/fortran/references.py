@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from diaggen.lang.fortran.syntax import NAME
+from diaggen.lang.trees import Node, Shape
 
 _CALLED = re.compile(rf"({NAME.pattern})\s*\(")
 
@@ -38,13 +39,17 @@ def split_at(text: str, separator: str) -> list[str]:
     return [*parts, text[start:].strip()]
 
 
-def parts_of(variable: str) -> list[Part]:
-    parts = []
-    for code in split_at(variable, "%"):
-        name, bracket, _ = code.partition("(")
-        inside = code[len(name) + 1 : closing(code, len(name))]
-        subscripts = tuple(split_at(inside, ",")) if bracket else ()
-        parts.append(Part(name.strip().lower(), subscripts, code))
+def parts_of(variable: Node, code: str) -> list[Part]:
+    """`code` is the text that the tree was parsed from."""
+    parts: list[Part] = []
+    start = variable.start
+    for step in variable.path():
+        if step.shape in (Shape.NAME, Shape.MEMBER):
+            start = step.end - len(step.text)
+            parts.append(Part(step.text, (), code[start : step.end]))
+        else:
+            subscripts = tuple(code[each.start : each.end] for each in step.operands[1:])
+            parts[-1] = Part(parts[-1].name, subscripts, code[start : step.end])
     return parts
 
 
