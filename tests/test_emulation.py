@@ -81,6 +81,34 @@ __global__ void in_step() {
 __global__ void asserts(int limit) { __syncthreads(); assert(int(threadIdx.x) < limit); }
 __global__ void overruns(int *cells) { __syncthreads(); cells[threadIdx.x] = 1; }
 __global__ void ptx() { asm volatile("" ::: "memory"); asm("exit;"); }
+__global__ void branches() {
+    __shared__ volatile int cells[32], base;
+    const int me = threadIdx.x;
+    if (me == 31) base = 100;
+    cells[me] = base + 1;
+    for (int by = 16; by; by /= 2) if (me < by) cells[me] += cells[me + by];
+    const int total = cells[0];
+    cells[me] = me;
+    for (int trip = 0; trip < 3; trip++) {
+        const int next = cells[me ^ 1];
+        if (me % 2) cells[me] += next + 1;
+    }
+    int trip = 0, sum = 0;
+    do { sum += cells[1]; if (me == 1) cells[1] = trip; } while (++trip < 3);
+    cells[me] = me ? cells[me - 1] : 7;
+    if (me == 0) while (base != 5) {}
+    if (me == 31) base = 5, printf("%d %d %d %d\n", total, sum, cells[0], cells[1]);
+}
+__device__ unsigned active() { return __activemask(); }
+__global__ void masks() {
+    unsigned apart;
+    if (threadIdx.x < 8) apart = active(); else apart = ~active();
+    if (threadIdx.x % 2) apart |= active() & 1;
+    const unsigned together = __activemask();
+    if (threadIdx.x % 31 == 0) printf("%x %x ", apart, together);
+}
+__global__ void greedy() { extern __shared__ int asked[]; asked[threadIdx.x] = 1; }
+__global__ void spins() { for (const clock_t start = clock(); clock() - start < 20000000;) {} }
 #define CASE(name, ...) if (!strcmp(words[1], #name)) { __VA_ARGS__; }
 int main(int, char **words) {
     int *cell;
@@ -93,6 +121,10 @@ int main(int, char **words) {
     CASE(nests, nests<<<1, 1>>>())
     CASE(unlaunched, parts())
     CASE(ptx, ptx<<<1, 1>>>())
+    CASE(branches, branches<<<1, 32>>>())
+    CASE(masks, masks<<<1, 32>>>())
+    CASE(greedy, greedy<<<1, 8, 8>>>())
+    CASE(spins, spins<<<1, 1>>>(); printf("%d", clock() < 10 * CLOCKS_PER_SEC))
     CASE(fresh, fresh<<<2, 1, 8>>>())
     CASE(absent, absent<<<1, 2>>>())
     CASE(races, races<<<1, 64>>>(cell); printf("%d\n", *cell))
@@ -124,6 +156,7 @@ def unsound(tmp_path_factory):
         ("underclaims", 12, "lane 1 makes this vote, but its mask 0x00000001"),
         ("whole_grid", 13, "cudaLaunchCooperativeKernel"),
         ("ptx", 40, "inline PTX cannot run on the CPU"),
+        ("greedy", 67, "greedy wrote past the 8 bytes of dynamic shared memory"),
         ("nests", 4, "nests launches parts"),
         ("unlaunched", 4, "without <<<>>>"),
     ],
@@ -133,9 +166,9 @@ def test_what_would_hang_or_is_undefined_is_a_located_error(work, unsound, case,
     assert errors.startswith(f"k.cu:{line}: error: ") and said in errors
 
 
-@pytest.mark.parametrize("case", ["returns", "parts"])
-def test_lax_barriers_let_through_what_a_gpu_does(work, unsound, case):
-    assert work.run(unsound, case, env={"DIAG_LAX_BARRIERS": "1"}).stderr == ""
+@pytest.mark.parametrize("case", ["returns", "parts", "underclaims", "greedy"])
+def test_laxness_lets_through_what_a_gpu_does(work, unsound, case):
+    assert work.run(unsound, case, env={"DIAG_LAX": "1"}).stderr == ""
 
 
 @pytest.mark.parametrize(
@@ -145,6 +178,9 @@ def test_lax_barriers_let_through_what_a_gpu_does(work, unsound, case):
         ("absent", "7 -1 "),
         ("races", "32\n"),
         ("in_step", "496\n"),
+        ("branches", "3232 5 7 0\n"),
+        ("masks", "ff ffffffff ff ffffffff "),
+        ("spins", "1"),
         ("asserts", "cudaErrorAssert\ncudaSuccess\n"),
     ],
 )
@@ -237,6 +273,17 @@ def test_it_takes_the_command_lines_that_were_written_for_nvcc(work):
 def test_errors_name_the_users_line(work, line, said):
     errors = emulate(work, f"g++ -c {work.write('k.cu', chr(10) + line)}", status=1).stderr
     assert "k.cu:2:" in errors and said in errors
+
+
+def test_device_variables_belong_to_their_file_unless_it_is_relocatable(work):
+    own = "__constant__ int c = N; __device__ float d[2], *e; extern __device__ int x;"
+    work.write("a.cu", own.replace("N", "1") + "int other() { return c; }")
+    work.write("b.cu", own.replace("N", "2") + "int other(); int main() { return other() + c; }")
+    emulate(work, "g++ a.cu b.cu -o program")
+    work.run("./program", status=3)
+    work.write("b.cu", "extern __constant__ int c; int main() { return c; }")
+    emulate(work, "g++ -rdc=true a.cu b.cu -o program")
+    work.run("./program", status=1)
 
 
 def test_nvcc_is_refused(work):

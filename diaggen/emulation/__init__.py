@@ -16,11 +16,11 @@ from diaggen.emulation.side import Side
 from diaggen.templating import builtin_macros
 
 
-def translate(for_device: str, for_host: str) -> str:
-    device = Side(for_device, is_device=True)
+def translate(for_device: str, for_host: str, is_relocatable: bool) -> str:
+    device = Side(for_device, is_device=True, is_relocatable=is_relocatable)
     if for_host == for_device:
         return device.translated(0, len(for_device))
-    host = Side(for_host, is_device=False)
+    host = Side(for_host, is_device=False, is_relocatable=is_relocatable)
     changes = list(_hosts_own_declarations(device, host))
     for ours, theirs in _pairs(device.bodies, host.bodies):
         if not theirs.is_only_for_device and device.words_of(ours) != host.words_of(theirs):

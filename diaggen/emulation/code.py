@@ -10,7 +10,7 @@ from typing import NamedTuple
 from diaggen.lang.c.lexer import CLOSER, lex
 
 _LINE_MARK = re.compile(r'^# (\d+) ("(?:[^"\\\n]|\\.)*")([ \d]*)$', re.MULTILINE)
-_CUDA = re.compile(r"__(?:global|device|host|shared)__|<<<")
+_CUDA = re.compile(r"__(?:global|device|host|shared|constant|managed)__|<<<")
 _ENTERS_SYSTEM_HEADER = " 1 3"
 _OPENER = {closer: opener for opener, closer in CLOSER.items()}
 
@@ -21,6 +21,7 @@ class Change(NamedTuple):
     start: int
     end: int
     text: str
+    opens_next_token: bool = False  # and so follows what is put after the last
 
 
 class Code:
@@ -80,7 +81,7 @@ class Code:
         return [self.replace(index, " ") for index in range(start, end)]
 
     def before(self, index: int, text: str) -> Change:
-        return Change(self.tokens[index].start, self.tokens[index].start, text)
+        return Change(self.tokens[index].start, self.tokens[index].start, text, True)
 
     def after(self, index: int, text: str) -> Change:
         return Change(self.tokens[index].end, self.tokens[index].end, text)

@@ -10,7 +10,9 @@ from diaggen.emulation.bodies import SPACES, Body, bodies_of, declarations_in
 from diaggen.emulation.code import Change, Code
 from diaggen.emulation.launches import kernel, launches
 from diaggen.emulation.shared import shared_memory
+from diaggen.emulation.variables import MEMORIES, own_variables
 from diaggen.emulation.volatiles import volatile_accesses
+from diaggen.lang.c.lexer import MEMBER_ACCESS
 from diaggen.templating import builtin_macros
 
 # Or the compiler could carry a value over a barrier, behind which another thread changes it.
@@ -19,19 +21,23 @@ _NVCC_PRAGMA = re.compile(r"#\s*pragma\s+(?:unroll|nounroll|nv_|hd_warning_disab
 
 
 class Side:
-    def __init__(self, text: str, is_device: bool) -> None:
+    def __init__(self, text: str, is_device: bool, is_relocatable: bool) -> None:
         self.code = Code(text)
         self.declarations = list(declarations_in(self.code))
         self.bodies = bodies_of(self.code, self.declarations)
         changes = [*self._without_markers(), *launches(self.code)]
         changes += shared_memory(self.code, self.bodies)
+        if not is_relocatable:
+            changes += own_variables(self.code, self.declarations)
         if is_device:
             changes += self._device_code()
-        self._changes = sorted(changes, key=lambda each: (each.start, each.end))
+        self._changes = sorted(
+            changes, key=lambda each: (each.start, each.end, each.opens_next_token)
+        )
 
     def _without_markers(self) -> Iterator[Change]:
         code = self.code
-        for index in code.find(*SPACES, *_RESTRICT):
+        for index in code.find(*SPACES, *MEMORIES, *_RESTRICT):
             yield code.replace(index, " " * len(code.words[index]))  # so that columns stay
         for index in code.find("__launch_bounds__"):
             yield from code.remove(index, code.past(index + 1))
@@ -45,6 +51,7 @@ class Side:
             if body.is_kernel:
                 yield from kernel(self.code, body)
             yield from self._inline_ptx(body)
+            yield from self._clock(body)
         yield from volatile_accesses(self.code, self.bodies, bodies)
 
     def _inline_ptx(self, body: Body) -> Iterator[Change]:
@@ -55,6 +62,13 @@ class Side:
                 if code.word(opening + 1) != '""':
                     yield code.replace(index, builtin_macros("emulation.j2").inline_ptx())
                     yield from code.remove(index + 1, code.past(opening))
+
+    def _clock(self, body: Body) -> Iterator[Change]:
+        code = self.code
+        for index in range(body.opening, body.closing):
+            is_call = code.words[index : index + 3] == ["clock", "(", ")"]
+            if is_call and code.words[index - 1] not in MEMBER_ACCESS:
+                yield code.replace(index, builtin_macros("emulation.j2").device_clock())
 
     def words_of(self, body: Body) -> list[str]:
         return self.code.words[body.opening : body.closing]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from diaggen.emulation.bodies import Body
 from diaggen.emulation.code import Change, Code
-from diaggen.lang.c.lexer import MEMBER_ACCESS, STATEMENT_WORDS, is_name
+from diaggen.lang.c.lexer import ASSIGNING, MEMBER_ACCESS, STATEMENT_WORDS, is_name
 from diaggen.templating import builtin_macros
 
 _AFTER_NAME = ("[", ",", ";", "=", ")", "{")
@@ -23,11 +23,46 @@ def volatile_accesses(
         inside = [each for each in marks if body.head <= each < body.closing]
         declared = {name for each in inside for name in _declared(code, each)}
         names = common | {code.words[name] for name in declared}
-        for index in range(body.opening, body.closing) if names else ():
-            if code.words[index] in names and index not in declared:
-                yield from _use(code, index)
-        for mark in filter(body.holds, inside):
-            yield from _cast(code, mark)
+        uses = (n for n in range(body.opening, body.closing) if code.words[n] in names)
+        changes = [each for use in uses if use not in declared for each in _use(code, use)]
+        changes += [each for mark in filter(body.holds, inside) for each in _cast(code, mark)]
+        yield from changes
+        if changes:
+            yield from _ends_of_trips(code, body, [each.start for each in changes])
+
+
+def _position(code: Code, access: int) -> int:
+    """Orders accesses as a GPU would come to them: a store is at the end of its statement."""
+    is_target = False
+    for index in code.outermost(access):
+        if code.words[index] in (";", "?", "{"):
+            break
+        is_target = is_target or code.words[index] in ASSIGNING
+    return _end_of_statement(code, access) if is_target else access
+
+
+def _end_of_statement(code: Code, start: int) -> int:
+    for index in code.outermost(start):
+        if code.words[index] in (";", "{") and code.word(code.past(index)) != "else":
+            return code.past(index) - 1
+    return start
+
+
+def _ends_of_trips(code: Code, body: Body, accesses: Sequence[int]) -> Iterator[Change]:
+    """Or a lane that skips the last branch of a loop would seem to be behind on its next trip."""
+    for loop in range(body.opening, body.closing):
+        if code.words[loop] not in ("for", "while") or loop + 1 not in code.partner:
+            continue
+        end = _end_of_statement(code, loop)
+        first = code.partner.get(loop - 1, loop) if code.words[end - 1] == ")" else loop  # `do`
+        if not any(code.tokens[first].start < each < code.tokens[end].end for each in accesses):
+            continue
+        call = builtin_macros("emulation.j2").end_of_trip(end + 1)
+        head = {code.words[index]: index for index in code.outermost(loop + 2)}
+        if ";" in head:
+            yield code.after(head[";"], call if code.word(head[";"] + 1) == ")" else f"{call}, ")
+        elif code.words[loop] == "while" and "=" not in head:
+            yield code.after(loop + 1, f"{call}, ")
 
 
 def _declared(code: Code, mark: int) -> Iterator[int]:
@@ -54,7 +89,9 @@ def _use(code: Code, index: int) -> Iterator[Change]:
         is_after_word = previous == ">" or _is_plain(code.word(start - 2))
         is_declared = is_after_word and code.word(index + 1) in ("=", ";", ",", ")")
     if not (is_declared or previous in MEMBER_ACCESS or code.word(index + 1) in ("(", ":", "<")):
-        yield code.before(start, builtin_macros("emulation.j2").in_step() + "(")
+        yield code.before(
+            start, builtin_macros("emulation.j2").in_step(_position(code, start)) + "("
+        )
         yield code.after(index, ")")
 
 
@@ -71,9 +108,9 @@ def _cast(code: Code, mark: int) -> Iterator[Change]:
         end += 1
     brackets = code.word(start - 1) + code.word(end - 1) + code.word(end)
     if brackets == "<*>" and code.word(start - 2).endswith("_cast") and end + 1 in code.partner:
-        yield code.after(end + 1, macros.in_step() + "(")
+        yield code.after(end + 1, macros.in_step(_position(code, start - 2)) + "(")
         yield code.before(code.partner[end + 1], ")")
     elif (
         brackets == "(*)" and not is_name(code.word(start - 2)) and code.word(start - 2) != "sizeof"
     ):
-        yield code.after(end, macros.cast_in_step())
+        yield code.after(end, macros.cast_in_step(_position(code, start - 1)))

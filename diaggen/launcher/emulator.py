@@ -19,6 +19,7 @@ from diaggen.source.text import decode, encode
 _HEADERS = os.path.join(paths.TEMPLATES, "emulator")
 _PRELUDE = ["-include", os.path.join(_HEADERS, "diag_emulator", "prelude.h")]
 _USUAL_ARCHITECTURE = "750"  # nvcc's own default
+_IS_RELOCATABLE = "__CUDACC_RDC__"
 _ARCHITECTURE = re.compile(r"(?:sm|compute)_(\d+)")
 _NEEDED_ONLY_BY_NVCC = (Role.ARCHITECTURE, Role.NVCC_ONLY, Role.RELOCATABLE)
 _RUNTIME_LIBRARIES = ("cuda", "cudart", "cudart_static", "cudadevrt")
@@ -41,6 +42,8 @@ def for_host_compiler(words: list[str]) -> list[str]:
     architecture = max((10 * int(each) for each in named), default=_USUAL_ARCHITECTURE)
     # CUDA code reads one type through a pointer to another as a matter of course.
     ours = [f"-I{_HEADERS}", f"-DDIAG_EMULATOR={architecture}", "-fno-strict-aliasing", "-pthread"]
+    if command.value(Role.RELOCATABLE) == "true":
+        ours.append(f"-D{_IS_RELOCATABLE}")
     if command.runs("clang"):
         ours.append("-Qunused-arguments")
     theirs = (word for each in command.arguments for word in _for_host(each, command))
@@ -133,7 +136,8 @@ class _Emulation:
 
         # The compiler names its outputs after the file, so that keeps its stem.
         path = Path(tempfile.mkdtemp(dir=self._scratch), Path(source.path).stem + ".ii")
-        path.write_bytes(encode(translate(decode(for_device), decode(for_host))))
+        is_relocatable = _IS_RELOCATABLE in self._command.values(Role.DEFINE)
+        path.write_bytes(encode(translate(decode(for_device), decode(for_host), is_relocatable)))
         return str(path)
 
     def _line(self, paths: Mapping[Argument, str], language: str) -> Iterator[str]:

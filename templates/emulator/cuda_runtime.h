@@ -18,10 +18,10 @@
 #define __device__
 #define __host__
 #define __shared__
-#define __launch_bounds__(...)
-#endif
 #define __constant__
 #define __managed__
+#define __launch_bounds__(...)
+#endif
 #define __grid_constant__
 #define __maxnreg__(...)
 #define __forceinline__ inline
@@ -30,12 +30,14 @@
 
 extern "C++" {
 #include <assert.h>
+#include <execinfo.h>
 #include <fenv.h>
 #include <limits.h>
 #include <math.h>
 #include <new>
 #include <pthread.h>
 #include <setjmp.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

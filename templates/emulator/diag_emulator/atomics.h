@@ -51,7 +51,7 @@ DIAG_EMU_HINTED_LOAD(__ldca)
 DIAG_EMU_HINTED_LOAD(__ldcg)
 DIAG_EMU_HINTED_LOAD(__ldcs)
 DIAG_EMU_HINTED_LOAD(__ldlu)
-template <class Value> Value __ldcv(const Value *address) { return *diag_emu::in_step(address); }
+template <class Value> Value __ldcv(const Value *address) { return *diag_emu::in_step<0>(address); }
 DIAG_EMU_HINTED_STORE(__stwb)
 DIAG_EMU_HINTED_STORE(__stcg)
 DIAG_EMU_HINTED_STORE(__stcs)

@@ -38,14 +38,11 @@ struct Thread {
     Range barrier;            /* or the threads */
     unsigned long long offer; /* afterwards, a barrier's count of votes */
     Offers *heard;
+    size_t callers;    /* a hash of its stack, where that tells one branch from another */
+    unsigned position; /* in the source, of the volatile access that it is about to make; or 0 */
+    unsigned waited;   /* there, for lanes that are behind it */
     const void *shown; /* to its cooperative group */
 };
-
-/* The threads that the hardware would let through, in programs that rely on it. */
-inline bool barriers_are_lax() {
-    static const char *const setting = getenv("DIAG_LAX_BARRIERS");
-    return setting && *setting && strcmp(setting, "0");
-}
 
 class Block {
 public:
@@ -101,10 +98,7 @@ public:
              "%s.%s",
              waiter.call, mask, kernel, index.x, index.y, index.z, waiter.index.x, waiter.index.y,
              waiter.index.z, absent.index.x, absent.index.y, absent.index.z, other_block,
-             whereabouts,
-             lax_would_pass ? "\n    CUDA leaves that undefined. To go on, as most GPUs do, set "
-                              "DIAG_LAX_BARRIERS=1."
-                            : "");
+             whereabouts, lax_would_pass ? advice_on_laxness : "");
     }
 
 private:
@@ -124,10 +118,12 @@ private:
     /* A lane that yields may be polling, so then the other warps get their turn. */
     template <class Step> bool run_warp(Span warp, Step step) {
         for (bool has_moved = false;; has_moved = true) {
+            const unsigned hindmost = hindmost_position(warp);
             bool has_run = false, has_yielded = false;
             for (Thread &each : warp) {
                 if (sticky_error) return false;
-                if (each.state != State::ready && each.state != State::yielded) continue;
+                if (!can_run(each) || stays_for_others(each, hindmost)) continue;
+                each.position = each.waited = 0;
                 step(each);
                 has_run = true;
                 has_yielded |= each.state == State::yielded;
@@ -136,6 +132,21 @@ private:
             if (!finish_warp_calls(warp)) finish_converging(warp);
             if (has_yielded) return true;
         }
+    }
+    static bool can_run(const Thread &lane) {
+        return lane.state == State::ready || lane.state == State::yielded;
+    }
+    static unsigned hindmost_position(Span warp) {
+        unsigned position = ~0u;
+        for (const Thread &each : warp)
+            if (can_run(each) && each.position < position) position = each.position;
+        return position;
+    }
+    /* So lanes that skip a branch let it finish. Not for ever, since it may be polling for them,
+     * and not for long if it is at an atomic or a fence, as a lock is. */
+    static bool stays_for_others(Thread &lane, unsigned hindmost) {
+        lane.waited += hindmost ? 1 : 256;
+        return lane.position > hindmost && lane.waited < 4096;
     }
 
     bool finish_warp_calls(Span warp) {
@@ -166,17 +177,20 @@ private:
         return nullptr;
     }
 
-    /* Lanes count as converged if they came to one place while the rest went as far as they could.
-     */
+    /* Lanes are converged if they came to one place while the rest went as far as they could.
+     * Those at the earliest line go on first, and so may catch up with the others. */
     void finish_converging(Span warp) {
-        for (const Thread &first : warp) {
-            if (first.state != State::converging) continue;
-            unsigned lanes = 0;
-            for (const Thread &each : warp)
-                if (each.state == State::converging && each.site == first.site)
-                    lanes |= bit_of(each);
-            exchange(lanes, warp);
-        }
+        const Thread *first = nullptr;
+        for (const Thread &each : warp)
+            if (each.state == State::converging && (!first || each.site.line < first->site.line))
+                first = &each;
+        if (!first) return;
+        unsigned lanes = 0;
+        for (const Thread &each : warp)
+            if (each.state == State::converging && each.site == first->site
+                && each.callers == first->callers)
+                lanes |= bit_of(each);
+        exchange(lanes, warp);
     }
 
     static void exchange(unsigned lanes, Span warp) {
@@ -204,11 +218,10 @@ private:
         return has_opened;
     }
     const Thread *absent_from_barrier(const Thread &waiter) {
-        const bool is_lax = barriers_are_lax();
         for (const Thread &each : span(waiter.barrier)) {
             const bool has_come = each.state == State::at_barrier && each.barrier == waiter.barrier
-                                  && (is_lax || each.site == waiter.site);
-            if (!has_come && !(is_lax && each.state == State::returned)) return &each;
+                                  && (is_lax() || each.site == waiter.site);
+            if (!has_come && !(is_lax() && each.state == State::returned)) return &each;
         }
         return nullptr;
     }

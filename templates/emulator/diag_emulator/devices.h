@@ -25,7 +25,7 @@ enum cudaComputeMode {
     entry(size_t, totalConstMem, TotalConstantMemory, 65536) \
     entry(size_t, memPitch, MaxPitch, INT_MAX) \
     entry(size_t, textureAlignment, TextureAlignment, 512) \
-    entry(int, clockRate, ClockRate, CLOCKS_PER_SEC / 1000) \
+    entry(int, clockRate, ClockRate, 1000000) \
     entry(int, memoryClockRate, MemoryClockRate, 1000000) \
     entry(int, memoryBusWidth, GlobalMemoryBusWidth, 64) \
     entry(int, l2CacheSize, L2CacheSize, 1 << 20) \

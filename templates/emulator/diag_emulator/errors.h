@@ -67,6 +67,14 @@ template <class... Values>
     abort();
 }
 
+/* Whether to let through what CUDA forbids and GPUs tolerate, for programs that rely on it. */
+inline bool is_lax() {
+    static const char *const setting = getenv("DIAG_LAX");
+    return setting && *setting && strcmp(setting, "0");
+}
+constexpr char advice_on_laxness[] =
+    "\n    CUDA leaves that undefined. To go on, as most GPUs do, set DIAG_LAX=1.";
+
 /* Only one launch runs at a time, whichever host thread made it. */
 class Turn {
 public:

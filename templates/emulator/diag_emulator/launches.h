@@ -54,6 +54,9 @@ inline void run_grid(const char *kernel, unsigned most_threads, void (*body)(con
     }
     grid().kernel = kernel, grid().is_cooperative = launch->is_cooperative;
     grid().run(launch->blocks, launch->threads, launch->shared_bytes, body, closure);
+    if (!is_lax() && shared_memory().was_written_past(launch->shared_bytes))
+        stop(site, "%s wrote past the %zu bytes of dynamic shared memory that its launch gave it%s",
+             kernel, launch->shared_bytes, advice_on_laxness);
 }
 
 /* The first of __launch_bounds__. */
@@ -172,4 +175,9 @@ cudaError_t cudaOccupancyMaxPotentialBlockSize(int *blocks, int *threads, Kernel
     cudaDeviceGetAttribute(blocks, cudaDevAttrMultiProcessorCount, 0);
     *blocks *= diag_emu::resident_blocks(*threads);
     return cudaSuccess;
+}
+template <class Kernel, class Bytes>
+cudaError_t cudaOccupancyMaxPotentialBlockSizeVariableSMem(int *blocks, int *threads, Kernel kernel,
+                                                           Bytes, int limit = 0) {
+    return cudaOccupancyMaxPotentialBlockSize(blocks, threads, kernel, 0, limit);
 }

@@ -12,6 +12,8 @@ struct DIAG_ONE_REAL {
     template <class Number, class = typename std::enable_if<std::is_arithmetic<Number>::value
                                                             || std::is_enum<Number>::value>::type>
     DIAG_ONE_REAL(Number number) : __x(DIAG_NARROW_FORMAT::encode(double(number))) {}
+    template <class Other, size_t = sizeof(Other::__x)> /* the other real of 16 bits */
+    explicit DIAG_ONE_REAL(Other other) : DIAG_ONE_REAL(float(other)) {}
     operator float() const { return DIAG_NARROW_FORMAT::decode(__x); }
     operator DIAG_NARROW_RAW() const { return {__x}; }
 };

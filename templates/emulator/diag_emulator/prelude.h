@@ -5,6 +5,8 @@
 #define __device__ __device__
 #define __host__ __host__
 #define __shared__ __shared__
+#define __constant__ __constant__
+#define __managed__ __managed__
 #define __launch_bounds__(...) __launch_bounds__(__VA_ARGS__)
 
 #include "../cuda_runtime.h"

@@ -2,12 +2,13 @@
 namespace diag_emu {
 
 constexpr size_t usual_shared_bytes = 48 << 10, most_shared_bytes = 227 << 10;
+constexpr size_t guard_bytes = 1024; /* after the dynamic memory that a launch asked for */
 /* A NaN in every real type, and -1 in the signed integers. */
 constexpr int poison = 0xff;
 
 /* What every `extern __shared__` names. */
-extern char dynamic_shared[most_shared_bytes] __asm__("diag_emu_dynamic_shared");
-__attribute__((weak, aligned(1024))) char dynamic_shared[most_shared_bytes];
+extern char dynamic_shared[most_shared_bytes + guard_bytes] __asm__("diag_emu_dynamic_shared");
+__attribute__((weak, aligned(1024))) char dynamic_shared[most_shared_bytes + guard_bytes];
 
 template <class Value> Value poisoned(Value value) {
     memset(static_cast<void *>(&value), poison, sizeof value);
@@ -19,6 +20,12 @@ public:
     void start_launch(size_t dynamic_bytes) {
         variables_ = outside_functions_;
         variables_.push_back({dynamic_shared, dynamic_bytes});
+        memset(dynamic_shared + dynamic_bytes, poison, guard_bytes);
+    }
+    bool was_written_past(size_t dynamic_bytes) const {
+        for (size_t offset = 0; offset < guard_bytes; offset++)
+            if (dynamic_shared[dynamic_bytes + offset] != char(poison)) return true;
+        return false;
     }
 
     void declare(const volatile void *address, size_t bytes) {

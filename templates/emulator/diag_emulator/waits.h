@@ -22,20 +22,22 @@ inline void wait_for_grid(Site site) {
     wait(State::at_grid_barrier, "barrier of the grid", site);
 }
 
-inline void yield() {
-    if (diag_emu_in_kernel) wait(State::yielded, "yield", {});
+inline void yield(unsigned position = 0) {
+    if (!diag_emu_in_kernel) return;
+    me().position = position;
+    wait(State::yielded, "yield", {});
 }
 
 /* The translation puts these before each access to volatile memory. So a loop that polls lets the
  * writer run, and code that counts on a warp's running in step gets that. */
-template <class Value> Value &&in_step(Value &&value) {
-    yield();
+template <unsigned Position, class Value> Value &&in_step(Value &&value) {
+    yield(Position);
     return static_cast<Value &&>(value);
 }
-struct InStep {
+template <unsigned Position> struct InStep {
     const volatile void *address;
     template <class Pointer> InStep(Pointer pointer) : address((const volatile void *)pointer) {
-        yield();
+        yield(Position);
     }
     template <class Element> operator Element *() const { return (Element *)address; }
 };
@@ -68,7 +70,12 @@ inline void __threadfence() { diag_emu::yield(); }
 inline void __threadfence_block() { diag_emu::yield(); }
 inline void __threadfence_system() { diag_emu::yield(); }
 inline void __nanosleep(unsigned) { diag_emu::yield(); }
-inline long long clock64() { return clock(); }
+/* Nanoseconds. In device code, the translation makes clock() call it too. */
+inline long long clock64() {
+    timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000ll + now.tv_nsec;
+}
 
 [[noreturn]] inline void __trap() { diag_emu::end_kernel(cudaErrorLaunchFailure); }
 

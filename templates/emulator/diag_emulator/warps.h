@@ -11,14 +11,18 @@ struct Lanes {
 
 template <class Value> Offers meet(const char *call, Lanes lanes, Value value, Site site) {
     static_assert(sizeof value <= 8, "a warp exchanges at most 8 bytes for each lane");
-    if (!(lanes.mask >> lane() & 1))
-        stop(site, "in %s, lane %u makes this %s, but its mask 0x%08x leaves that lane out",
-             grid().kernel, lane(), call, lanes.mask);
+    if (!(lanes.mask >> lane() & 1)) {
+        if (!is_lax())
+            stop(site, "in %s, lane %u makes this %s, but its mask 0x%08x leaves that lane out%s",
+                 grid().kernel, lane(), call, lanes.mask, advice_on_laxness);
+        lanes.wait = State::converging;
+    }
     Offers heard;
     Thread &thread = me();
     thread.mask = lanes.mask, thread.heard = &heard, thread.offer = 0;
     memcpy(&thread.offer, &value, sizeof value);
     wait(lanes.wait, call, site);
+    heard.lanes &= lanes.mask;
     return heard;
 }
 
@@ -83,7 +87,15 @@ DIAG_EMU_VOTE(unsigned, __ballot, diag_emu::ballot(lanes, vote, site))
 DIAG_EMU_VOTE(int, __any, diag_emu::ballot(lanes, vote, site) != 0)
 DIAG_EMU_VOTE(int, __all, diag_emu::ballot(lanes, !vote, site) == 0)
 
-inline unsigned __activemask(diag_emu::Site site = {}) { return __ballot(1, site); }
+/* Lanes that reach one helper from two branches are not together. */
+inline unsigned __activemask(diag_emu::Site site = {}) {
+    void *callers[32];
+    for (int depth = backtrace(callers, 32); depth--;)
+        diag_emu::me().callers = 31 * diag_emu::me().callers + size_t(callers[depth]);
+    const unsigned lanes = __ballot(1, site);
+    diag_emu::me().callers = 0;
+    return lanes;
+}
 inline void __syncwarp(unsigned mask = ~0u, diag_emu::Site site = {}) {
     diag_emu::meet("barrier of a warp", mask, 0, site);
 }

@@ -26,6 +26,7 @@ __global__ void intrinsics(float tiny) {
     CHECK(half(2048) + half(1) == half(2048) && __hisinf(half(300) * half(-300)) == -1);
     // The product lies halfway between two neighbours, so the small term decides.
     const nv_bfloat16 factor = 17, small = 1e-30f;
+    CHECK(half(factor) == half(17));
     CHECK(float(__hfma(factor, factor, small)) == 290 && float(factor * factor) == 288);
     CHECK(__half2float(__shfl_xor_sync(~0u, half(int(threadIdx.x)), 1)) == (threadIdx.x ^ 1));
 }
