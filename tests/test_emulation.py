@@ -248,7 +248,7 @@ PROJECT = {
 def test_it_takes_the_command_lines_that_were_written_for_nvcc(work):
     work.write_all(PROJECT)
     options = "-gencode arch=compute_86,code=sm_86 -Xptxas -v -G -lineinfo --use_fast_math"
-    options += " -Xcompiler -fPIC,-DFACTOR=3 -Xcompiler=-Iinclude,-Wall -maxrregcount 32"
+    options += " -Xcompiler -fPIC,-DFACTOR=3 -Xcompiler=-Iinclude,-Wall -maxrregcount 32 -z now"
     emulate(work, f"g++ {options} -dc -MMD 'src/scale é.cu'")
     emulate(work, f"g++ {options} -x cu -dc src/kernel.cc -o k.o -MD -MF k.deps -MT target")
     emulate(work, "g++ -dlink k.o 'scale é.o' -o link.o")

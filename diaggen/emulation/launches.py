@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from diaggen.emulation.bodies import Body
 from diaggen.emulation.code import Change, Code
+from diaggen.emulation.operands import start_of_operand
 from diaggen.lang.c import templates
-from diaggen.lang.c.lexer import is_name
 from diaggen.templating import builtin_macros
 
 _LAUNCHERS = ("cudaLaunchKernel", "cudaLaunchCooperativeKernel")
@@ -45,38 +45,9 @@ def _launch(code: Code, opening: int, first: int, arguments: int) -> Iterator[Ch
         before, _, after = configuration.rpartition(">")
         configuration = before + after
     macros = builtin_macros("emulation.j2")
-    yield code.before(_start_of_callee(code, opening), macros.launch(configuration))
+    yield code.before(start_of_operand(code, opening), macros.launch(configuration))
     yield Change(code.tokens[opening].start, end, "")
     yield code.after(code.partner[arguments], ")")
-
-
-def _start_of_callee(code: Code, end: int) -> int:
-    """Of the like of `::space::table[i].template kernel<T, 4>` or `(*pointer)`."""
-    start = end
-    while True:
-        word = code.word(start - 1)
-        if word in (")", "]") and start - 1 in code.partner:
-            opening = code.partner[start - 1]
-            if not _may_end_operand(code, opening - 1):
-                return opening
-            start = opening
-        elif templates.closes_arguments(word):
-            start = templates.partner(code.words, start - 1) or start - 1
-        else:
-            start -= 2 if code.word(start - 2) == "template" else 1
-            if code.word(start - 1) not in ("::", ".", "->"):
-                return start
-            start -= 1
-            if not _may_end_operand(code, start - 1):
-                return start
-
-
-def _may_end_operand(code: Code, index: int) -> bool:
-    word = code.word(index)
-    if word == ")":
-        before = code.word(code.partner.get(index, 0) - 1)
-        return before not in ("if", "for", "while", "constexpr")
-    return is_name(word) or word == "]" or templates.closes_arguments(word)
 
 
 def _without_cast_to_void(code: Code, start: int) -> list[Change]:

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from diaggen.emulation.bodies import Body
 from diaggen.emulation.code import Change, Code
-from diaggen.lang.c.lexer import ASSIGNING, MEMBER_ACCESS, STATEMENT_WORDS, is_name
+from diaggen.emulation.operands import start_of_operand
+from diaggen.lang.c.lexer import ASSIGNING, STATEMENT_WORDS, is_name
 from diaggen.templating import builtin_macros
 
 _AFTER_NAME = ("[", ",", ";", "=", ")", "{")
@@ -73,44 +74,38 @@ def _declared(code: Code, mark: int) -> Iterator[int]:
         if word in (";", "{") or (is_first and word in ("(", "=", ",")):
             return
         if is_name(word) and code.word(index + 1) in _AFTER_NAME and previous != "volatile":
-            is_next_declarator = "," in (previous, previous == "*" and code.word(index - 2))
-            if is_first or is_next_declarator:
+            before_star = code.word(index - 2) if previous == "*" else previous
+            if is_first or before_star == ",":
                 is_first = False
                 yield index
 
 
-def _use(code: Code, index: int) -> Iterator[Change]:
-    start = index
-    while code.word(start - 1) in MEMBER_ACCESS and _is_plain(code.word(start - 2)):
-        start -= 2
-    previous = code.word(start - 1)
-    is_declared = _is_plain(previous) and previous not in STATEMENT_WORDS
+def _use(code: Code, name: int) -> Iterator[Change]:
+    start = start_of_operand(code, name + 1)
+    previous, following = code.word(start - 1), code.word(name + 1)
+    is_declared = previous.isidentifier() and previous not in STATEMENT_WORDS
     if previous in ("*", "&", ">"):  # `int *flag = 0` hides a global, and `*flag = 0` uses it
-        is_after_word = previous == ">" or _is_plain(code.word(start - 2))
-        is_declared = is_after_word and code.word(index + 1) in ("=", ";", ",", ")")
-    if not (is_declared or previous in MEMBER_ACCESS or code.word(index + 1) in ("(", ":", "<")):
-        yield code.before(
-            start, builtin_macros("emulation.j2").in_step(_position(code, start)) + "("
-        )
-        yield code.after(index, ")")
-
-
-def _is_plain(word: str) -> bool:
-    return word.isidentifier()
+        is_after_type = previous == ">" or code.word(start - 2).isidentifier()
+        is_after_type &= code.word(start - 2) not in STATEMENT_WORDS
+        is_declared = is_after_type and following in ("=", ";", ",")
+    is_label = following == ":" and previous in (";", "{", "}")
+    if not (is_declared or is_label or following == "(" or code.words[start] == "."):
+        call = builtin_macros("emulation.j2").in_step(_position(code, start))
+        yield code.before(start, f"{call}(")
+        yield code.after(name, ")")
 
 
 def _cast(code: Code, mark: int) -> Iterator[Change]:
     macros = builtin_macros("emulation.j2")
     start, end = mark, mark
-    while _is_plain(code.word(start - 1)):
+    while code.word(start - 1).isidentifier():
         start -= 1
-    while _is_plain(code.word(end)) or code.word(end) in ("*", "::"):
+    while code.word(end).isidentifier() or code.word(end) in ("*", "::"):
         end += 1
+    before = code.word(start - 2)
     brackets = code.word(start - 1) + code.word(end - 1) + code.word(end)
-    if brackets == "<*>" and code.word(start - 2).endswith("_cast") and end + 1 in code.partner:
+    if brackets == "<*>" and before.endswith("_cast") and end + 1 in code.partner:
         yield code.after(end + 1, macros.in_step(_position(code, start - 2)) + "(")
         yield code.before(code.partner[end + 1], ")")
-    elif (
-        brackets == "(*)" and not is_name(code.word(start - 2)) and code.word(start - 2) != "sizeof"
-    ):
+    elif brackets == "(*)" and not is_name(before) and before != "sizeof":
         yield code.after(end, macros.cast_in_step(_position(code, start - 1)))

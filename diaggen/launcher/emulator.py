@@ -25,7 +25,7 @@ _NEEDED_ONLY_BY_NVCC = (Role.ARCHITECTURE, Role.NVCC_ONLY, Role.RELOCATABLE)
 _RUNTIME_LIBRARIES = ("cuda", "cudart", "cudart_static", "cudadevrt")
 _TO_HOST_COMPILER = ("-Xcompiler", "--compiler-options")
 _NOT_FOR_PREPROCESSING = (
-    *(Role.INPUT, Role.LANGUAGE, Role.OUTPUT, Role.HIDES_HEADERS, *DEPENDENCY_ROLES),
+    *(Role.LANGUAGE, Role.OUTPUT, Role.HIDES_HEADERS, *DEPENDENCY_ROLES),
     *(Role.NO_CODE, Role.OBJECT, Role.ASSEMBLY, Role.LIBRARY_LINK, Role.LIBRARY),
 )
 
@@ -44,6 +44,10 @@ def for_host_compiler(words: list[str]) -> list[str]:
     ours = [f"-I{_HEADERS}", f"-DDIAG_EMULATOR={architecture}", "-fno-strict-aliasing", "-pthread"]
     if command.value(Role.RELOCATABLE) == "true":
         ours.append(f"-D{_IS_RELOCATABLE}")
+    sources = command.named_sources
+    is_all_cpp = sources and all(e.lang == "c" and not e.path.endswith(".c") for e in sources)
+    if is_all_cpp and not command.having(Role.STANDARD):
+        ours.append("-std=gnu++17")  # as nvcc has it
     if command.runs("clang"):
         ours.append("-Qunused-arguments")
     theirs = (word for each in command.arguments for word in _for_host(each, command))
@@ -60,6 +64,11 @@ def _for_host(argument: Argument, command: Command) -> list[str]:
         return argument.uncarried_words
     is_runtime = argument.role is Role.LIBRARY and argument.value in _RUNTIME_LIBRARIES
     return [] if is_runtime or argument.role in _NEEDED_ONLY_BY_NVCC else argument.words
+
+
+def _is_file(argument: Argument) -> bool:
+    """A word that names none is the value of an option that is not in the table."""
+    return argument.role is Role.INPUT and os.path.isfile(argument.value)
 
 
 def run_emulating(words: list[str], variables: Mapping[str, str] | None = None) -> Result:
@@ -84,9 +93,6 @@ class _Emulation:
         self._variables = variables
         self._scratch = scratch
         self._for_device = f"-D__CUDA_ARCH__={self._architecture()}"
-        # nvcc's default. With other sources beside them, C among them, the compiler keeps its own.
-        is_chosen = command.having(Role.STANDARD) or len(command.named_sources) > len(sources)
-        self._standard = [] if is_chosen else ["-std=gnu++17"]
 
     def _architecture(self) -> str:
         defined = dict(each.partition("=")[::2] for each in self._command.values(Role.DEFINE))
@@ -94,10 +100,7 @@ class _Emulation:
 
     def run(self) -> Result:
         command = self._command
-        if (
-            command.stage is Role.NO_CODE
-            and command.having(Role.NO_CODE)[0].name != "-fsyntax-only"
-        ):
+        if any(each.name != "-fsyntax-only" for each in command.having(Role.NO_CODE)):
             as_they_are = {each.argument: each.path for each in self._sources}
             return self._compiler([*_PRELUDE, self._for_device, *self._line(as_they_are, "c++")])
         translated, said = {}, b""
@@ -115,7 +118,7 @@ class _Emulation:
 
     def _preprocess(self, source: Input, *more: str) -> Result:
         kept = (each for each in self._command.arguments if each.role not in _NOT_FOR_PREPROCESSING)
-        options = (word for each in kept for word in each.words)
+        options = (word for each in kept if not _is_file(each) for word in each.words)
         return self._compiler([*_PRELUDE, *options, *more, "-E", "-x", "c++", source.path])
 
     def _dependency_options(self, source: Input) -> list[str]:
@@ -148,11 +151,11 @@ class _Emulation:
                 named = "none" if each.value in ("cu", "cuda") else each.value
             elif each in paths:
                 yield from ("-x", language, paths[each])
-            elif each.role is Role.INPUT:
+            elif _is_file(each):
                 yield from ("-x", named, each.value)
             else:
                 yield from each.words
 
     def _compiler(self, words: list[str]) -> Result:
-        line = self._command.line([], [*self._standard, *words], self._scratch)
+        line = self._command.line([], words, self._scratch)
         return run(line, self._variables)

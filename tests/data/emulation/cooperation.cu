@@ -89,8 +89,8 @@ __device__ volatile int flag;
 __device__ Mail mail;
 __device__ int word, lock, guarded;
 __global__ void polling(volatile int *argument) {
-    if (threadIdx.x == 0) while (!flag) {}
-    if (threadIdx.x == 32) while (!mail.is_full) {}
+    if (threadIdx.x == 0) while (flag < 1) {}
+    if (threadIdx.x == 32) while (!(&mail)[0].is_full) {}
     if (threadIdx.x == 64) while (*(volatile int *)&word < 1) {}
     if (threadIdx.x == 96) while (*const_cast<volatile int *>(&word) < 1) {}
     if (threadIdx.x == 128) while (atomicAdd(&word, 0) < 1) {}
