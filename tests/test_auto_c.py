@@ -4,6 +4,8 @@ import pytest
 from support import GPU, ON, records
 
 import diaggen
+from diaggen.lang.c.program import CProgram
+from diaggen.launcher.glance import Glance
 from diaggen.trace.model import EVERY
 
 EVERYWHERE = [ON, "-DIDEBUG=DIAG_ALL", "-DJDEBUG=DIAG_ALL"]
@@ -305,3 +307,55 @@ def test_constructors_and_initialisers_in_brackets(work):
         struct FFT { int n; FFT(double a) : n(1) { double m(-a), h(.5); n += int(m + h); } };
         int main() { FFT fft(2); }"""
     assert stored(run(work, text, "emu", auto="FFT")) == "m=-2 h=0.5 n=0"
+
+
+OWNED = """namespace physics { namespace {
+template <class T = int> struct alignas(8) Smooth final : Base<T> {
+    Smooth() : n(0) { made = 1; }
+    void operator()(int i) const { called = 1; }
+    struct Inner { void step() { inner = 1; } };
+};
+} }
+namespace physics::wet { void step() { wet = 1; } }
+template <class T> Result<T>::type physics::Rough<T, 2>::step() { rough = 1; }
+bool Rough::operator<(Rough) { less = 1; }
+Rough::~Rough() { gone = 1; }
+extern "C" { void step() { plain = 1; } }
+"""
+
+
+@pytest.mark.parametrize(
+    "glob, lines",
+    [
+        ("step", [5, 8, 9, 12]),
+        ("Smooth", [3, 4, 5]),
+        ("Smooth::operator()", [4]),
+        ("Smooth::Inner", [5]),
+        ("Rough", [9, 10, 11]),
+        ("physics", [3, 4, 5, 8, 9]),
+        ("physics::*::step", [8, 9]),
+        ("::step", [12]),
+        ("Sm*", [3]),
+        ("Result", []),
+        ("Base", []),
+    ],
+)
+def test_a_glob_may_name_a_class_or_a_namespace(glob, lines):
+    named = [each for each in CProgram(OWNED).functions if each.is_named_by(glob)]
+    assert [OWNED.count("\n", 0, each.body) + 1 for each in named] == lines
+    assert not lines or Glance([glob]).may_have_sites(OWNED.encode(), "c")
+
+
+def test_owners_are_found_in_every_file_of_a_program(work):
+    work.write_all(
+        {
+            "grid.h": "struct Grid { int n; void grow(); void reset() { n = 1; } };",
+            "grid.cpp": '#include "grid.h"\nvoid Grid::grow() { n += 2; }',
+            "rain.f90": "module Rain\ncontains\nsubroutine fall(n) bind(c)\nn = 4\nend\nend",
+            "main.cpp": '#include "grid.h"\nextern "C" void fall(int *);\n'
+            "int main() { Grid grid; grid.reset(); grid.grow(); int n = 0; fall(&n); }",
+        }
+    )
+    work.cc("Grid RAIN", "gfortran -c rain.f90")
+    assert work.cc("Grid RAIN", "g++ grid.cpp main.cpp rain.o -lgfortran -o program").stderr == ""
+    assert work.recorded(fields=("label", "value")) == [("n", 1), ("n", 3), ("n", 4)]

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from fnmatch import fnmatchcase
 from typing import TypeVar
 
 from diaggen.lang.pragmas import Pragma
@@ -65,12 +66,21 @@ class Function:
     qualifiers: frozenset[str] = frozenset()  # the words of its heading
     end: int = UNCLOSED
     is_lambda: bool = False
+    owners: tuple[str, ...] = ()  # its namespaces and classes, or its module; outermost first
     offloaded_by: Pragma | None = None
     statements: list[Statement] = field(default_factory=list)  # those of inner functions too
 
     def lineage(self) -> Iterator[Function]:
         """Itself, and each function around it."""
         return lineage(self)
+
+    def is_named_by(self, glob: str) -> bool:
+        """A wildcard fits an owner only beside `::`, so `rain*` leaves `rain_mod` alone."""
+        if "::" not in glob:
+            return glob in self.owners or fnmatchcase(self.name, glob)
+        parts, names = glob.removeprefix("::").split("::"), (*self.owners, self.name)
+        starts = range(len(names) - len(parts) + 1)[: 1 if glob.startswith("::") else None]
+        return any(all(map(fnmatchcase, names[start:], parts)) for start in starts)
 
     @property
     def outermost(self) -> Function:

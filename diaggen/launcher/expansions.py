@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from diaggen.compilers import flags_for
 from diaggen.errors import DiaggenError
-from diaggen.front.auto.tallies import Tally, is_named, losses
+from diaggen.front.auto.tallies import Tally, losses
 from diaggen.lang.c.program import CProgram
 from diaggen.launcher.command import Command
 from diaggen.launcher.inclusions import Inclusions
@@ -95,7 +95,9 @@ class Expansions:
         if first_brace < 0 or not INCLUDE.search(text, first_brace):
             return text
         # In C only those within a function are needed. Any other header stands by itself.
-        named = [f for f in CProgram(text).functions if is_named(f.name, self._request.globs)]
+        named = [
+            f for f in CProgram(text).functions if any(map(f.is_named_by, self._request.globs))
+        ]
         return inclusions.spliced(text, lambda at: any(f.body < at < f.end for f in named))
 
     def _build(self, text: Traced, path: str, unit: Unit, inclusions: Inclusions) -> Build:

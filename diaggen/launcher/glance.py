@@ -13,12 +13,34 @@ _LAUNCH = rb"\bcu(?:da)?(?:Launch(?:Cooperative)?Kernel|GraphLaunch)"
 
 class Glance:
     def __init__(self, globs: list[str]) -> None:
-        self._names = "|".join(map(pattern_of, globs))
+        self._names = "|".join(pattern_of(glob) for glob in globs if "::" not in glob)
+        self._owners = "|".join(re.escape(glob) for glob in globs if glob.isidentifier())
+        self._qualified = [
+            list(map(pattern_of, glob.split("::"))) for glob in globs if "::" in glob
+        ]
         self._matches_all = any(not glob.strip("*") for glob in globs)
 
     def may_have_sites(self, content: bytes, lang: str) -> bool:
         if self._matches_all or has_comment_probes(content):
             return True
+        text = os.fsdecode(content)
+        return self._may_have_function(text, lang) or self._may_have_owner(text, lang)
+
+    def _may_have_owner(self, text: str, lang: str) -> bool:
+        flags = 0 if lang == "c" else re.IGNORECASE
+        if any(all(re.search(part, text, flags) for part in each) for each in self._qualified):
+            return True
+        if not self._owners:
+            return False
+        if lang == "c":
+            opened = rf"\b(?:namespace|class|struct|union)\b[^;{{]{{0,200}}\b(?:{self._owners})\b"
+            qualifies = rf"\b(?:{self._owners})\s*(?:<[^;{{}}]*>\s*)?::"
+            pattern = rf"(?:{opened}|{qualifies})[^;{{]*\{{"
+        else:
+            pattern = rf"module[\s\w&(:)]{{1,200}}\b(?:{self._owners})\b"
+        return re.search(pattern, text, flags) is not None
+
+    def _may_have_function(self, text: str, lang: str) -> bool:
         if not self._names:
             return False
         if lang == "c":
@@ -27,7 +49,7 @@ class Glance:
         else:
             keyword = "subroutine|function|program|procedure"
             pattern = rf"(?i)(?:{keyword})(?:\s|&|\n {{5}}\S)*(?:{self._names})\b"
-        return re.search(pattern, os.fsdecode(content)) is not None
+        return re.search(pattern, text) is not None
 
 
 def has_comment_probes(content: bytes) -> bool:

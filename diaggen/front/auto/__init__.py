@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from fnmatch import fnmatchcase
 from functools import partial
 
 from diaggen.front import Draft
@@ -70,7 +69,7 @@ class Automatic:
         fold = str if isinstance(self._program, CProgram) else str.lower
         if function.is_lambda and function.parent:
             return set()
-        return {glob for glob in self._options.auto if fnmatchcase(function.name, fold(glob))}
+        return {glob for glob in self._options.auto if function.is_named_by(fold(glob))}
 
     def _is_compiled(self, function: Function) -> bool:
         """Judged by its end, since each branch of an #if may give it a heading."""

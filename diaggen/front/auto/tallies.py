@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 
 from diaggen.source.diagnostics import Code, Diagnostic
 from diaggen.source.text import Position
@@ -34,10 +33,6 @@ class Tally:
     @property
     def lost(self) -> list[tuple[Position, str]]:
         return [each for each in self.skipped if each[1] not in _NO_LOSS]
-
-
-def is_named(name: str, globs: Iterable[str]) -> bool:
-    return any(fnmatchcase(name, glob) for glob in globs)
 
 
 def losses(tallies: Sequence[Tally]) -> Iterator[Diagnostic]:

@@ -74,6 +74,31 @@ def function_name(head: list[str]) -> str:
     return next((name for name in names if not name.isupper()), names[0] if names else "")
 
 
+def scope_names(head: list[str]) -> tuple[str, ...]:
+    """The `a` and `b` of `namespace a::b`, or the `Grid` of `class EXPORTED Grid final : Base`."""
+    head = _without_template_arguments(head, only_parameters=False)
+    head = [word for word in head[: head.index(":") if ":" in head else None] if word != "final"]
+    if not head or not is_name(head[-1]) or head[-1] == "namespace":
+        return ()
+    return (*_qualifiers(head, len(head) - 1), head[-1])
+
+
+def function_qualifiers(head: list[str]) -> tuple[str, ...]:
+    """The `Grid` of `void Grid<T>::step()`."""
+    name = "operator" if "operator" in head else function_name(head)
+    head = _without_template_arguments(head, only_parameters=False)
+    head = [word for word in head if word != "~"]
+    ends = (n for n, word in enumerate(head) if word == name and head[n + 1 : n + 2] != ["::"])
+    return _qualifiers(head, next(ends, 0))
+
+
+def _qualifiers(head: list[str], name: int) -> tuple[str, ...]:
+    start = name
+    while start > 1 and head[start - 1] == "::" and is_name(head[start - 2]):
+        start -= 2
+    return tuple(head[start:name:2])
+
+
 def old_style_name(head: list[str]) -> str:
     """The `f` of `int f(a) float a;`."""
     brackets = head.index(ROUND) if ROUND in head else len(head)

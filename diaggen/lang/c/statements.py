@@ -51,6 +51,7 @@ class _Scope:
     construct: Statement | None
     function: Function | None
     is_from_macro: bool = False
+    names: tuple[str, ...] = ()  # of a namespace or a class
     # The unfinished statement in it:
     head: list[str] = field(default_factory=list)
     start: int = 0
@@ -320,6 +321,8 @@ class StatementReader:
             name = heads.function_name(scope.head) if scope.head else scope.old_style_name
             scope.old_style_name = ""
             function = Function(name, start, brace.start, scope.function, qualifiers)
+            around = (name for each in self._scopes for name in each.names)
+            function.owners = (*around, *heads.function_qualifiers(scope.head))
         else:
             return None
         marks = (pragma for pragma in scope.pragmas if pragma.marks_routine)
@@ -360,6 +363,8 @@ class StatementReader:
         scope.captures = None
         holds = {Kind.BLOCK: _Holds.STATEMENTS, Kind.SCOPE: _Holds.DECLARATIONS}
         inner = _Scope(holds.get(kind, _Holds.EXPRESSIONS), "{", construct, construct.function)
+        if kind is Kind.SCOPE:
+            inner.names = heads.scope_names(scope.head)
         self._scopes.append(inner)
 
     @staticmethod

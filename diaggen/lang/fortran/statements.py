@@ -282,6 +282,7 @@ class StatementReader:
             name = NAME.search(rest)
             qualifiers = frozenset((keyword, *NAME.findall(prefix)))
             construct.function = Function(name[0] if name else "", start, end, parent, qualifiers)
+            construct.function.owners = _module_of(self._frames[0].construct)
             self._program.functions += [] if parent else [construct.function]
 
     def _close(self, keyword: str | None, start: int, end: int) -> None:
@@ -324,3 +325,9 @@ def _judge(places: tuple[Surroundings, ...], place: Place, culprit: str) -> None
     for found in places:
         if found.place is Place.STATEMENT:
             found.place, found.culprit = place, culprit
+
+
+def _module_of(outermost: FortranStatement) -> tuple[str, ...]:
+    """A submodule's procedures belong to its ancestors too."""
+    is_module = outermost.keyword in ("module", "submodule")
+    return tuple(NAME.findall(outermost.text.lower())[1:]) if is_module else ()
