@@ -40,8 +40,8 @@ class Body(NamedTuple):
         return self.opening < index < self.closing
 
 
-class Declaration(NamedTuple):
-    """Or the start or the end of a namespace or a class."""
+class OuterDeclaration(NamedTuple):
+    """One outside any function, or the start or the end of a namespace or a class."""
 
     scope: tuple[str, ...]
     start: int
@@ -51,7 +51,7 @@ class Declaration(NamedTuple):
 
 def declarations_in(
     code: Code, start: int = 0, scope: tuple[str, ...] = ()
-) -> Iterator[Declaration]:
+) -> Iterator[OuterDeclaration]:
     """Those outside functions."""
     head: list[str] = []
     for index in code.outermost(start):
@@ -60,25 +60,25 @@ def declarations_in(
         kind = _kind_of_brace(head) if opens else None
         is_access_label = word == ":" and head[-1:] in (["public"], ["protected"], ["private"])
         if kind is Kind.BLOCK:
-            yield Declaration(scope, start, index, function_name(head) or "?")
+            yield OuterDeclaration(scope, start, index, function_name(head) or "?")
         elif word == ";" or kind is Kind.SCOPE or is_access_label:
-            yield Declaration(scope, start, index)
+            yield OuterDeclaration(scope, start, index)
         else:
             head.append(word + CLOSER.get(word, ""))
             continue
         if kind is Kind.SCOPE:
             inner = (*scope, *head)
             yield from declarations_in(code, index + 1, inner)
-            yield Declaration(inner, code.partner[index], code.partner[index])
+            yield OuterDeclaration(inner, code.partner[index], code.partner[index])
         head, start = [], code.past(index)
 
 
-def signature_of(code: Code, declaration: Declaration) -> tuple[str, ...]:
+def signature_of(code: Code, declaration: OuterDeclaration) -> tuple[str, ...]:
     words = code.words[declaration.start : declaration.end]
     return (*declaration.scope, *(word for word in words if word not in SPACES))
 
 
-def bodies_of(code: Code, declarations: Iterable[Declaration]) -> list[Body]:
+def bodies_of(code: Code, declarations: Iterable[OuterDeclaration]) -> list[Body]:
     bodies = []
     seen: Counter[tuple[str, ...]] = Counter()
     for each in (each for each in declarations if each.function):
@@ -102,7 +102,7 @@ def _kind_of_brace(head: list[str]) -> Kind:
     return brace_kind(kept, in_function=False)
 
 
-def _marked_lambdas(code: Code, start: int, end: int) -> Iterator[Declaration]:
+def _marked_lambdas(code: Code, start: int, end: int) -> Iterator[OuterDeclaration]:
     """And the marked members of local classes, which are read in the same way."""
     index = start + 1
     while index < end:
@@ -110,6 +110,6 @@ def _marked_lambdas(code: Code, start: int, end: int) -> Iterator[Declaration]:
             stops = (each for each in code.outermost(index) if code.words[each] in ("{", ";"))
             opening = next(stops, end)
             if code.words[opening] == "{" and opening in code.partner:
-                yield Declaration((), index, opening, "lambda")
+                yield OuterDeclaration((), index, opening, "lambda")
                 index = code.partner[opening]
         index += 1

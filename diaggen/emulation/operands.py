@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from diaggen.emulation.code import Code
 from diaggen.lang.c import templates
-from diaggen.lang.c.lexer import is_name
+from diaggen.lang.c.lexer import MEMBER_ACCESS, is_name
 
 
 def start_of_operand(code: Code, end: int) -> int:
@@ -21,7 +21,7 @@ def start_of_operand(code: Code, end: int) -> int:
             start = templates.partner(code.words, start - 1) or start - 1
         else:
             start -= 2 if code.word(start - 2) == "template" else 1
-            if code.word(start - 1) not in ("::", ".", "->"):
+            if code.word(start - 1) not in MEMBER_ACCESS:
                 return start
             start -= 1
             if not _may_end_operand(code, start - 1):

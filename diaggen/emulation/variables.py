@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from diaggen.emulation.bodies import Declaration
+from diaggen.emulation.bodies import OuterDeclaration
 from diaggen.emulation.code import Change, Code
 from diaggen.lang.c import templates
 from diaggen.lang.c.lexer import RECORD_WORDS
@@ -17,7 +17,7 @@ _KEEP_THEIR_LINKAGE = frozenset(
 )
 
 
-def own_variables(code: Code, declarations: Iterable[Declaration]) -> Iterator[Change]:
+def own_variables(code: Code, declarations: Iterable[OuterDeclaration]) -> Iterator[Change]:
     """Without -rdc, each file has its own, even of a name that another file has too."""
     declared_extern: set[str] = set()
     for each in declarations:

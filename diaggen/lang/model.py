@@ -79,7 +79,9 @@ class Function:
         if "::" not in glob:
             return glob in self.owners or fnmatchcase(self.name, glob)
         parts, names = glob.removeprefix("::").split("::"), (*self.owners, self.name)
-        starts = range(len(names) - len(parts) + 1)[: 1 if glob.startswith("::") else None]
+        starts = range(len(names) - len(parts) + 1)
+        if glob.startswith("::"):
+            starts = starts[:1]
         return any(all(map(fnmatchcase, names[start:], parts)) for start in starts)
 
     @property

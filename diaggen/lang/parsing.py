@@ -44,6 +44,11 @@ class Parser:
         self._index += 1
         return word
 
+    def _skip(self, word: str) -> None:
+        """If it comes next."""
+        if self._peek() == word:
+            self._index += 1
+
     def _node(self, first: int, shape: Shape, text: str = "", *operands: Node) -> Node:
         """One that reaches from the token `first` to the last that was taken."""
         end = self._tokens[self._index - 1].end if self._index else 0
@@ -80,7 +85,7 @@ class Parser:
         items = []
         while self._peek():
             items.append(self._item(parse))
-            self._index += self._peek() == ","
+            self._skip(",")
         return items
 
     def _bracketed(self, parse: Callable[[], Node]) -> list[Node]:

@@ -46,6 +46,11 @@ class Argument:
             [self.carrier, ",".join(self.uncarried_words)] if self.carrier else self.uncarried_words
         )
 
+    @property
+    def is_file(self) -> bool:
+        """An input that names none is the value of an option that is not in the table."""
+        return self.role is Role.INPUT and os.path.isfile(self.value)
+
     def with_value(self, value: str) -> Argument:
         words = [self.name, value] if self.name else [value]
         return Argument(self.role, self.name, value, words, self.carrier)

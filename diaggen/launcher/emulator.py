@@ -66,11 +66,6 @@ def _for_host(argument: Argument, command: Command) -> list[str]:
     return [] if is_runtime or argument.role in _NEEDED_ONLY_BY_NVCC else argument.words
 
 
-def _is_file(argument: Argument) -> bool:
-    """A word that names none is the value of an option that is not in the table."""
-    return argument.role is Role.INPUT and os.path.isfile(argument.value)
-
-
 def run_emulating(words: list[str], variables: Mapping[str, str] | None = None) -> Result:
     command = Command(words)
     sources = [each for each in command.named_sources if command.is_cuda(each)]
@@ -118,7 +113,7 @@ class _Emulation:
 
     def _preprocess(self, source: Input, *more: str) -> Result:
         kept = (each for each in self._command.arguments if each.role not in _NOT_FOR_PREPROCESSING)
-        options = (word for each in kept if not _is_file(each) for word in each.words)
+        options = (word for each in kept if not each.is_file for word in each.words)
         return self._compiler([*_PRELUDE, *options, *more, "-E", "-x", "c++", source.path])
 
     def _dependency_options(self, source: Input) -> list[str]:
@@ -151,7 +146,7 @@ class _Emulation:
                 named = "none" if each.value in ("cu", "cuda") else each.value
             elif each in paths:
                 yield from ("-x", language, paths[each])
-            elif _is_file(each):
+            elif each.is_file:
                 yield from ("-x", named, each.value)
             else:
                 yield from each.words

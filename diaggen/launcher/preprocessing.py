@@ -57,9 +57,7 @@ class Preprocessing:
         is_preprocessed = self._command.is_preprocessed(self._source)
         if argument is self._source.argument or argument.role in _SAY_HOW_TO_READ:
             return is_preprocessed
-        # A word that names no file is the value of an option that is not in the table.
-        is_other_input = argument.role is Role.INPUT and os.path.isfile(argument.value)
-        return argument.role not in _LEFT_OUT and not is_other_input
+        return argument.role not in _LEFT_OUT and not argument.is_file
 
     def _run_passes(self, flags: list[str]) -> list[Result]:
         if not self._command.is_preprocessed(self._source):  # only the compiler's macros are sought

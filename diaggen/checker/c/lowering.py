@@ -12,7 +12,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from diaggen.lang.c import templates
-from diaggen.lang.c.lexer import QUALIFIERS, RECORD_WORDS, TYPE_WORDS, closing, is_name
+from diaggen.lang.c.lexer import QUALIFIERS, RECORD_WORDS, SPELT_OUT, TYPE_WORDS, closing, is_name
 
 NAME = "x"
 PROBE = "@probe"  # no token of C; it marks a probe's place, and passes through
@@ -28,8 +28,7 @@ _DROPPED = QUALIFIERS.union(
     typedef typename template __kernel __global __local __constant __private""".split()
 )
 _ATTRIBUTES = ("__attribute__", "__align__", "alignas", "__launch_bounds__", "_Pragma")
-_SPELT_OUT = {"and": "&&", "or": "||", "not": "!", "xor": "^", "compl": "~"}
-_SPELT_OUT |= {"bitand": "&", "bitor": "|", "not_eq": "!=", "<=>": "<", "->*": "*"}
+_IN_C = SPELT_OUT | {"<=>": "<", "->*": "*"}
 _LONGEST_LAUNCH = 200
 _STARTS_OPERAND = (NAME, "0", "!", "~", "++", "--", "sizeof", "int")
 _MAY_BE_DROPPED = RECORD_WORDS.union(_ATTRIBUTES, ("::", "<", "<<<", "asm", "__asm__", "int", '""'))
@@ -56,8 +55,8 @@ _BEFORE_STATEMENT = ("", ";", "{", "}", PROBE)
 def _shape(token: str) -> str:
     if token in _DROPPED:
         return ""
-    if token in _SPELT_OUT:
-        return _SPELT_OUT[token]
+    if token in _IN_C:
+        return _IN_C[token]
     if token in TYPE_WORDS:
         return "int"
     if is_name(token) and token not in _ATTRIBUTES and token not in ("asm", "__asm__", "operator"):

@@ -244,16 +244,13 @@ class CFinder(Finder):
             raise Skip("its address cannot be read again")
         _, address, value = call.operands
         code, tokens = f"*({self._text_of(address)})", self._tokens_of(address)
-        target, shown = (
-            address._replace(shape=Shape.DEREFERENCE, text="*", operands=(address,)),
-            code,
-        )
+        shown = code
         if tokens[0].text == "&":
             shown = self._spelt(tokens[1:])
         elif [each.text for each in tokens[1:2]] == ["+"]:
             shown = f"{tokens[0].text}[{self._spelt(tokens[2:])}]"
-        names = self._locals.meanings
-        label = assignments.label_of(parse(lex(shown), names), self._locals.declared)
+        label = assignments.label_of(self._parsed(lex(shown)), self._locals.declared)
+        target = address._replace(shape=Shape.DEREFERENCE, text="*", operands=(address,))
         tree = call._replace(shape=Shape.ASSIGNMENT, text="=", operands=(target, value))
         watched = self.watched(label, f"{shown} = {self._text_of(value)}", tree, statement, point)
         return [Edit(Form.REREAD, call.start, call.end, watched, code)]

@@ -11,6 +11,7 @@ from diaggen.lang.c.lexer import ASSIGNING, MEMBER_ACCESS, is_name
 from diaggen.lang.trees import STORES, Node, Shape
 
 WRITING = ASSIGNING.union(STEPPING)
+_PREFIXING = (Shape.CAST, Shape.ADDRESS, *STORES)
 _VALUES = (Shape.LITERAL, Shape.UNARY, Shape.BINARY, Shape.ADDRESS, Shape.LIST, Shape.OPAQUE)
 
 
@@ -30,17 +31,14 @@ def is_variable(target: Node) -> bool:
 
 def label_of(target: Node, variables: Container[str]) -> str:
     """Its name with its members, and with no subscripts or casts."""
-    return (
-        re.sub("<.*>", "", _path_of(target, variables)).removeprefix("this->").lstrip(":")
-        or "value"
-    )
+    path = re.sub("<.*>", "", _path_of(target, variables))
+    return path.removeprefix("this->").lstrip(":") or "value"
 
 
 def _path_of(target: Node, variables: Container[str]) -> str:
     root, *steps = target.path()
-    if (
-        root.shape in (Shape.CAST, Shape.ADDRESS, *STORES) and root.operands[0].end == root.end
-    ) or root.shape is Shape.STEP_AFTER:
+    is_prefix = root.shape in _PREFIXING and root.operands[0].end == root.end
+    if is_prefix or root.shape is Shape.STEP_AFTER:
         label = _path_of(root.operands[0], variables)
     elif root.shape is Shape.NAME:
         label = root.text

@@ -16,6 +16,7 @@ from diaggen.lang.c.lexer import (
     MEMBER_ACCESS,
     QUALIFIERS,
     RECORD_WORDS,
+    SPELT_OUT,
     TYPE_WORDS,
     is_name,
 )
@@ -24,8 +25,6 @@ from diaggen.lang.tokens import Token
 from diaggen.lang.trees import Node, Shape
 
 STEPPING = ("++", "--")
-_SPELT_OUT = {"and": "&&", "or": "||", "not": "!", "xor": "^", "compl": "~", "bitand": "&"}
-_SPELT_OUT |= {"bitor": "|", "not_eq": "!="}
 _PREFIXES = {"*": Shape.DEREFERENCE, "&": Shape.ADDRESS}
 _PREFIXES |= dict.fromkeys("+-!~", Shape.UNARY) | dict.fromkeys(STEPPING, Shape.STEP_BEFORE)
 _NAMED_CASTS = ("static_cast", "reinterpret_cast", "const_cast", "dynamic_cast")
@@ -50,7 +49,7 @@ class _CParser(Parser):
     CLOSERS = CLOSER
 
     def __init__(self, tokens: Sequence[Token], names: Names) -> None:
-        super().__init__(tokens, [_SPELT_OUT.get(each.text, each.text) for each in tokens])
+        super().__init__(tokens, [SPELT_OUT.get(each.text, each.text) for each in tokens])
         self._names = names
 
     def whole(self) -> Node:
@@ -93,11 +92,11 @@ class _CParser(Parser):
         inside, following = self._words[self._index + 1 : past - 1], self._peek(past - self._index)
         if not inside or not following:
             return False
-        outer = [inside[index] for index in templates.outside_arguments(inside)]
         if inside[-1] in ("*", "&", "&&") or inside[1:4] == ["(", "*", ")"]:
             return True
         if inside[0] in _ONLY_IN_TYPES:  # but `(float(x) + 1)` is a value
             return inside[0] not in TYPE_WORDS or inside[1:2] not in (["("], ["{"])
+        outer = [inside[index] for index in templates.outside_arguments(inside)]
         is_one_name = all(each in ("::", "<") or is_name(each) for each in outer)
         if not is_one_name or (outer[-1] != "<" and "<" in outer and outer[-2] != "::"):
             return False
@@ -157,9 +156,9 @@ class _CParser(Parser):
 
     def _qualified_name(self) -> str:
         first = self._index
-        self._index += self._peek() == "::"
+        self._skip("::")
         while True:
-            self._index += self._peek() == "template"
+            self._skip("template")
             if not is_name(self._take()) or self._words[self._index - 1] == "operator":
                 raise NotUnderstood
             if self._peek() == "<":
@@ -205,7 +204,6 @@ class _CParser(Parser):
         """With a space only between two words."""
         text = ""
         for word in self._words[first:past]:
-            text += (
-                f" {word}" if (text[-1:] + word[0]).replace("_", "x").isalnum() and text else word
-            )
+            joins_words = text and (text[-1] + word[0]).replace("_", "x").isalnum()
+            text += f" {word}" if joins_words else word
         return text

@@ -48,9 +48,11 @@ ATTRIBUTES = frozenset(
     __block_size__""".split()
 )
 ASSIGNING = frozenset("= += -= *= /= %= &= |= ^= <<= >>=".split())
+SPELT_OUT = {"and": "&&", "or": "||", "not": "!", "xor": "^", "compl": "~"}
+SPELT_OUT |= {"bitand": "&", "bitor": "|", "not_eq": "!="}
 MEMBER_ACCESS = (".", "->", "::")
 CLOSER = {"(": ")", "[": "]", "{": "}"}
-_CLOSERS = frozenset(CLOSER.values())
+CLOSERS = frozenset(CLOSER.values())
 
 
 def lex(text: str, start: int = 0, end: int = sys.maxsize) -> list[Token]:
@@ -86,14 +88,14 @@ def outer_indices(code: Sequence[str]) -> Iterator[int]:
     for index, word in enumerate(code):
         if not depth:
             yield index
-        depth += (word in CLOSER) - (word in _CLOSERS)
+        depth += (word in CLOSER) - (word in CLOSERS)
 
 
 def split_at(code: Sequence[str], separator: str) -> list[Sequence[str]]:
     """The parts of `code` between the separators that no bracket encloses."""
     parts, start, depth = [], 0, 0
     for index, word in enumerate(code):
-        depth += (word in CLOSER) - (word in _CLOSERS)
+        depth += (word in CLOSER) - (word in CLOSERS)
         if word == separator and depth == 0:
             parts.append(code[start:index])
             start = index + 1

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator, Sequence
 
-from diaggen.lang.c.lexer import ASSIGNING, CLOSER, outer_indices
+from diaggen.lang.c.lexer import ASSIGNING, CLOSER, CLOSERS, outer_indices
 
 # Outside round brackets, these are far likelier to stand between two comparisons.
 UNLIKE_ARGUMENTS = ASSIGNING | {"?", "||"}
-_CLOSERS = frozenset(CLOSER.values())
 _LONGEST = 1000  # tokens
 
 
@@ -22,7 +21,7 @@ def partner(code: Sequence[str], bracket: int, stops: Container[str] = ()) -> in
     angles = others = 0
     for index in range(bracket, bracket + direction * _LONGEST, direction):
         word = code[index] if 0 <= index < len(code) else ";"
-        others += direction * ((word in CLOSER) - (word in _CLOSERS))
+        others += direction * ((word in CLOSER) - (word in CLOSERS))
         if word == ";" or others < 0 or (not others and word in stops):
             return None
         if not others:
@@ -48,7 +47,7 @@ def outside_arguments(code: Sequence[str], stops: Container[str] = ()) -> Iterat
             yield index
             if word == "<" and index and code[index - 1].isidentifier():
                 resumes = (partner(code, index, stops) or index) + 1
-        depth += (word in CLOSER) - (word in _CLOSERS)
+        depth += (word in CLOSER) - (word in CLOSERS)
 
 
 def list_items(code: Sequence[str]) -> list[range]:
