@@ -226,11 +226,15 @@ int main() { int a[4]; f(a, 1); }
 """
 
 
-def test_each_probe_has_its_tree_and_an_opaque_statement_keeps_its_probe(work):
-    draft = Draft(Traced.of(Source("f.cpp", FUNCTION)), [], True, [], [], [])
-    automatic = Automatic(draft, CProgram(FUNCTION), Options(auto=["f"]), lambda _: "")
+def edits_of(text):
+    draft = Draft(Traced.of(Source("f.cpp", text)), [], True, [], [], [])
+    automatic = Automatic(draft, CProgram(text), Options(auto=["f"]), lambda _: "")
     automatic.run([])
-    assert [shown(edit.watched.tree) for edit in automatic.edits] == [
+    return automatic.edits
+
+
+def test_each_probe_has_its_tree_and_an_opaque_statement_keeps_its_probe(work):
+    assert [shown(edit.watched.tree) for edit in edits_of(FUNCTION)] == [
         "(= twice (* 2 n))",
         "(= other (group n))",
         "(= (element a n) (opaque))",
@@ -241,3 +245,19 @@ def test_each_probe_has_its_tree_and_an_opaque_statement_keeps_its_probe(work):
     work.cc("f", f"g++ -std=c++17 {work.write('f.cpp', FUNCTION)} -o program")
     recorded = work.recorded(fields=("label", "value"))
     assert recorded == [("twice", 2), ("other", 1), ("a", 3), ("a", 3), ("if", 1), ("n", 2)]
+
+
+@pytest.mark.parametrize(
+    "statement, labels",
+    [
+        ("a.operator[](1) = 2", ["a.operator"]),
+        ("a.operator()(1, 2) += 3", ["a.operator"]),
+        ("decltype(a)::count = 4", ["decltype::count"]),
+        ("a.template at<0>() = 5", ["a.at"]),
+        ("*(p + (N) * 2) = 6", ["p"]),
+        ("a.operator=(a)", []),
+    ],
+)
+def test_unusual_targets_have_a_probe_and_a_label_of_one_word(statement, labels):
+    edits = edits_of(f"void f(View a, int *p) {{ {statement}; }}")
+    assert [edit.watched.label for edit in edits] == labels

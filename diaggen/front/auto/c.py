@@ -249,7 +249,8 @@ class CFinder(Finder):
             shown = self._spelt(tokens[1:])
         elif [each.text for each in tokens[1:2]] == ["+"]:
             shown = f"{tokens[0].text}[{self._spelt(tokens[2:])}]"
-        label = assignments.label_of(self._parsed(lex(shown)), self._locals.declared)
+        spelt = lex(shown)
+        label = assignments.label_of(self._parsed(spelt), spelt, self._locals.declared)
         target = address._replace(shape=Shape.DEREFERENCE, text="*", operands=(address,))
         tree = call._replace(shape=Shape.ASSIGNMENT, text="=", operands=(target, value))
         watched = self.watched(label, f"{shown} = {self._text_of(value)}", tree, statement, point)
@@ -284,7 +285,7 @@ class CFinder(Finder):
             if "__COUNTER__" in (*spelling, *self._macros.behind(spelling)):
                 raise Skip("its target counts its own uses")
             form = Form.LINK if edits else self._form_of(store, statement, point)
-            label = assignments.label_of(target, self._locals.declared)
+            label = assignments.label_of(target, self._tokens_of(target), self._locals.declared)
             watched = self.watched(label, self._text_of(tree), store, statement, point)
             edits.append(Edit(form, store.start, tree.end, watched, self._text_of(target)))
         return edits

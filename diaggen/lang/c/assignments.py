@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from diaggen.lang.c.expressions import STEPPING
 from diaggen.lang.c.lexer import ASSIGNING, MEMBER_ACCESS, is_name
+from diaggen.lang.tokens import Token
 from diaggen.lang.trees import STORES, Node, Shape
 
 WRITING = ASSIGNING.union(STEPPING)
@@ -29,22 +30,22 @@ def is_variable(target: Node) -> bool:
     return root.shape is Shape.NAME and all(step.shape is Shape.MEMBER for step in steps)
 
 
-def label_of(target: Node, variables: Container[str]) -> str:
-    """Its name with its members, and with no subscripts or casts."""
-    path = re.sub("<.*>", "", _path_of(target, variables))
+def label_of(target: Node, tokens: Sequence[Token], variables: Container[str]) -> str:
+    """Its name with its members, and with no subscripts or casts. `tokens` are its own."""
+    path = re.sub(r"<.*>|\(.*\)|\[\]|\btemplate ", "", _path_of(target, tokens, variables))
     return path.removeprefix("this->").lstrip(":") or "value"
 
 
-def _path_of(target: Node, variables: Container[str]) -> str:
+def _path_of(target: Node, tokens: Sequence[Token], variables: Container[str]) -> str:
     root, *steps = target.path()
     is_prefix = root.shape in _PREFIXING and root.operands[0].end == root.end
     if is_prefix or root.shape is Shape.STEP_AFTER:
-        label = _path_of(root.operands[0], variables)
+        label = _path_of(root.operands[0], tokens, variables)
     elif root.shape is Shape.NAME:
         label = root.text
     else:  # of the names in `(base + offset)`, the first that is a variable
-        named = (each for each in root.walk() if each.shape in (Shape.NAME, Shape.MEMBER))
-        names = [each.text for each in sorted(named, key=lambda each: each.end)]
+        inner = root.operands[0] if root.operands else root  # which may be opaque
+        names = [t.text for t in tokens if inner.start <= t.start < inner.end and is_name(t.text)]
         label = next((name for name in names if name in variables), "".join(names[-1:]))
     for step in (each for each in steps if each.shape is Shape.MEMBER):
         label += ("->" if step.operands[0].text == "->" else ".") + step.text

@@ -159,13 +159,24 @@ class _CParser(Parser):
         self._skip("::")
         while True:
             self._skip("template")
-            if not is_name(self._take()) or self._words[self._index - 1] == "operator":
+            word = self._take()
+            if not is_name(word):
                 raise NotUnderstood
+            if word == "operator":
+                self._skip_operator()
+            elif word == "decltype" and self._peek() == "(":
+                self._index = self._past(self._index)
             if self._peek() == "<":
                 self._skip_template_arguments()
             if self._peek() != "::":
                 return self._spelling(first, self._index)
             self._take()
+
+    def _skip_operator(self) -> None:
+        """The `[]` of `a.operator[](i)`."""
+        if not self._peek() or self._peek().isidentifier():  # a conversion, or `new`
+            raise NotUnderstood
+        self._index = self._past(self._index)
 
     def _skip_template_arguments(self) -> None:
         """Unless they look more like comparisons, as in `a < b && c > (d)`."""
