@@ -44,19 +44,22 @@ def check(path: Path, **options: Any) -> list[Diagnostic]:
         return failure.diagnostics
 
 
-def read_trace(path: Path) -> Array:
+def read_trace(path: Path, *, all: bool = False) -> Array:
     """The records of a trace, or of a folder of them, as a numpy structured array.
 
     The fields are `record`, `label`, `value`, `integer`, `i`, `j`, `k`, `type`, `site`, `step`
-    and `rank`.
+    and `rank`. With `all`, there is a record for every event of the data flow, with the fields
+    that `diaggen show --all` adds.
     A trace that is not whole issues a warning.
     """
+    from diaggen.flow.graph import Flow
+    from diaggen.flow.records import Records
     from diaggen.trace.export import structured_array
     from diaggen.trace.reading import load
 
-    trace = load(os.fspath(path))
-    _warn([*trace.catalogue.losses, *trace.catalogue.skipped])
-    return structured_array(trace)
+    whole = (Flow.read if all else load)(os.fspath(path))
+    _warn([*whole.catalogue.losses, *whole.catalogue.skipped])
+    return Records(whole).array() if isinstance(whole, Flow) else structured_array(whole)
 
 
 def compare(

@@ -21,7 +21,7 @@ _INCLUDE, _LIBRARY = "diaggen_flags_trace_for_gfortran.inc", "recorder.so"
 
 def cache_folder() -> Path:
     """Where what is built from this version of the recorder is kept."""
-    parts = [Path(SOURCE), *sorted(Path(paths.TEMPLATES, "diaggen").rglob("record*.h"))]
+    parts = [Path(SOURCE), *sorted(Path(paths.TEMPLATES, "diaggen").rglob("*.h"))]
     digest = hashlib.sha256(b"".join(part.read_bytes() for part in parts)).hexdigest()[:16]
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "diaggen").absolute()
     return cache / f"{platform.machine()}-{digest}"

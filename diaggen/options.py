@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from diaggen.probes import Callees
 from diaggen.source.traced import Traced
 from diaggen.targets import TARGETS, Target
 
@@ -31,6 +32,7 @@ class Build(NamedTuple):
     refusals: Mapping[tuple[str, int], int]  # how often the compiler has named a file's line
     macros: Mapping[str, Sequence[str]] | None  # each one's definitions, if the compiler has told
     has_simd_directives: bool  # though it has no OpenMP
+    callees: Callees | None  # None if only values are recorded. Fortran's are found later
     # For Fortran:
     salt: str  # tells its module from that of another build of the same file
     hidden_from_cpp: Sequence[range]  # the stretches of the text that no preprocessor will read

@@ -38,7 +38,7 @@ class Expansion(NamedTuple):
     tallies: Sequence[Tally] = ()  # of the functions with automatic probes
     matched: Collection[str] = ()  # the globs that named one
     has_probes: bool = False
-    table: str = ""  # of its sites, if its includer is to hold that
+    table: str = ""  # of its sites and its legend, if a build is to compile those apart
     printed: str = ""  # by m4's errprint
     m4_status: int = 0
 
@@ -128,17 +128,19 @@ def _expand(draft: Draft, sources: Sequence[Source], options: Options) -> Expans
     program, options = _read(draft, options)
     probes = place_probes(draft.sites, program)
     expansion, edits = Expansion(included=draft.included, fragment=options.fragment), []
+    marking = None
     if automatic := _automatic(draft, program, probes, options):
         probes, edits = automatic.run(probes), automatic.edits
+        marking = automatic.marking
         expansion = expansion._replace(
             diagnostics=automatic.diagnostics, tallies=automatic.tallies, matched=automatic.matched
         )
     if options.synclines is None:
-        is_changed = draft.changed or bool(edits)
+        is_changed = draft.changed or bool(edits or marking)
         options = options._replace(synclines=options.style == "modern" and is_changed)
     newline = "\n" if from_m4 and options.style == "legacy" else main.newline
-    output = generate(draft.text, draft.sites, program, probes, edits, options, newline)
-    has_probes = bool(output.code) or any(each.probed for each in expansion.tallies)
+    output = generate(draft.text, draft.sites, program, probes, edits, marking, options, newline)
+    has_probes = bool(output.code or marking) or any(each.probed for each in expansion.tallies)
     expansion = expansion._replace(
         text=bom + output.text, table=output.table, has_probes=has_probes
     )

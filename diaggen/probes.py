@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -68,6 +69,17 @@ class Point(NamedTuple):
 
 
 WEATHER_POINT = Point("ig", "jg", "k+1")
+
+
+class Callee(NamedTuple):
+    """What the declarations of a user's function say, if a traced one calls it."""
+
+    changeable: frozenset[int] = frozenset()  # the positions of references that are not const
+    is_kernel: bool = False
+    is_defined: bool = True  # by this compilation, and so followed
+
+
+Callees = Mapping[str, Callee]
 
 
 class Runtime:

@@ -35,6 +35,11 @@ DIAG_ENTRY void diag_fortran_other_type_2(void) { diag_record_other_type(); }
 
 DIAG_ENTRY void diag_fortran_step_2(long step) { diag_step((int)step); }
 
+#ifdef DIAG_IN_EACH_OBJECT
+#include "diaggen/detail/flow.h"
+#include "diaggen/detail/flow_fortran.h"
+#endif
+
 /* A program without libm has no way to see the flags, or to turn on a trap. */
 DIAG_OPTIONAL(int, feholdexcept, (void *))
 DIAG_OPTIONAL(int, fesetenv, (const void *))

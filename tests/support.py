@@ -13,8 +13,9 @@ import pytest
 
 import diaggen
 from diaggen.paths import TEMPLATES
-from diaggen.trace.model import Catalogue, Trace
-from diaggen.trace.reading import batches_of
+from diaggen.trace.export import structured_array
+from diaggen.trace.model import Catalogue, Trace, View
+from diaggen.trace.reading import batches_of, load
 
 ROOT = Path(__file__).resolve().parent.parent
 DIAGGEN = [sys.executable, "-m", "diaggen"]
@@ -128,8 +129,9 @@ class Workspace:
         return self.cli("cc", *options, *shlex.split(line), **settings)
 
     def recorded(self, program="./program", fields=("label", "value", "site"), **settings):
+        """The assignments and the `if`s of the named functions."""
         self.run(*str(program).split(), **settings)
-        return diaggen.read_trace("trace.diag")[list(fields)].tolist()
+        return structured_array(load("trace.diag", View.COMPARED))[list(fields)].tolist()
 
     def expand(self, template, name="k.cu.j2", **options):
         return diaggen.expand(self.write(name, template), **options)

@@ -69,7 +69,7 @@ def test_every_flipped_bit_is_noticed():
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (STORED[:8] + b"\3" + STORED[9:], "upgrade diaggen"),
+        (STORED[:8] + b"\4" + STORED[9:], "upgrade diaggen"),
         (b"\x88" + STORED[1:], "corrupt"),
         (STORED + STORED, "corrupt"),
         (STORED[:16] + chunk(b"RECS", b"", size=2**32 - 8), "corrupt at byte 16"),

@@ -156,7 +156,7 @@ def test_launchers_give_ranks(work, rank, others):
     work.cc("work", f"gcc {work.write('k.c', WORK + MAIN)} -o program")
     for number in "01":
         work.run("./program", env={**others, rank: number, "DIAG_OUT": "traces/"})
-    assert diaggen.read_trace("traces")["rank"].tolist() == [0, 1]
+    assert diaggen.read_trace("traces")["rank"].tolist() == [0, 0, 1, 1]
 
 
 POOL = """import ctypes, multiprocessing, sys
@@ -179,8 +179,8 @@ def test_a_python_worker_survives_and_leaves_its_parents_trace_alone(work, metho
     assert work.run(sys.executable, script, method, 0, env=variables).stderr == ""
     own = work.run(sys.executable, script, method, 5, env=variables).stderr.split()[-1]
     assert [diaggen.read_trace(each)["value"].tolist() for each in ("trace.diag", own)] == [
-        [3],
-        [15],
+        [3, 3],
+        [15, 15],
     ]
 
 

@@ -130,7 +130,10 @@ def test_a_lambda_that_a_macro_opens_has_its_own_scope(work, use):
 )
 def test_what_ends_up_with_no_probes_is_reported_once(work, glob, source, cause):
     work.write("k.cpp", source + "\nint main() {}\n")
-    said = work.cc(glob, "g++ -c k.cpp").stderr + work.cc(glob, "g++ k.o -o program").stderr
+    said = (
+        work.cc(glob, "--values-only g++ -c k.cpp").stderr
+        + work.cc(glob, "g++ k.o -o program").stderr
+    )
     said += work.run("./program").stderr
     assert (said.count("warning") + said.count("diaggen: no"), cause in said) == (1, True)
 

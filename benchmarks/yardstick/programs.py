@@ -42,10 +42,11 @@ class Program:
         if not path.exists():
             done = self._run([])
             path.write_text("" if done.returncode else done.stdout)
-        outputs: Outputs = {}
-        for name, index, value in map(str.split, path.read_text().splitlines()):
-            outputs.setdefault(name, {})[int(index)] = float(value)
-        return outputs or None
+        return _parsed(path) or None
+
+    def outputs_with_probes(self) -> Outputs:
+        """Those of the run that made its latest trace."""
+        return _parsed(self.folder / "probed outputs")
 
     def trace(self, takes_hints: bool) -> Path:
         path = self.folder / ("hinted.diag" if takes_hints else "unhinted.diag")
@@ -54,7 +55,7 @@ class Program:
             options = [f"--auto={name}" for name in names]
             if takes_hints and self.side.point:
                 options.append(f"--point={self.side.point}")
-            self._run(options)
+            (self.folder / "probed outputs").write_text(self._run(options).stdout)
             (self.folder / TRACE).touch()  # a program that recorded nothing has an empty trace
             (self.folder / TRACE).rename(path)
         return path
@@ -94,6 +95,13 @@ class Program:
             compiler = ["--emulate", "g++", "-arch=sm_80"]
         harness = str(HARNESS / "harness.f90") if suffix == ".f90" else f"-I{HARNESS}"
         return [*compiler, *shlex.split(self.flags), harness, self.side.source]
+
+
+def _parsed(path: Path) -> Outputs:
+    outputs: Outputs = {}
+    for name, index, value in map(str.split, path.read_text().splitlines()):
+        outputs.setdefault(name, {})[int(index)] = float(value)
+    return outputs
 
 
 def agree(reference: Outputs, port: Outputs | None, rtol: float) -> bool:

@@ -8,6 +8,7 @@ import click
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.option("--auto", metavar="GLOB", multiple=True, help="Probe all of these functions.")
 @click.option("--point", metavar="SPEC", help="Their point, as i=EXPR,j=EXPR,k=EXPR.")
+@click.option("--values-only", is_flag=True, help="Record what is stored, and not the data flow.")
 @click.option("--print", "prints", is_flag=True, help="Print the values, and do not record them.")
 @click.option("--exact", is_flag=True, help="Do not fuse multiplications and additions.")
 @click.option("--emulate", is_flag=True, help="Build CUDA for the CPU, with g++ or clang++.")
@@ -15,6 +16,7 @@ import click
 def cc(
     auto: tuple[str, ...],
     point: str | None,
+    values_only: bool,
     prints: bool,
     exact: bool,
     emulate: bool,
@@ -25,4 +27,5 @@ def cc(
 
     options = [f"--auto={glob}" for glob in auto] + [f"--point={point}"] * (point is not None)
     options += ["--print"] * prints + ["--exact"] * exact + ["--emulate"] * emulate
+    options += ["--values-only"] * values_only
     click.get_current_context().exit(launch([*options, *words]))

@@ -5,12 +5,17 @@ from __future__ import annotations
 import re
 import zlib
 from collections.abc import Sequence
+from operator import itemgetter
+from typing import NamedTuple
 
+from diaggen.emit.c_flow import code_around
 from diaggen.emit.cstrings import c_string, label_string, opaque_c_string
+from diaggen.emit.legends import LegendTable
 from diaggen.emit.writer import Insertion
 from diaggen.lang.c.lexer import lex
 from diaggen.lang.c.program import CProgram
 from diaggen.lang.edits import Edit, Form, Watched
+from diaggen.lang.marks import Marking
 from diaggen.lang.model import UNCLOSED, Program
 from diaggen.lang.placing import PlacedProbe
 from diaggen.options import Options
@@ -28,6 +33,13 @@ _THREAD = Point(
 _NEEDS_TIDYING = re.compile(r"[\r\n]|/[/*]")
 
 
+class _Wrap(NamedTuple):
+    start: int
+    end: int
+    code: str  # with a NUL for the stretch that it goes around
+    replaced: int = 0  # characters at the end of that
+
+
 class Emitter:
     """Modern probes, for one file."""
 
@@ -40,7 +52,10 @@ class Emitter:
         options: Options,
         text: Traced,
         edits: Sequence[Edit],
+        marking: Marking | None,
     ) -> None:
+        self._marks = marking.marks if marking else ()
+        self._legend = LegendTable(marking) if marking else None
         # The weather codes are those that pipe their output through a rewriter of names.
         is_weather = options.reads_m4 or any(each.probe.weather for each in probes)
         self._string = opaque_c_string if is_weather else label_string
@@ -78,38 +93,47 @@ class Emitter:
         return self._origin(watched.label, self._text.position(watched.offset), about)
 
     def table(self) -> str:
+        legend = self._legend.text if self._legend else ""
         if not self._table or not self._indices:
-            return ""
+            return legend
         macros = builtin_macros("modern.j2")
-        return str(macros.site_table(self._table, self._indices, self._is_guarded))
+        return str(macros.site_table(self._table, self._indices, self._is_guarded)) + legend
 
     def runtime(self) -> str:
         return runtime_text(self._target, bool(self._edits)) + self.table()
 
     def insertions(self) -> list[Insertion]:
         """Those of the automatic probes. Where two meet, one closes before the next opens."""
+        wraps: list[_Wrap] = []
+        for mark in self._marks:
+            assert self._legend
+            wraps.append(_Wrap(mark.start, mark.end, code_around(mark, self._legend, _where)))
+        wraps += map(self._wrap_of, self._edits)
         ranked = []
-        for edit in self._edits:
-            if not edit.watched:
-                name = self._string(edit.function.name if edit.function else "")
-                text = builtin_macros("automatic.j2").count_calls(name)
-                ranked.append((-UNCLOSED, Insertion(edit.start, edit.start, text)))
-                continue
-            end = edit.end - len("++") * (edit.form is Form.POSTFIX)
-            before, after = self._wrap(edit, edit.watched).split("\0")
+        for layer, (start, end, code, replaced) in enumerate(wraps):
+            before, after = code.split("\0")
             if before:
-                ranked.append((UNCLOSED - edit.end, Insertion(edit.start, edit.start, before)))
-            ranked.append((-edit.start, Insertion(end, edit.end, after)))
-            code = self._text[edit.start : edit.end]
-            probed = before + self._text[edit.start : end] + after
-            self.wrapped.append((edit.watched.offset, code, probed))
-        return [each for _, each in sorted(ranked, key=lambda pair: (pair[1].start, pair[0]))]
+                ranked.append(((start, 1, -end, -layer), Insertion(start, start, before)))
+            if after:
+                closing = Insertion(end - replaced, end, after)
+                ranked.append(((closing.start, 0, -start, layer), closing))
+        return [each for _, each in sorted(ranked, key=itemgetter(0))]
+
+    def _wrap_of(self, edit: Edit) -> _Wrap:
+        macros = builtin_macros("automatic.j2")
+        if edit.form is Form.REJOIN:
+            return _Wrap(edit.start, edit.end, macros.rejoin())
+        if not edit.watched:
+            name = self._string(edit.function.name if edit.function else "")
+            return _Wrap(edit.start, UNCLOSED, macros.count_calls(name) + "\0")
+        replaced = len("++") if edit.form is Form.POSTFIX else 0
+        code = self._wrap(edit, edit.watched)
+        probed = code.replace("\0", self._text[edit.start : edit.end - replaced])
+        self.wrapped.append((edit.watched.offset, self._text[edit.start : edit.end], probed))
+        return _Wrap(edit.start, edit.end, code, replaced)
 
     def _wrap(self, edit: Edit, watched: Watched) -> str:
-        where = "DIAG_THREAD"
-        if point := watched.point:
-            codes = (_coordinate(code) for code in point)
-            where = ", ".join((str(point.axes), *codes))
+        where = _where(watched.point)
         origin, step = (self._table, *self._watched[watched]), self._text[edit.end - 2 : edit.end]
         wrap, is_variadic = builtin_macros("automatic.j2").wrap, self._target.has_variadic_macros
         return str(wrap(edit.form.name, where, origin, edit.target, step, is_variadic))
@@ -178,6 +202,11 @@ def legacy(placed: PlacedProbe) -> str:
         ]
     text: str = builtin_macros("legacy.j2").probe(records, tests, conversion)
     return text
+
+
+def _where(point: Point | None) -> str:
+    """An automatic probe's axes and coordinates."""
+    return ", ".join((str(point.axes), *map(_coordinate, point))) if point else "DIAG_THREAD"
 
 
 def _coordinate(code: str | None) -> str:

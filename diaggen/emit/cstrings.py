@@ -31,6 +31,13 @@ def label_string(text: str) -> str:
     return '"' + re.sub(f"{_SPECIAL}|{_WIDENED}", _octal, text) + '"'
 
 
+_ESCAPED_BYTES = [chr(n) if n < 128 and chr(n).isalnum() else f"\\{n:03o}" for n in range(256)]
+
+
+def bytes_string(data: bytes) -> str:
+    return '"' + "".join(map(_ESCAPED_BYTES.__getitem__, data)) + '"'
+
+
 _OPAQUE = re.compile(f"{_SPECIAL}|{_REWRITABLE}|{_WIDENED}")
 
 

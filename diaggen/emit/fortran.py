@@ -8,12 +8,14 @@ from collections.abc import Iterator, Sequence
 from itertools import count, groupby, repeat
 from typing import Any
 
+from diaggen.emit.fortran_flow import FlowCode
 from diaggen.emit.fortran_layout import FIXED_WIDTH, Layout
 from diaggen.emit.switches import Switches
 from diaggen.emit.writer import Insertion
 from diaggen.lang.edits import Edit, Form
 from diaggen.lang.fortran.program import FortranProgram
 from diaggen.lang.fortran.syntax import on_one_line
+from diaggen.lang.marks import Marking
 from diaggen.lang.model import Function, Program
 from diaggen.lang.placing import PlacedProbe
 from diaggen.options import Options
@@ -34,6 +36,7 @@ class Emitter:
         options: Options,
         text: Traced,
         edits: Sequence[Edit],
+        marking: Marking | None,
     ) -> None:
         assert isinstance(program, FortranProgram)
         self._layout = Layout(program)
@@ -62,6 +65,9 @@ class Emitter:
         self._definitions = builtin_macros("fortran.j2").definitions(self._module_name())
         self._switches = Switches(options.build.switches if options.build else {})
         self._switches.settled(self._definitions)
+        self._has_values = bool(self._watched or self._counted or not marking)
+        takes_any_rank = bool(self._build and self._build.takes_any_rank)
+        self._flow = marking and FlowCode(marking, self._module_name(), takes_any_rank)
 
     def _module_name(self) -> str:
         """Each file has a module of its own, so that nothing need be built first or linked."""
@@ -71,7 +77,7 @@ class Emitter:
 
     def _extras_of_automatic_probes(self) -> list[str]:
         """The procedures that only some files need, and that the others need not compile."""
-        readings = [edit.reading for edit in self._edits if edit.reading]
+        readings = [edit.reading for edit in self._edits if edit.reading and edit.watched]
         is_needed = {
             "diag_call_of": bool(self._counted),
             "diag_exists": any(each.test == "diag_exists" for each in readings),
@@ -80,9 +86,15 @@ class Emitter:
         return [name for name in is_needed if is_needed[name]]
 
     def table(self) -> str:
-        return ""
+        return self._flow.table.text if self._flow else ""
 
     def runtime(self) -> str:
+        modules = [self._runtime_of_values()] if self._has_values or self._has_placed_probes else []
+        modules += [self._flow.runtime(self._definitions)] if self._flow else []
+        return self._layout.of(self._for_offset("\n".join(modules), self._program.preamble_end))
+
+    def _runtime_of_values(self) -> str:
+        has_automatic = self._has_values and self._edits
         # Any file may include a fragment with probes, unless `diaggen cc` has read its includes.
         generics = ["put"] if self._has_placed_probes or not self._build else []
         generics += ["auto"] if "diag_auto_number" in self._extras else []
@@ -90,9 +102,9 @@ class Emitter:
         counted = [
             (number, _string(each.name, "char")) for each, number in self._counted.items() if each
         ]
-        declarations = _automatic().declarations(len(counted), own) if self._edits else ""
-        procedures = _automatic().procedures(self._sites(), counted, own) if self._edits else ""
-        text = builtin_template("runtime.F90.j2").render(
+        declarations = _automatic().declarations(len(counted), own) if has_automatic else ""
+        procedures = _automatic().procedures(self._sites(), counted, own) if has_automatic else ""
+        return builtin_template("runtime.F90.j2").render(
             definitions=self._definitions,
             recorder=builtin_macros("recorder.F90.j2"),
             is_linked=self._build is not None,
@@ -102,7 +114,6 @@ class Emitter:
             automatic_declarations=declarations,
             automatic_procedures=procedures,
         )
-        return self._layout.of(self._for_offset(text, self._program.preamble_end))
 
     def _for_offset(self, text: str, offset: int) -> str:
         """With no directive, if no preprocessor will read what stands there."""
@@ -122,6 +133,7 @@ class Emitter:
         for (start, end), edits in groupby(in_order, key=lambda edit: (edit.start, edit.end)):
             guarded: list[str] = []
             closing: list[str] = []
+            place = None
             # In fixed form, what follows keeps its columns, since 73 starts a comment.
             margin = " " * self._column(end) if self.margin else ""
             for edit in edits:
@@ -131,22 +143,40 @@ class Emitter:
                     found.append(Insertion(start, end, " then" if fits else f"{mark} then"))
                 elif edit.form is Form.UNLABEL:
                     found.append(Insertion(start, end, " " * (end - start)))
+                elif edit.form is Form.REWRITE:
+                    found += self._rewriting(edit, margin)
                 elif edit.form is Form.END_IF:
                     closing.append(f"{self.margin}end if")
                 elif edit.form is Form.LABEL:
                     closing.append(_automatic().labelled_end(edit.target.ljust(5)))
                 else:
                     guarded.append(self._code_of(edit))
+                if edit.form is Form.NOTES and edit.function:  # its faults are not its neighbour's
+                    place = edit.function.start
                 if edit.form is Form.BIND:
                     margin = f"     &{margin[6:]}" if self.margin else "&"
-                    if self._follows_label(start):
-                        found.append(Insertion(start, start, "continue"))
+                is_first = not found or found[-1].start != start
+                if edit.form in (Form.BIND, Form.NOTES) and is_first and self._follows_label(start):
+                    found.append(Insertion(start, start, "continue"))
             if guarded:
                 text = "\n".join(["#if defined(DEBUGOUTPUT)", *guarded, "#endif"])
                 text = self._switches.settled(text) if self._build else text
                 lines = [self._layout.of(text, user_code=[text]), *closing]
-                found.append(Insertion(start, end, "\n".join(lines), margin))
+                found.append(Insertion(start, end, "\n".join(lines), margin, place))
         return found
+
+    def _rewriting(self, edit: Edit, margin: str) -> Iterator[Insertion]:
+        """The new expression takes lines of its own, which continue those around it."""
+        assert self._flow
+        code = self._flow.expression(edit.target)
+        lines = self._layout.of(code, user_code=[code])
+        is_last = self._text[edit.end : edit.end + 1] != ")"
+        if self.margin:
+            lines, margin = f"     &{lines[6:]}", f"     &{margin[6:]}"
+        else:
+            yield Insertion(edit.start, edit.start, "&")
+            lines, margin = f"&{lines}{'' if is_last else ' &'}", "&"
+        yield Insertion(edit.start, edit.end, lines, self.margin if is_last else margin)
 
     def _follows_label(self, offset: int) -> bool:
         before = re.split(r"[;\r\n]", self._text[max(offset - _LONGEST_LINE, 0) : offset])[-1]
@@ -159,7 +189,10 @@ class Emitter:
 
     def _code_of(self, edit: Edit) -> str:
         if edit.form is Form.USE:
-            return str(_automatic().use(self._extras))
+            uses = [_automatic().use(self._extras)] if self._has_values else []
+            return "\n".join([*uses, self._flow.use()] if self._flow else uses)
+        if edit.form is Form.NOTES:
+            return self._notes(edit)
         if edit.form is Form.ELSE:
             return "else"
         if edit.form is Form.COUNT_CALLS:
@@ -168,13 +201,33 @@ class Emitter:
         if edit.form is Form.BIND:
             mark = "" if self.margin else " &"
             statement = edit.statement.replace("''", "' '")  # its strings have been emptied
-            parts = statement, edit.bindings, edit.reading.code, edit.target, mark
+            bindings = [
+                (name, self._flow.expression(code) if self._flow else code)
+                for name, code in edit.bindings
+            ]
+            parts = statement, bindings, edit.reading.code, edit.target, mark
             return str(_automatic().bind(*parts))
-        assert edit.watched
+        if not edit.watched:
+            assert self._flow
+            test = edit.reading.test.replace("diag_exists", "diag_has_storage")
+            calls, proof = self._notes(edit), self._flow.proof(edit.reading.array)
+            return str(_automatic().probe(calls, proof, edit.reading._replace(test=test)))
         point, index = edit.watched.point or Point(), self._watched[edit.watched]
         codes = self._coordinates(point, edit.watched.function)
         routine = "diag_auto_number" if edit.reading.is_in_simd else "diag_auto"
-        return str(_automatic().probe(routine, index, point.axes, codes, edit.reading))
+        call = _automatic().call(routine, index, point.axes, codes, edit.reading.code)
+        proof = _automatic().proof(routine, edit.reading.array)
+        return str(_automatic().probe(call, proof, edit.reading))
+
+    def _notes(self, edit: Edit) -> str:
+        assert self._flow
+        around = [each for each in self._counted if each and each.start <= edit.start < each.end]
+        function = max(around, key=lambda each: each.start, default=None)
+        value = edit.reading.code if edit.reading else ""
+        return "\n".join(
+            self._flow.note(each, self._coordinates(each.point or Point(), function), value)
+            for each in edit.notes
+        )
 
     def _coordinates(self, point: Point, function: Function | None) -> list[str]:
         codes = [on_one_line(code or "") for code in point]

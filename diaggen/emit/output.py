@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 from diaggen.emit import c
 from diaggen.emit.writer import Insertion, Writer
 from diaggen.lang.edits import Edit
+from diaggen.lang.marks import Marking
 from diaggen.lang.model import Place, Program
 from diaggen.lang.placing import PlacedProbe
 from diaggen.options import Options
@@ -19,7 +20,7 @@ class Output(NamedTuple):
     text: str
     code: dict[int, str]  # of each probe, by the start of its site
     wrapped: Sequence[tuple[int, str, str]]  # an offset, and its code without and with a probe
-    table: str  # of its sites, for a file whose runtime is its includer's
+    table: str  # of its sites, and its legend, if a build is to compile those apart
 
 
 class _Emitter(Protocol):
@@ -49,6 +50,7 @@ def generate(
     program: Program,
     probes: Sequence[PlacedProbe],
     edits: Sequence[Edit],
+    marking: Marking | None,
     options: Options,
     newline: str,
 ) -> Output:
@@ -57,7 +59,7 @@ def generate(
     live = [each for each in probes if each.surroundings.place is not Place.COMMENT]
     placed = {each.site.start: each for each in live}
     new_emitter = _emitter_class(options) if sites or edits else c.Emitter
-    emitter = new_emitter(program, live, options, text, edits)
+    emitter = new_emitter(program, live, options, text, edits, marking)
     writer = Writer(text, program.sealed, newline, bool(options.synclines), emitter.margin)
     asked = (site.start for site in sites if isinstance(site.request, Runtime) and modern)
     runtimes = {at for at in asked if program.surroundings[at].place is not Place.COMMENT}
@@ -87,6 +89,4 @@ def generate(
             code[start] = c.legacy(placed[start])
             writer.inline(code[start], change.call.position())
     writer.copy(copied, len(text))
-    return Output(
-        writer.result(), code, emitter.wrapped, emitter.table() if is_runtime_apart else ""
-    )
+    return Output(writer.result(), code, emitter.wrapped, emitter.table() if options.build else "")

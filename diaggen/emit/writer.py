@@ -21,6 +21,7 @@ class Insertion(NamedTuple):
     end: int
     text: str
     margin: str | None = None  # if it takes lines of its own, that of the code after it
+    place: int | None = None  # the offset whose line a compiler is to name for it, if not its own
 
 
 class Writer:
@@ -86,7 +87,8 @@ class Writer:
         self._line_is_full = True
 
     def insert(self, insertion: Insertion) -> None:
-        position = self._text.position(insertion.start)
+        offset = insertion.start if insertion.place is None else insertion.place
+        position = self._text.position(offset)
         if insertion.margin is not None:
             self.block(insertion.text, position, insertion.start, insertion.margin)
             return

@@ -5,6 +5,7 @@ from __future__ import annotations
 from enum import Enum, auto
 from typing import NamedTuple
 
+from diaggen.lang.marks import Note
 from diaggen.lang.model import Function
 from diaggen.lang.trees import Node
 from diaggen.probes import Point
@@ -33,6 +34,7 @@ class Form(Enum):
     REREAD = auto()  # reads the target afterwards
     POSTFIX = auto()  # `target++`, whose own value is the old one
     TEST = auto()
+    REJOIN = auto()  # wraps a branch or a loop, at whose end the lanes of a warp meet again
     # In Fortran:
     USE = auto()
     THEN = auto()  # makes a construct of a one-line IF
@@ -41,6 +43,8 @@ class Form(Enum):
     BIND = auto()  # takes the place of a target, and names its subscripts first
     UNLABEL = auto()  # takes the label off a loop's last statement
     LABEL = auto()  # and gives it to a `continue` after the probe
+    NOTES = auto()  # statements that record data flow
+    REWRITE = auto()  # takes the place of an expression, and wraps parts of it
 
 
 class Sweep(NamedTuple):
@@ -77,4 +81,5 @@ class Edit(NamedTuple):
     reading: Reading | None = None
     bindings: tuple[tuple[str, str], ...] = ()  # each name, with the code that it stands for
     statement: str = ""  # the assignment whose target is bound
-    function: Function | None = None  # whose calls are counted
+    function: Function | None = None  # whose calls are counted, or whose entry this is
+    notes: tuple[Note, ...] = ()  # for data flow, in place of `watched`

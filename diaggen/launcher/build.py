@@ -18,6 +18,7 @@ from diaggen.launcher.command import Command
 from diaggen.launcher.compilation import Compilation, switches
 from diaggen.launcher.compiler import run_compiler
 from diaggen.launcher.expansions import Expansions, ProbedFile
+from diaggen.launcher.following import Following
 from diaggen.launcher.modules import unchanged_modules_keeping_their_time
 from diaggen.launcher.option_table import Role
 from diaggen.launcher.processes import Result, relay, run, say, warn
@@ -33,7 +34,8 @@ _PLACE = re.compile(
 )
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _ASKS_FOR_REPORT = re.compile(r"(?:ptxas\S*[ =](?:\S+,)?-(?:v|-verbose)|-res(?:ource)?-usage)\b")
-_MOST_TRIES = 6
+_MOST_FORMS = 4
+_MOST_TRIES = 8
 _LINES_SHOWN = 12
 
 
@@ -63,9 +65,17 @@ class _Build:
         self._units = units
         self._scratch = scratch
         self._refusals: Counter[tuple[str, int]] = Counter()  # by file and line
-        self._expansions = Expansions(request, command, units, self._refusals)
+        self._followings: dict[Unit, Following] | None = None
+        if request.records_flow:
+            in_c = (each for each in units if each.source.lang == "c")
+            self._followings = {each: Following(each, request.globs) for each in in_c}
+        self._expansions = self._expanded()
         self._registers = Registers(b"")
         self._bare_words = request.words
+
+    def _expanded(self) -> Expansions:
+        parts = self._request, self._command, self._units
+        return Expansions(*parts, self._refusals, self._followings)
 
     def run(self) -> int | None:
         expansions = self._expansions
@@ -137,23 +147,31 @@ class _Build:
 
     def _compile_what_can_be(self, first: Result, uses_recorder: bool) -> Result:
         """Takes the probes off each statement that the compiler names, until it is content."""
-        had_probes, done = bool(self._expansions.files), first
-        too_old = self._too_old_a_language()
-        for _ in range(0 if too_old else _MOST_TRIES):
-            if not self._take_off_probes(_plain(done)):
-                break
-            done = self._compile(self._expansions.files)
-            if not done.returncode:
-                _tell(refused_statements(self._expansions.tallies))
-                return done
+        had_probes, too_old = bool(self._expansions.files), self._too_old_a_language()
+        names = ", ".join(source.path for source in self._command.sources)
+        done = first if too_old else self._retry(first)
+        if done.returncode and had_probes and self._followings is not None and not too_old:
+            cause, self._followings = _shown(done), None
+            self._refusals.clear()
+            self._expansions = self._expanded()
+            first = self._compile(self._expansions.files)
+            if not (done := self._retry(first)).returncode:
+                warn(f"{names} records its values, but not its data flow; {cause}")
+        if not done.returncode:
+            _tell(refused_statements(self._expansions.tallies))
+            return done
         if had_probes or uses_recorder:
-            names = ", ".join(source.path for source in self._command.sources)
-            shown = (f"    {line}" for line in _plain(first).splitlines()[:_LINES_SHOWN])
-            cause = too_old or "\n".join(["with probes:", *shown])
-            warn(f"{names} is compiled as it is, and not traced; {cause}")
+            warn(f"{names} is compiled as it is, and not traced; {too_old or _shown(first)}")
         # The notes keep a glob from being blamed at the link for what has just been explained.
         if not had_probes or (done := self._compile([])).returncode:
             done = run_compiler(self._request, self._bare_words)
+        return done
+
+    def _retry(self, done: Result) -> Result:
+        for _ in range(_MOST_TRIES):
+            if not done.returncode or not self._take_off_probes(_plain(done)):
+                break
+            done = self._compile(self._expansions.files)
         return done
 
     def _take_off_probes(self, messages: str) -> bool:
@@ -161,9 +179,9 @@ class _Build:
         named = _PLACE.findall(messages)
         places = {(file, int(line or other)) for line, file, other in named if line or other}
         before = [each.expansion.text for each in self._expansions.files]
-        for _ in range(2):  # the first refusal changes only a statement that has another form
+        for _ in range(_MOST_FORMS):  # a refusal changes only a statement that has another form
             self._refusals.update(places)
-            self._expansions = Expansions(self._request, self._command, self._units, self._refusals)
+            self._expansions = self._expanded()
             after = [each.expansion.text for each in self._expansions.files]
             if after != before:
                 return True
@@ -181,6 +199,11 @@ class _Build:
 
 def _plain(done: Result) -> str:
     return _COLOUR.sub("", decode(done.stdout + done.stderr))
+
+
+def _shown(failure: Result) -> str:
+    lines = _plain(failure).splitlines()[:_LINES_SHOWN]
+    return "\n    ".join(["with probes:", *lines])
 
 
 def _tell(findings: Iterable[Diagnostic]) -> None:

@@ -90,7 +90,7 @@ class Compilation:
     def _run(self, registers: Registers, flags: list[str]) -> Result:
         command, companions = self._command, Companions(self._command, self._folder)
         objects = self._companions_of_fortran(companions)
-        more = [*self._flags, *self._path_flags(), *flags]
+        more = [*self._flags, *self._path_flags(), *self._error_flags(), *flags]
         if objects and command.links:
             more += ["-x", "none", *objects] if command.having(Role.LANGUAGE) else objects
         words = command.line(self._arguments(), more, self._folder)
@@ -103,6 +103,13 @@ class Compilation:
             if os.path.isfile(path := command.object_of(unit.source)):
                 companions.join(path, objects)
         return done
+
+    def _error_flags(self) -> list[str]:
+        """So that one run names every statement that the compiler refuses."""
+        macros = self._units[0].preprocessing.macros or {}
+        if self._command.runs("nvcc") or "__GNUC__" not in macros:
+            return []
+        return ["-ferror-limit=0" if "__clang__" in macros else "-fmax-errors=0"]
 
     def _path_flags(self) -> list[str]:
         """So that an object does not name the mirror, and Fortran finds its includes there."""
@@ -135,17 +142,18 @@ class Compilation:
                 arguments += self._copies.rewritten.get(each, [each])
         return arguments
 
-    def _write_prelude(self, name: str, c_files: list[ProbedFile]) -> str:
+    def _write_prelude(self, name: str, files: list[ProbedFile]) -> str:
         path = Path(self._folder, name)
-        text = prelude(self._request.globs, self._units, self._expansions, c_files)
+        text = prelude(self._request.globs, self._units, self._expansions, files)
         path.write_bytes(encode(text))
         return str(path)
 
     def _companions_of_fortran(self, companions: Companions) -> list[str]:
-        needs_recorder = self._request.records and any(f.unit in self._fortran for f in self._files)
+        own = [each for each in self._files if each.unit in self._fortran]
+        needs_recorder = self._request.records and bool(own)
         if self._command.stage is Role.ASSEMBLY and needs_recorder:
             raise CannotJoin("the recorder cannot be joined to assembly")
         if not self._fortran or self._command.stage is Role.ASSEMBLY:
             return []
-        notes = companions.compiled(self._write_prelude("notes.c", []), ["-fPIC"])
+        notes = companions.compiled(self._write_prelude("notes.c", own), ["-fPIC"])
         return [companions.recorder(), notes] if needs_recorder else [notes]

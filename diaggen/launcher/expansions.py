@@ -12,13 +12,14 @@ from diaggen.errors import DiaggenError
 from diaggen.front.auto.tallies import Tally, losses
 from diaggen.lang.c.program import CProgram
 from diaggen.launcher.command import Command
+from diaggen.launcher.following import Following
 from diaggen.launcher.inclusions import Inclusions
 from diaggen.launcher.option_table import Role
 from diaggen.launcher.request import Request
 from diaggen.launcher.units import INCLUDE, Unit
 from diaggen.options import Build, Options
 from diaggen.pipeline import Expansion, expand_sources
-from diaggen.probes import SELECTORS
+from diaggen.probes import SELECTORS, Callees
 from diaggen.source.diagnostics import Code, Diagnostic
 from diaggen.source.marks import as_marked
 from diaggen.source.text import Position, Source, decode, read_source
@@ -43,7 +44,10 @@ class Expansions:
         command: Command,
         units: list[Unit],
         refusals: Mapping[tuple[str, int], int],
+        followings: Mapping[Unit, Following] | None,
     ) -> None:
+        """With no `followings`, only values are recorded."""
+        self._followings = followings
         self.files: list[ProbedFile] = []
         self.matched: set[str] = set()  # the globs that named a function
         self.tallies: list[Tally] = []
@@ -57,6 +61,8 @@ class Expansions:
             paths = unit.files_with_sites
             if paths and unit.source.lang != "c":  # it is expanded as one with what it includes
                 paths = [unit.source.path]
+            elif followings and unit in followings:
+                paths = [*paths, *followings[unit].paths]
             for path in paths:
                 if os.path.realpath(path) not in seen:
                     seen.add(os.path.realpath(path))
@@ -115,11 +121,17 @@ class Expansions:
             refusals=self._refusals,
             macros=macros,
             has_simd_directives=bool(command.having(Role.SIMD_DIRECTIVES)),
+            callees=self._callees_in(unit),
             salt=command.value(Role.OUTPUT) or "",
             hidden_from_cpp=hidden,
             switches={name: value or "1" for name, _, value in (d.partition("=") for d in defines)},
             takes_any_rank=is_recent and "__GFORTRAN__" in (macros or ()),
         )
+
+    def _callees_in(self, unit: Unit) -> Callees | None:
+        if self._followings is None or not unit.preprocessing.macros:
+            return None
+        return self._followings[unit].callees if unit in self._followings else {}
 
     def _note_selectors(self, unit: Unit) -> None:
         """A weather code may have its own IDEBUG, and the user may not know of it."""

@@ -45,7 +45,8 @@ class Glance:
             return False
         if lang == "c":
             body_or_old_style = r"[^;{]*\{|[\w\s,]*\)\s*(?:/\*(?s:.*?)\*/\s*)*\w+[\s*]+\w"
-            pattern = rf"(?:{self._names})\s*(?:<[^;{{}}]*>\s*)?\((?:{body_or_old_style})"
+            defined_or_launched = rf"(?:\((?:{body_or_old_style})|<<<)"
+            pattern = rf"(?:{self._names})\s*(?:<[^;{{}}]*>\s*)?{defined_or_launched}"
         else:
             keyword = "subroutine|function|program|procedure"
             pattern = rf"(?i)(?:{keyword})(?:\s|&|\n {{5}}\S)*(?:{self._names})\b"

@@ -12,7 +12,7 @@ from diaggen.launcher.command import Command
 from diaggen.launcher.option_table import Role
 from diaggen.launcher.units import Unit
 
-_OWN = re.compile(r"(?:\buse|DIAG_MODULE) (diag_[0-9a-f]{8})\b")
+_OWN = re.compile(r"(?:\buse|DIAG_MODULE) (diag_[0-9a-f]{8}(?:_flow)?)\b")
 _USERS = re.compile(rb"(?i)module[ \t]+(\w+)")
 
 

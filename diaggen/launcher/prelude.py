@@ -12,13 +12,14 @@ from diaggen.templating import builtin_macros
 
 
 def prelude(
-    globs: list[str], units: list[Unit], expansions: Expansions, c_files: list[ProbedFile]
+    globs: list[str], units: list[Unit], expansions: Expansions, files: list[ProbedFile]
 ) -> str:
-    """Notes of the globs and the point; and the runtime and the sites, if C files have probes."""
+    """Notes of the globs and the point; and the files' tables, and for C the runtime."""
+    is_c = any(each.unit.source.lang == "c" for each in files)
     expected = globs if any(unit.checks_globs for unit in units) else []
     text: str = builtin_macros("launcher.j2").prelude(
-        runtime=runtime_text(TARGETS["c"], has_automatic_probes=True) if c_files else "",
-        tables=[each.expansion.table for each in c_files],
+        runtime=runtime_text(TARGETS["c"], has_automatic_probes=True) if is_c else "",
+        tables=[each.expansion.table for each in files],
         marks=[c_string(mark_of(glob)) for glob in sorted(expansions.matched)],
         expected=[c_string(glob) for glob in expected],
         point=c_string(expansions.chosen_point) if expansions.chosen_point else "",

@@ -5,7 +5,8 @@ from __future__ import annotations
 from diaggen.errors import DiaggenError
 
 USAGE = (
-    "diaggen cc [--auto GLOB] [--point SPEC] [--print] [--exact] [--emulate] COMPILER [ARGUMENT]..."
+    "diaggen cc [--auto GLOB] [--point SPEC] [--values-only] [--print] [--exact] [--emulate] "
+    "COMPILER [ARGUMENT]..."
 )
 
 
@@ -15,6 +16,7 @@ class Request:
         self.point: str | None = None
         self.sets = ["trace"]  # of flags
         self.emulates = False
+        self.wants_values_only = False
         self.words = list(arguments)
         while self.words and self.words[0].startswith("-"):
             self._take_option(*self.words.pop(0).partition("="))
@@ -24,6 +26,10 @@ class Request:
     @property
     def records(self) -> bool:
         return "trace" in self.sets
+
+    @property
+    def records_flow(self) -> bool:
+        return self.records and not self.wants_values_only
 
     def _take_option(self, name: str, equals: str, value: str) -> None:
         if name in ("--auto", "--point") and (equals or self.words):
@@ -38,5 +44,7 @@ class Request:
             self.sets.append("exact")
         elif name == "--emulate" and not equals:
             self.emulates = True
+        elif name == "--values-only" and not equals:
+            self.wants_values_only = True
         elif name != "--":
             raise DiaggenError(f"cannot use {name} here: {USAGE}")

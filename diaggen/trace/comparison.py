@@ -20,7 +20,7 @@ from diaggen.trace.column_map import ColumnMap
 from diaggen.trace.match import Matching
 from diaggen.trace.match.twins import Twins
 from diaggen.trace.matchers import ByLabel, ByLastValue, ByOrder, ByStatement, Matcher, Window
-from diaggen.trace.model import SIDES, Probe, Progress
+from diaggen.trace.model import SIDES, Probe, Progress, View
 from diaggen.trace.origins import likely_map
 from diaggen.trace.pairs import Pairs
 from diaggen.trace.parts import Part
@@ -70,7 +70,7 @@ class Comparison:
         self.roundings: list[Suspect] = []  # those that are none, being only rounding
         self.likely_map = ""
         self.last_values: ByLastValue | None = None
-        readings = Reading(reference), Reading(candidate)
+        readings = Reading(reference, View.COMPARED), Reading(candidate, View.COMPARED)
         self.sides = (
             Side(readings[0], settings, None),
             Side(readings[1], settings, settings.point_map),

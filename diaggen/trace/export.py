@@ -17,7 +17,7 @@ import numpy as np
 from diaggen.trace.keys import distinct, in_order, starts_of
 from diaggen.trace.model import EVERY, POSITIONS_A_FILE, Array, Probe, Trace, gathered
 
-_RECORD_FIELDS = ("record", "label", "value", "i", "j", "k", "type", "site", "step", "rank")
+RECORD_FIELDS = ("record", "label", "value", "i", "j", "k", "type", "site", "step", "rank")
 _SUMMARY_FIELDS = ("label", "site", "type", "count", "min", "max", "nan", "inf")
 _BLOCK, _SUMMARY_BLOCK = 1 << 14, 1 << 20
 _UNUSED = "%.0s"  # takes a field, and writes nothing
@@ -45,7 +45,7 @@ def aligned(rows: Iterable[Sequence[str]]) -> Iterator[str]:
 def record_lines(traces: Iterable[Trace], form: str) -> Iterator[str]:
     """The records, a block of lines at a time."""
     if form == "csv":
-        yield ",".join(_RECORD_FIELDS) + "\n"
+        yield ",".join(RECORD_FIELDS) + "\n"
     lines = _Lines(form)
     for trace in traces:
         for start in range(0, len(trace), _BLOCK):
@@ -118,7 +118,7 @@ def _json_pattern(probe: Probe) -> str:
         _literal(json.dumps(each)) for each in (probe.label, probe.type, probe.site)
     )
     point = ["%s" if probe.site else f"null{_UNUSED}"] * 3
-    cells = zip(_RECORD_FIELDS, ["%d", label, "%s", *point, kind, site, "%s", "%s"], strict=True)
+    cells = zip(RECORD_FIELDS, ["%d", label, "%s", *point, kind, site, "%s", "%s"], strict=True)
     return "{" + ", ".join(f'"{name}": {cell}' for name, cell in cells) + "}\n"
 
 
@@ -128,10 +128,15 @@ def _csv_line(cells: Iterable[object]) -> str:
     return text.getvalue()
 
 
+def csv_row(cells: Iterable[object]) -> str:
+    """In which a spreadsheet takes text for text."""
+    return _csv_line(map(_cell, cells))
+
+
 def summary_lines(traces: Iterable[Trace], form: str) -> Iterator[str]:
     rows = [(p.label, p.site, p.type, *summary) for p, summary in _summaries(traces).items()]
     if form == "csv":
-        yield "".join(_csv_line(map(_cell, row)) for row in (_SUMMARY_FIELDS, *rows))
+        yield "".join(map(csv_row, (_SUMMARY_FIELDS, *rows)))
     elif form == "jsonl":
         yield "".join(
             json.dumps(dict(zip(_SUMMARY_FIELDS, row, strict=True))) + "\n" for row in rows
@@ -182,10 +187,14 @@ def _cell(value: object) -> object:
 
 
 def structured_array(trace: Trace) -> Array:
+    return structured(record_columns(trace))
+
+
+def record_columns(trace: Trace) -> dict[str, Array]:
     integer = np.full(len(trace), None, object)
     is_integer = trace.column(lambda probe: not probe.is_real)
     integer[is_integer] = trace.where(is_integer).exact_values()
-    columns = {
+    return {
         "record": trace.position % POSITIONS_A_FILE,
         "label": trace.column(lambda probe: probe.label, object),
         "value": trace.values,
@@ -196,7 +205,12 @@ def structured_array(trace: Trace) -> Array:
         "step": trace.step,
         "rank": trace.rank,
     }
-    array = np.empty(len(trace), [(name, column.dtype) for name, column in columns.items()])
+
+
+def structured(columns: Mapping[str, Array]) -> Array:
+    array = np.empty(
+        len(columns["record"]), [(name, column.dtype) for name, column in columns.items()]
+    )
     for name, column in columns.items():
         array[name] = column
     return array

@@ -6,11 +6,16 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import cached_property
-from typing import Any, NamedTuple
+from itertools import count
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+
+if TYPE_CHECKING:
+    from diaggen.lang.legend import Legend
 
 Array = NDArray[Any]
 Point = tuple[int, int, int]
@@ -24,7 +29,33 @@ EVERY = -(2**31)  # a coordinate that was left out, so that its record stands fo
 SIDES = ("reference", "candidate")
 # A record's position is its number in its file, from 1, plus this for each file before that one.
 POSITIONS_A_FILE = 1 << 36
+PASSED_OVER = -2  # in a batch, the probe of a record that has a position and is not read
 _FIELDS = ("probe", "point", "bits", "position", "step", "rank")
+
+
+# What an event has that a record lacks. A record of a probe that was placed by hand has no spot.
+DETAILS = np.dtype(
+    [
+        ("bits", "<u8"),  # as the program had them
+        ("address", "<u8"),  # or 0
+        ("spot", "<i4"),  # among those of all the catalogue's legends, or -1
+        ("process", "<i4"),
+        ("launch", "<i4"),  # a GPU's own number for it, or else the host thread's, negated
+        ("block", "<u4"),
+        ("thread", "<i2"),  # within the block, or -1 on a host
+        ("kind", "u1"),
+        ("gap", "u1"),
+        ("lacks_point", "?"),  # it has that of its call's entry
+    ]
+)
+
+
+class View(Enum):
+    """Which events of a trace are read as records."""
+
+    COMPARED = auto()  # the assignments and the `if`s of named functions
+    SHOWN = auto()  # those of their callees too, and returns
+    ALL = auto()
 
 
 def spelt(point: Point) -> str:
@@ -82,8 +113,12 @@ class File:
 class Catalogue:
     """All of a trace but its records. It grows while threads read the files."""
 
-    def __init__(self, name: str, files: Iterable[str]) -> None:
+    def __init__(self, name: str, files: Iterable[str], view: View = View.SHOWN) -> None:
         self.name = name
+        self.view = view
+        self.legends: list[Legend] = []
+        self.processes = count()
+        self._spot_count = 0
         self.files = [File(each) for each in files]
         self.probes: list[Probe] = []
         self.declared_sites: set[str] = set()  # in binary files, whether or not they have records
@@ -100,6 +135,13 @@ class Catalogue:
                 self._numbers[probe] = len(self.probes)
                 self.probes.append(probe)
             return self._numbers[probe]
+
+    def add_legend(self, legend: Legend) -> int:
+        """Gives the number of its first spot."""
+        with self._lock:
+            self.legends.append(legend)
+            self._spot_count += len(legend.spots)
+            return self._spot_count - len(legend.spots)
 
     def table(self, of: Callable[[Probe], object], dtype: DTypeLike = bool) -> Array:
         """Something about each probe."""
@@ -128,6 +170,7 @@ class Batch(NamedTuple):
     bits: Array  # uint64: a real as a float64, an integer in two's complement
     step: Array | int = 0  # int32
     rank: Array | int = 0
+    details: Array | None = None  # if all events are read
 
 
 @dataclass(frozen=True)
@@ -141,22 +184,32 @@ class Trace:
     position: Array
     step: Array
     rank: Array
+    details: Array | None = None  # a row for each record
 
     @classmethod
     def of(cls, catalogue: Catalogue, batch: Batch, first_position: int = 1) -> Trace:
-        count = len(batch.probe)
-        step, rank = (np.broadcast_to(np.asarray(each, np.int32), count) for each in batch[3:])
-        positions = np.arange(first_position, first_position + count)
-        return cls(catalogue, batch.probe, batch.point, batch.bits, positions, step, rank)
+        size = len(batch.probe)
+        step, rank = (np.broadcast_to(np.asarray(each, np.int32), size) for each in batch[3:5])
+        positions = np.arange(first_position, first_position + size)
+        details = batch.details
+        if details is None and catalogue.view is View.ALL:
+            details = np.zeros(size, DETAILS)
+            details["spot"] = details["thread"] = -1
+        trace = cls(catalogue, *batch[:3], positions, step, rank, details)
+        return trace.where(batch.probe != PASSED_OVER)
 
     @classmethod
     def joined(cls, catalogue: Catalogue, traces: Iterable[Trace]) -> Trace:
         parts = [trace for trace in traces if len(trace)]
         if len(parts) > 1:
-            columns = (_joined([getattr(part, name) for part in parts]) for name in _FIELDS)
+            columns = (_joined([getattr(part, name) for part in parts]) for name in parts[0].fields)
             return cls(catalogue, *columns)
         nothing = Batch(np.empty(0, np.int32), np.empty((3, 0), np.int32), np.empty(0, np.uint64))
         return parts[0] if parts else cls.of(catalogue, nothing)
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return _FIELDS if self.details is None else (*_FIELDS, "details")
 
     def __len__(self) -> int:
         return len(self.probe)
@@ -213,21 +266,21 @@ class Trace:
         return self if kept.all() else self.take(np.flatnonzero(kept))
 
     def take(self, indices: Array) -> Trace:
-        columns: dict[str, Any] = {name: take(getattr(self, name), indices) for name in _FIELDS}
+        columns: dict[str, Any] = {name: take(getattr(self, name), indices) for name in self.fields}
         return replace(self, **columns)
 
 
 def gathered(traces: Iterable[Trace], least: int) -> Iterator[Trace]:
     """The same records, joined so that each piece but the last has at least so many."""
     waiting: list[Trace] = []
-    count = 0
+    size = 0
     for trace in traces:
         waiting.append(trace)
-        count += len(trace)
-        if count >= least:
-            whole, waiting, count = Trace.joined(trace.catalogue, waiting), [], 0
+        size += len(trace)
+        if size >= least:
+            whole, waiting, size = Trace.joined(trace.catalogue, waiting), [], 0
             yield whole
-    if count:
+    if size:
         yield Trace.joined(waiting[0].catalogue, waiting)
 
 

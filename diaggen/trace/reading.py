@@ -20,7 +20,7 @@ from diaggen.trace.formats.packed import unpacked
 from diaggen.trace.formats.stream import MAGIC, Stream
 from diaggen.trace.formats.text import read_text
 from diaggen.trace.formats.undecoded import PartFinder
-from diaggen.trace.model import POSITIONS_A_FILE, Batch, Catalogue, File, Progress, Trace
+from diaggen.trace.model import POSITIONS_A_FILE, Batch, Catalogue, File, Progress, Trace, View
 
 _BLOCK = 1 << 20  # its fields still fit the cache
 
@@ -30,13 +30,13 @@ class _NotATrace(DiaggenError):
 
 
 class Reading:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, view: View = View.SHOWN) -> None:
         self.is_folder = os.path.isdir(path)
         self._is_piped = path == "-"
         name = STDIN_NAME if self._is_piped else path
         entries = _entries(path) if self.is_folder else [name]
         reasons = {each: self.is_folder and _why_not_read(each) for each in entries}
-        self.catalogue = Catalogue(name, (each for each in entries if not reasons[each]))
+        self.catalogue = Catalogue(name, (each for each in entries if not reasons[each]), view)
         for entry in filter(reasons.get, entries):
             if os.path.exists(entry):
                 self.catalogue.skipped.append(f"{entry} was not read: {reasons[entry]}")
@@ -76,9 +76,9 @@ class Reading:
             raise DiaggenError(f"{file.name} is corrupt: {cause}") from None
 
 
-def load(path: str) -> Trace:
+def load(path: str, view: View = View.SHOWN) -> Trace:
     """All of it, in memory."""
-    reading = Reading(path)
+    reading = Reading(path, view)
     return Trace.joined(reading.catalogue, reading.pieces(lambda _: None))
 
 

@@ -72,6 +72,7 @@ __attribute__((__weak__)) void diag_record_end(void), diag_record_step(int diag_
 extern "C++" {
 #endif
 #include "detail/record_system.h"
+#include "detail/record_fields.h"
 #include "detail/record_state.h"
 #include "detail/record_sums.h"
 #include "detail/record_settings.h"
@@ -79,6 +80,8 @@ extern "C++" {
 #include "detail/record_file.h"
 #include "detail/record_signals.h"
 #include "detail/record_sites.h"
+#include "detail/record_legends.h"
+#include "detail/record_batch.h"
 #include "detail/record_ring.h"
 #include "detail/record_host.h"
 #include "detail/record_silence.h"

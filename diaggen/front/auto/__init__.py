@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
 from functools import partial
 
 from diaggen.front import Draft
 from diaggen.front.auto.finder import Finder, Found
+from diaggen.front.auto.flow.chart import Depth, Plan
+from diaggen.front.auto.flow.points import Tracing
+from diaggen.front.auto.flow.tracers import Tracer, Tracers
 from diaggen.front.auto.points import parse_point, point_error
 from diaggen.front.auto.tallies import REFUSED, Tally
 from diaggen.lang.c.macros import MacroUses
 from diaggen.lang.c.program import CProgram
 from diaggen.lang.edits import Edit
+from diaggen.lang.marks import Marking
 from diaggen.lang.model import UNCLOSED, Function, Kind, Program, Statement
 from diaggen.lang.placing import PlacedProbe, PointsInForce
 from diaggen.options import Options
@@ -25,6 +30,7 @@ class Automatic:
     ) -> None:
         """`obstacle` says why no probe may stand by a statement, if none may."""
         self.edits: list[Edit] = []
+        self.marking: Marking | None = None  # of the data flow, if that is recorded
         self.tallies: list[Tally] = []
         self.diagnostics: list[Diagnostic] = []
         self.matched: set[str] = set()  # the globs that named a function
@@ -43,13 +49,18 @@ class Automatic:
             around = program.surroundings[site.start]
             if isinstance(site.request, Auto) and around.is_code and around.function:
                 self._starts[around.function] = site.start
+        self._tracers: Tracers | None = None
+        if options.build and options.build.callees is not None:
+            named = list(filter(self._is_named, program.functions))
+            self._tracers = Tracers(draft.text, program, options.build.callees, named)
 
     def run(self, probes: Sequence[PlacedProbe]) -> list[PlacedProbe]:
         """Finds the edits. Gives back the probes placed by hand, with --point where it holds."""
         for outermost in self._program.functions:
-            inner = dict.fromkeys([outermost, *(each.function for each in outermost.statements)])
-            if min(self._start_of(function) for function in inner if function) != UNCLOSED:
+            if self._is_named(outermost) or (self._tracers and self._tracers.follows(outermost)):
                 self._read(outermost)
+        if self._tracers:
+            self.marking = self._tracers.finish(self._may_name_kernel, self._may_mark)
         probes = list(map(self._with_given_point, probes))
         openings: list[Edit] = []
         for function, points in self._points_used.items():
@@ -58,6 +69,19 @@ class Automatic:
             openings += self._finder(function).opening(function, counts_calls)
         self.edits[:0] = openings
         return probes
+
+    def _is_named(self, outermost: Function) -> bool:
+        """Whether it, or a function in it, is to have probes for its own sake."""
+        inner = dict.fromkeys([outermost, *(each.function for each in outermost.statements)])
+        return min(self._start_of(function) for function in inner if function) != UNCLOSED
+
+    def _may_name_kernel(self, name: str) -> bool:
+        return any(fnmatchcase(name, glob.rpartition("::")[2]) for glob in self._options.auto)
+
+    def _may_mark(self, statement: Statement) -> bool:
+        refusals = self._refusals_at(statement, [statement.start, statement.end - 1])
+        is_cut = self._draft.text.count("#", statement.start, statement.end)
+        return not (refusals or is_cut or self._obstacle(statement))
 
     def _start_of(self, function: Function) -> int:
         """Where its automatic probes start, if it has any."""
@@ -88,50 +112,98 @@ class Automatic:
             self.matched |= self._globs_of(outermost)
             # Each branch of an #if may open it, and then the body goes with one of those heads.
             namesakes = (each for each in self._program.functions if each.name == outermost.name)
-            if not any(each.start < outermost.start < each.end < UNCLOSED for each in namesakes):
+            is_read = any(each.start < outermost.start < each.end < UNCLOSED for each in namesakes)
+            if not is_read and self._is_named(outermost):
                 message = f"the end of `{outermost.name}` was not found, so it is not traced"
                 self._warn(outermost, Code.NOT_TRACED, message, "a macro or an #if may hide it")
             return
-        starts: dict[Function, int] = {}
-        for statement in finder.statements():
+        tracer = self._tracers.of(outermost, finder) if self._tracers else None
+        statements = [each for each in finder.statements() if not _is_in_interface(each)]
+        functions = filter(None, {each.function for each in statements})
+        starts = {function: self._start_of(function) for function in functions}
+        is_followed = self._tracers is not None and self._tracers.follows(outermost)
+        tracings = self._tracings(tracer, statements, is_followed) if tracer else {}
+        plans: list[Plan] = []
+        companions: list[Edit] = []
+        for statement in statements:
             function = statement.function
             assert function
-            if function not in starts:
-                starts[function] = self._start_of(function)
-            if statement.start < starts[function] or _is_in_interface(statement):
-                continue
-            self._probe(statement, function, finder)
+            own_tracer = tracer if function in tracings else None
+            plan = Plan(statement, None, [], Depth.VALUE)
+            if statement.start >= starts[function]:
+                plan = self._plan(statement, finder, own_tracer, self._tally(function))
+            elif own_tracer and not tracings[function].is_named:
+                plan = self._plan(statement, finder, own_tracer, None)
+            plans.append(plan)
+            if plan.edits or plan.depth is Depth.WHOLE:
+                companions += finder.companions_of(statement)
+        self.edits += tracer.trace(plans, tracings) if tracer else _edits_of(plans)
+        self.edits += companions
 
-    def _probe(self, statement: Statement, function: Function, finder: Finder) -> None:
-        point = self._points.at(statement.start, function) or self._given_point
-        tally = self._tally(function)
+    def _tracings(
+        self, tracer: Tracer, statements: Sequence[Statement], is_followed: bool
+    ) -> dict[Function, Tracing]:
+        """Of the functions whose flow can be traced."""
+        firsts = {each.function: each for each in reversed(statements) if each.function}
+        with_points = {each.function for each in statements if self._point_at(each)}
+        tracings = {}
+        for function, first in reversed(firsts.items()):
+            is_named = self._start_of(function) != UNCLOSED
+            refusals = self._refusals_at(first, [tracer.entry_of(function)], spans_lines=False)
+            is_wanted = (is_named or is_followed) and refusals < Depth.VALUE
+            if is_wanted and tracer.can_trace(function) and not self._obstacle(first):
+                point = self._point_at(first) if is_named else None
+                has_points = is_named and function in with_points
+                tracings[function] = Tracing(is_named, point, has_points, Depth(refusals))
+                self._note_point(point, function)
+        return tracings
+
+    def _point_at(self, statement: Statement) -> Point | None:
+        return self._points.at(statement.start, statement.function) or self._given_point
+
+    def _plan(
+        self, statement: Statement, finder: Finder, tracer: Tracer | None, tally: Tally | None
+    ) -> Plan:
+        """A callee has no tally, and no point of its own."""
+        point = self._point_at(statement) if tally else None
         found = list(finder.probes_of(statement, point))
-        reason = self._obstacle(statement) if found else ""
-        refusals = 0 if reason else self._refusals_of(statement, found)
-        if (
-            refusals == 1
-        ):  # the fault may be that of a neighbour on its line, which has another form
+        reason = self._obstacle(statement) if found or tracer else ""
+        offsets = [at for each in found for edit in each.edits for at in (edit.start, edit.end)]
+        offsets += tracer.lines_of(statement) if tracer else ()
+        refusals = 0 if reason else self._refusals_at(statement, offsets)
+        depth = Depth(min(refusals, Depth.VALUE)) if tracer and not reason else Depth.VALUE
+        refusals = max(refusals - Depth.VALUE, 0) if self._tracers else refusals
+        if refusals == 1:  # the fault may be a neighbour's on its line, which has another form
             found = list(finder.other_probes_of(statement, point)) or found
         elif refusals:
             reason = REFUSED
+        if tally:
+            self._count(found, reason, tally)
+            tally.has_flow |= depth is Depth.WHOLE and statement.kind is Kind.SIMPLE
+        kept = [each for each in found if not (reason or each.reason)]
+        if (kept or depth is Depth.WHOLE) and statement.function:
+            self._note_point(point, statement.function)
+        return Plan(statement, point, kept, depth)
+
+    def _count(self, found: Sequence[Found], reason: str, tally: Tally) -> None:
         for each in found:
             position = self._draft.text.position(each.offset)
             if reason or each.reason:
                 tally.skipped.append((position, each.reason or reason))
             else:
                 tally.probed.append(position)
-                self.edits += each.edits
-                self._note_point(point, function)
 
-    def _refusals_of(self, statement: Statement, found: list[Found]) -> int:
+    def _refusals_at(
+        self, statement: Statement, offsets: Sequence[int], spans_lines: bool = True
+    ) -> int:
         """How often the compiler has named a line that its probes are on."""
         build = self._options.build
-        offsets = [at for each in found for edit in each.edits for at in (edit.start, edit.end)]
         if not build or not build.refusals or not offsets:
             return 0
-        first, *rest = (self._draft.text.position(at) for at in (statement.start, *offsets))
+        starts = [statement.start] if spans_lines else []
+        first, *rest = (self._draft.text.position(at) for at in (*starts, *offsets))
         lines = {each.line for each in (first, *rest)}
-        if statement.kind is Kind.SIMPLE:
+        if spans_lines and statement.kind is Kind.SIMPLE:
             lines.update(range(first.line, max(lines)))
         return max(build.refusals.get((first.source.name, line), 0) for line in lines)
 
@@ -201,6 +273,10 @@ def _finder_maker(draft: Draft, program: Program, options: Options) -> Callable[
 
     assert isinstance(program, FortranProgram)
     return partial(FortranFinder, draft.text, program, options.build)
+
+
+def _edits_of(plans: Iterable[Plan]) -> list[Edit]:
+    return [edit for plan in plans for edit in plan.edits]
 
 
 def _is_in_interface(statement: Statement) -> bool:

@@ -6,15 +6,17 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import dropwhile, pairwise
 
 from diaggen.front import Draft
 from diaggen.front.auto.c_variables import Variables
 from diaggen.front.auto.finder import Finder, Found, Skip
 from diaggen.front.auto.tallies import ARRAY, CONSTANT, LAMBDA, REFERENCE, STRUCT
-from diaggen.lang.c import assignments
+from diaggen.lang.c import assignments, library
 from diaggen.lang.c.assignments import WRITING
 from diaggen.lang.c.declarations import Declarator, Locals, declarators
+from diaggen.lang.c.expansion import spelt
 from diaggen.lang.c.expressions import parse
 from diaggen.lang.c.lexer import (
     ASSIGNING,
@@ -43,6 +45,8 @@ _GOVERNING = frozenset(("if", "else", "for", "while", "_Pragma"))
 _SET_ONCE = frozenset(("static", "constexpr", "extern", "thread_local", "__thread"))
 _STORING_CALLS = ("__stcs", "__stcg", "__stwb", "__stwt")  # CUDA's stores with a cache hint
 _MACRO_LIKE = re.compile(r"[A-Z_][A-Z_\d]+")
+_MAY_WAIT = frozenset(("while", "do", "goto", "asm", "__asm__"))
+_JUMPING = frozenset(("return", "case", "default", "throw"))
 _FROM_A_MACRO = "a macro holds part of it"
 
 
@@ -56,14 +60,15 @@ class CFinder(Finder):
         function: Function,
     ) -> None:
         """`quoted` has the stretches of the text that a macro turns into strings."""
-        self._macros = macros
+        self.macros = macros
         self._quoted = [s for s in quoted if s.start < function.end and function.start < s.stop]
         self._text = draft.text
         self._site_starts = [site.start for site in draft.sites]
         self._program = program
         self._function = function
-        self._locals = Locals(program, function)
-        self._variables = Variables(program, function, self._locals)
+        self.locals = Locals(program, function)
+        self._variables = Variables(program, function, self.locals)
+        self._quiet: dict[str, bool] = {}
 
     def statements(self) -> Iterable[Statement]:
         return self._function.statements
@@ -77,7 +82,8 @@ class CFinder(Finder):
             else:
                 return
             if edits:
-                self._check_surroundings(statement, edits)
+                start, end = min(each.start for each in edits), max(each.end for each in edits)
+                self.check_stretch(statement, start, end)
                 yield Found(statement.start, edits)
         except Skip as skip:
             yield Found(statement.start, [], str(skip))
@@ -87,12 +93,67 @@ class CFinder(Finder):
             start = function.body + 1
             yield Edit(Form.COUNT_CALLS, start, start, function=function)
 
-    def _check_surroundings(self, statement: Statement, edits: list[Edit]) -> None:
+    def companions_of(self, statement: Statement) -> Iterator[Edit]:
+        function, parent = statement.function, statement.parent
+        if not function or not function.on_device or statement.keyword not in ("if", "for"):
+            return
+        if statement.pragmas or not parent or parent.kind is not Kind.BLOCK:
+            return
+        code = self._program.words_between(statement.start, statement.end)
+        directives = self._program.directives_between(statement.start, statement.end)
+        if self.is_quoted(statement.start) or any(each.word != "pragma" for each in directives):
+            return
+        is_whole = self._program.head_of(statement) and code[-1] in (";", "}")
+        if is_whole and self.never_waits(code) and self._ends_at_its_end(statement, code):
+            yield Edit(Form.REJOIN, statement.start, statement.end)
+
+    def never_waits(self, code: Sequence[str]) -> bool:
+        """Whether no lane in some code can be waiting for one that has gone past it."""
+        code = [*code, *self.macros.behind(code)]
+        called = (word for word, after in pairwise(code) if after == "(" and is_name(word))
+        calls = {each for each in called if each not in self.macros} - self.locals.types
+        may_poll = "volatile" in self._function_words or any(map(library.ATOMIC.fullmatch, calls))
+        if not _MAY_WAIT.isdisjoint(code) or (may_poll and "for" in code):
+            return False
+        return all(map(self._is_quiet, calls))
+
+    @cached_property
+    def _function_words(self) -> set[str]:
+        return self._program.names_between(self._function.start, self._function.end)
+
+    def _is_quiet(self, name: str) -> bool:
+        if library.maths_name(name) or library.ATOMIC.fullmatch(name) or name in library.LOADS:
+            return True
+        if name not in self._quiet:
+            self._quiet[name] = False  # for one that calls itself
+            own = [each for each in self._program.functions if each.name == name]
+            bodies = [self._program.words_between(each.body, each.end) for each in own]
+            self._quiet[name] = name.startswith("make_") or (
+                bool(own) and all("volatile" not in b and self.never_waits(b) for b in bodies)
+            )
+        return self._quiet[name]
+
+    def _ends_at_its_end(self, construct: Statement, code: Sequence[str]) -> bool:
+        """Whether nothing jumps out of it, or into it."""
+        if not _JUMPING.isdisjoint([*code, *self.macros.behind(code)]):
+            return False
+        inner = (s for s in self._function.statements if construct.start <= s.start < construct.end)
+        loops = [each for each in inner if each.keyword == "for"]
+        tokens = self._program.tokens_between(construct.start, construct.end)
+        leaving = (each.start for each in tokens if each.text in ("break", "continue"))
+        is_hidden = not {"break", "continue"}.isdisjoint(self.macros.behind(code))
+        is_kept = all(any(loop.start < at < loop.end for loop in loops) for at in leaving)
+        return is_kept and not is_hidden and "goto" not in self._function_words
+
+    def is_quoted(self, offset: int) -> bool:
+        return any(offset in stretch for stretch in self._quoted)
+
+    def check_stretch(self, statement: Statement, start: int, end: int) -> None:
+        """Raises Skip if some of a statement cannot be wrapped."""
         assert statement.function
         if "constexpr" in statement.function.qualifiers and not statement.function.is_lambda:
             raise Skip("its function is constexpr")
-        start, end = min(each.start for each in edits), max(each.end for each in edits)
-        if any(start in stretch for stretch in self._quoted):
+        if self.is_quoted(start):
             raise Skip("a macro turns it into a string")
         if self._program.directives_between(min(start, statement.start), end):
             raise Skip("a directive cuts it")
@@ -114,20 +175,32 @@ class CFinder(Finder):
         if not condition or ("=" in condition and any(declarators(condition))):
             raise Skip("its condition is a declaration")
         tree = self._parsed(tokens[start:-1])
-        watched = self.watched("if", self._spelt(tokens), tree, statement, point)
+        watched = self.watched("if", spelt(tokens), tree, statement, point)
         return [Edit(Form.TEST, tokens[start].start, tokens[-2].end, watched)]
 
-    def _simple(self, statement: Statement, point: Point | None) -> list[Edit]:
+    def own_tokens(self, statement: Statement) -> list[Token]:
+        """`ON_ROOT total = 0;` has the shape of a declaration, but its macro is an `if`."""
         tokens = self._program.tokens_between(statement.start, statement.end)
-        # `ON_ROOT total = 0;` has the shape of a declaration, whose probe would follow the `if`.
-        own = list(dropwhile(self._governs_statement, tokens[:-1])) + tokens[-1:]
-        if len(own) == len(tokens):
-            return self._plain(statement, tokens, point)
+        return list(dropwhile(self._governs_statement, tokens[:-1])) + tokens[-1:]
+
+    def expression_tokens(self, tokens: list[Token]) -> list[Token]:
+        """Those of a statement that declares nothing; or none, if it may do so after all."""
+        tokens = tokens[_leading_macros([token.text for token in tokens]) :]
+        code = [token.text for token in tokens]
+        if code[1:3] == ["(", "*"] and not _MACRO_LIKE.fullmatch(code[0]):
+            is_call = code[-1] == ")" and closing(code, 1) == len(code) - 1
+            return tokens if is_call else []  # `Type (*pointer)[3] = ...`
+        return [] if not code or code[0] in TYPE_WORDS else tokens  # `int (&row)[3] = ...`
+
+    def _simple(self, statement: Statement, point: Point | None) -> list[Edit]:
+        own = self.own_tokens(statement)
+        if not own or own[0].start == statement.start:
+            return self._plain(statement, own, point)
         return self._plain(replace(statement, start=own[0].start), own, point)
 
     def _governs_statement(self, token: Token) -> bool:
-        is_bare = all(each.parameters is None for each in self._macros.definitions(token.text))
-        return is_bare and not _GOVERNING.isdisjoint(self._macros.behind([token.text]))
+        is_bare = all(each.parameters is None for each in self.macros.definitions(token.text))
+        return is_bare and not _GOVERNING.isdisjoint(self.macros.behind([token.text]))
 
     def _plain(self, statement: Statement, tokens: list[Token], point: Point | None) -> list[Edit]:
         code = [token.text for token in tokens]
@@ -158,7 +231,7 @@ class CFinder(Finder):
         for item in list_items(code):
             part = code[item.start : item.stop]
             for declarator in declared:
-                if not self._is_initialised(declarator, part):
+                if not self.is_initialised(declarator, part):
                     continue
                 reason = _unreadable(declarator, part)
                 if assignments.writes(code[item.stop :], declarator.name):
@@ -168,7 +241,7 @@ class CFinder(Finder):
                     continue
                 own = tokens[item.start : item.stop]
                 tree = self._initialisation(declarator, own)
-                watched = self.watched(declarator.name, self._spelt(own), tree, statement, point)
+                watched = self.watched(declarator.name, spelt(own), tree, statement, point)
                 edits.append(
                     Edit(Form.AFTER, statement.end, statement.end, watched, declarator.name)
                 )
@@ -191,7 +264,7 @@ class CFinder(Finder):
         target = Node(Shape.NAME, name.text, (), name.start, name.end)
         return Node(Shape.ASSIGNMENT, "=", (target, value), name.start, tokens[-1].end)
 
-    def _is_initialised(self, declarator: Declarator, code: Sequence[str]) -> bool:
+    def is_initialised(self, declarator: Declarator, code: Sequence[str]) -> bool:
         outer = list(outer_indices(code))
         equals = next((index for index in outer if code[index] == "="), len(code))
         names = [index for index in outer if index < equals and code[index] == declarator.name]
@@ -202,7 +275,7 @@ class CFinder(Finder):
             return rest[:1] == ["{"]
         # `float x(y);` declares a function if y is a type.
         inside = rest[1:-1]
-        if any(word.lstrip(".")[:1].isdigit() or word in self._locals.declared for word in inside):
+        if any(word.lstrip(".")[:1].isdigit() or word in self.locals.declared for word in inside):
             return not any(declarators(split_at(inside, ",")[0]))
         if inside and TYPE_WORDS.isdisjoint(inside) and TYPE_WORDS & {*declarator.specifiers}:
             raise Skip("it may declare a function")
@@ -211,12 +284,10 @@ class CFinder(Finder):
     def _expression(
         self, statement: Statement, tokens: list[Token], point: Point | None
     ) -> list[Edit]:
-        tokens = tokens[_leading_macros([token.text for token in tokens]) :]
+        tokens = self.expression_tokens(tokens)
         code = [token.text for token in tokens]
-        if code[1:3] == ["(", "*"] and not _MACRO_LIKE.fullmatch(code[0]):
-            return []  # `Type (*pointer)[3] = ...`
-        if code[0] in TYPE_WORDS:
-            return []  # `int (&row)[3] = ...`
+        if not code:
+            return []
         tree = self._parsed(tokens)
         if tree.shape is Shape.CALL and tree.operands[0].text in _STORING_CALLS:
             return self._storing_call(statement, tree, point)
@@ -233,7 +304,7 @@ class CFinder(Finder):
         return found
 
     def _may_be_class(self, name: str, statement: Statement) -> bool:
-        declaration = self._locals.at(name, statement.start)
+        declaration = self.locals.at(name, statement.start)
         if declaration is None or "*" in declaration.declarator.indirection:
             return False
         return (TYPE_WORDS - {"auto"}).isdisjoint(declaration.declarator.specifiers)
@@ -246,27 +317,27 @@ class CFinder(Finder):
         code, tokens = f"*({self._text_of(address)})", self._tokens_of(address)
         shown = code
         if tokens[0].text == "&":
-            shown = self._spelt(tokens[1:])
+            shown = spelt(tokens[1:])
         elif [each.text for each in tokens[1:2]] == ["+"]:
-            shown = f"{tokens[0].text}[{self._spelt(tokens[2:])}]"
-        spelt = lex(shown)
-        label = assignments.label_of(self._parsed(spelt), spelt, self._locals.declared)
+            shown = f"{tokens[0].text}[{spelt(tokens[2:])}]"
+        relexed = lex(shown)
+        label = assignments.label_of(self._parsed(relexed), relexed, self.locals.declared)
         target = address._replace(shape=Shape.DEREFERENCE, text="*", operands=(address,))
         tree = call._replace(shape=Shape.ASSIGNMENT, text="=", operands=(target, value))
         watched = self.watched(label, f"{shown} = {self._text_of(value)}", tree, statement, point)
         return [Edit(Form.REREAD, call.start, call.end, watched, code)]
 
     def _is_macro_with(self, name: str, word: str) -> bool:
-        bodies = (macro.body for macro in self._macros.definitions(name))
+        bodies = (macro.body for macro in self.macros.definitions(name))
         return any(body[n] == word for body in bodies for n in outer_indices(body))
 
     def _only_reads(self, code: Sequence[str]) -> bool:
-        return assignments.only_reads(code) and assignments.only_reads(self._macros.behind(code))
+        return assignments.only_reads(code) and assignments.only_reads(self.macros.behind(code))
 
     def _may_be_read_again(self, target: Node, statement: Statement) -> bool:
         """Whether it has no operator that a class could have given a meaning."""
         root, *steps = target.path()
-        declaration = self._locals.at(root.text, statement.start)
+        declaration = self.locals.at(root.text, statement.start)
         declarator = declaration.declarator if declaration else Declarator("", (), "", ())
         built_in = declarator.indirection.count("*") + len(declarator.extents)
         while steps and built_in and steps[0].shape in (Shape.ELEMENT, Shape.DEREFERENCE):
@@ -282,10 +353,10 @@ class CFinder(Finder):
             spelling = self._words_of(target)
             if edits and any(word == "{" or self._is_macro_with(word, "{") for word in code):
                 raise Skip("a probe within its chain could end the life of a compound literal")
-            if "__COUNTER__" in (*spelling, *self._macros.behind(spelling)):
+            if "__COUNTER__" in (*spelling, *self.macros.behind(spelling)):
                 raise Skip("its target counts its own uses")
             form = Form.LINK if edits else self._form_of(store, statement, point)
-            label = assignments.label_of(target, self._tokens_of(target), self._locals.declared)
+            label = assignments.label_of(target, self._tokens_of(target), self.locals.declared)
             watched = self.watched(label, self._text_of(tree), store, statement, point)
             edits.append(Edit(form, store.start, tree.end, watched, self._text_of(target)))
         return edits
@@ -293,7 +364,7 @@ class CFinder(Finder):
     def _form_of(self, store: Node, statement: Statement, point: Point | None) -> Form:
         target = store.operands[0]
         name = target.path()[0].text
-        is_local = assignments.is_variable(target) and self._locals.at(name, statement.start)
+        is_local = assignments.is_variable(target) and self.locals.at(name, statement.start)
         is_variable = is_local and self._only_reads(self._words_of(target))
         if is_variable and (target.shape is Shape.NAME or _is_in(point, name)):
             return Form.REREAD  # which alone reads the point after the store
@@ -304,7 +375,7 @@ class CFinder(Finder):
         return Form.STORE
 
     def _parsed(self, tokens: Sequence[Token]) -> Node:
-        return parse(tokens, self._locals.meanings)
+        return parse(tokens, self.locals.meanings)
 
     def _tokens_of(self, node: Node) -> list[Token]:
         return self._program.tokens_between(node.start, node.end)
@@ -313,12 +384,7 @@ class CFinder(Finder):
         return self._program.words_between(node.start, node.end)
 
     def _text_of(self, node: Node) -> str:
-        return self._spelt(self._tokens_of(node))
-
-    def _spelt(self, tokens: Sequence[Token]) -> str:
-        """On one line, with no comments."""
-        parts = (" " * (token.start > last.end) + token.text for last, token in pairwise(tokens))
-        return tokens[0].text + "".join(parts)
+        return spelt(self._tokens_of(node))
 
     def is_expression(self, code: str) -> bool:
         parts = words(code)

@@ -11,7 +11,7 @@ from diaggen.lang.model import Function, Statement
 from diaggen.lang.trees import Node
 from diaggen.probes import CALL_COUNT, Point
 
-_LONGEST_TEXT = 800  # of a statement in a trace
+LONGEST_TEXT = 800  # of a statement in a trace
 
 
 class Skip(Exception):
@@ -38,6 +38,10 @@ class Finder:
 
     def other_probes_of(self, statement: Statement, point: Point | None) -> Iterable[Found]:
         """Another form to try, if the compiler has refused the first."""
+        return ()
+
+    def companions_of(self, statement: Statement) -> Iterable[Edit]:
+        """What a statement needs, besides its own probes, because it holds some."""
         return ()
 
     def opening(self, function: Function, counts_calls: bool) -> Iterator[Edit]:
@@ -72,6 +76,6 @@ class Finder:
         self, label: str, text: str, tree: Node, statement: Statement, point: Point | None
     ) -> Watched:
         assert statement.function
-        text = " ".join(text.split())[:_LONGEST_TEXT]
+        text = " ".join(text.split())[:LONGEST_TEXT]
         live = self.live_point(point, statement)
         return Watched(label, text, tree, statement.start, statement.function, live)

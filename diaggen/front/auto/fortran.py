@@ -56,8 +56,8 @@ class FortranFinder(Finder):
         self._program = program
         self._build = build
         self._statements = program.between(function.start, function.end)
-        self._macros = _macro_bodies(program, build)
-        self._targets = Targets(self._macros)
+        self.macros = _macro_bodies(program, build)
+        self._targets = Targets(self.macros)
         self._variables = Variables(program, self._statements)
         self._columns: dict[Function, Columns] = {}
 
@@ -68,18 +68,18 @@ class FortranFinder(Finder):
         self, statement: Statement, point: Point | None, as_a_whole: bool = False
     ) -> Iterator[Found]:
         assert isinstance(statement, FortranStatement)
-        tests = self._tests_of(statement)
+        tests = self.tests_of(statement)
         try:
             if statement.keyword == "if":
                 edits = self._construct(statement, tests, point)
             elif tests:
                 yield from self._one_line_if(statement, point, as_a_whole)
                 return
-            elif not statement.keyword and not statement.declares and _assigns(statement.text):
+            elif not statement.keyword and not statement.declares and assigns(statement.text):
                 self._check_whole(statement)
-                start = self._after_label(statement)
+                start = self.after_label(statement)
                 edits = self._assignment(statement, statement.text, start, point, as_a_whole)
-                edits = self._within_its_loop(statement, edits)
+                edits = self.within_its_loop(statement, edits)
             elif not statement.keyword and _MASKED.fullmatch(outline(statement.text)):
                 raise Skip("it is masked by `where` or `forall`")
             else:
@@ -97,17 +97,19 @@ class FortranFinder(Finder):
             return self.probes_of(statement, point, as_a_whole=True)
         return ()
 
-    def _tests_of(self, statement: FortranStatement) -> list[FortranStatement]:
+    def tests_of(self, statement: FortranStatement) -> list[FortranStatement]:
         if statement.keyword == "if":
             return [
                 statement,
                 *(each for each in self._program.clauses_of(statement) if _IF.match(each.text)),
             ]
-        is_if = not statement.keyword and _IF.match(statement.text) and not _assigns(statement.text)
+        is_if = not statement.keyword and _IF.match(statement.text) and not assigns(statement.text)
         return [statement] if is_if else []
 
     def _check_whole(self, statement: FortranStatement) -> None:
         branch_at = self._program.conditionals.at
+        if not statement.pieces:
+            raise Skip(_CUT)
         if branch_at(statement.start) is not branch_at(statement.pieces[-1].end - 1):
             raise Skip(_CUT)
         if statement.ends_loop and self._is_jumped_to(statement):
@@ -115,33 +117,47 @@ class FortranFinder(Finder):
         if "$" in self._text[self._line_start(statement.start) : statement.start]:
             raise Skip("it is compiled only with OpenMP")
 
-    def _after_label(self, statement: FortranStatement) -> int:
-        label = _LABEL.match(self._text, statement.start)
+    def is_whole(self, statement: FortranStatement) -> bool:
+        """Whether lines can be put before and after it."""
+        try:
+            self._check_whole(statement)
+        except Skip:
+            return False
+        return bool(statement.text)
+
+    def after_label(self, statement: FortranStatement) -> int:
+        return self.past_label(statement.start)
+
+    def has_label(self, offset: int) -> bool:
+        return bool(self._text[offset : self.past_label(offset)].strip())
+
+    def past_label(self, offset: int) -> int:
+        label = _LABEL.match(self._text, offset)
         assert label
         return label.end()
 
     def _label_of(self, statement: FortranStatement) -> str:
-        return "".join(self._text[statement.start : self._after_label(statement)].split())
+        return "".join(self._text[statement.start : self.after_label(statement)].split())
 
     def _is_jumped_to(self, statement: FortranStatement) -> bool:
         """A loop's own mention of its label is not in its text."""
         label = int(self._label_of(statement) or 0)
-        jumps = (each.text for each in self._statements if not _assigns(each.text))
+        jumps = (each.text for each in self._statements if not assigns(each.text))
         codes = (_IF_CONDITION.sub("", text) for text in jumps if not text.lower().startswith("do"))
         return any(re.search(rf"(?i)(?:to|[\s,(=*&])0*{label}\b", code) for code in codes)
 
-    def _within_its_loop(self, statement: FortranStatement, edits: list[Edit]) -> list[Edit]:
+    def within_its_loop(self, statement: FortranStatement, edits: list[Edit]) -> list[Edit]:
         """A statement that ends a loop by its label hands that on to one after its probe."""
         if not statement.ends_loop:
             return edits
-        label = Edit(Form.LABEL, *self._after(statement), target=self._label_of(statement))
-        return [Edit(Form.UNLABEL, statement.start, self._after_label(statement)), *edits, label]
+        label = Edit(Form.LABEL, *self.after(statement), target=self._label_of(statement))
+        return [Edit(Form.UNLABEL, statement.start, self.after_label(statement)), *edits, label]
 
-    def _after(self, statement: FortranStatement) -> tuple[int, int]:
+    def after(self, statement: FortranStatement) -> tuple[int, int]:
         """The stretch to replace with what is to follow it: a `;`, or nothing at its line's end."""
-        return self._after_end(statement.pieces[-1].end)
+        return self.after_end(statement.pieces[-1].end)
 
-    def _after_end(self, end: int) -> tuple[int, int]:
+    def after_end(self, end: int) -> tuple[int, int]:
         rest = _REST_OF_LINE.match(self._text, end)
         assert rest
         return rest.span() if rest[0] == ";" else (rest.end(), rest.end())
@@ -149,7 +165,7 @@ class FortranFinder(Finder):
     def _line_start(self, offset: int) -> int:
         return max(self._text.rfind(end, 0, offset) for end in "\r\n") + 1
 
-    def _before(self, offset: int) -> tuple[int, int]:
+    def before(self, offset: int) -> tuple[int, int]:
         """The same, for what is to go before the statement at an offset, and before its label."""
         start = self._line_start(offset)
         semicolon = self._text.rfind(";", start, offset)
@@ -190,10 +206,10 @@ class FortranFinder(Finder):
         # gfortran would pass a function's result variable as if it were the function.
         if reading.code.lower() in self._procedure_names:
             reading = Reading(f"({reading.code})", is_in_simd=is_in_simd)
-        probe = Edit(Form.AFTER, *self._after(statement), watched, reading=reading)
+        probe = Edit(Form.AFTER, *self.after(statement), watched, reading=reading)
         if not bound.bindings:
             return [probe]
-        equals = self._equals_sign(statement, start)
+        equals = self.first_mark(statement, start, "=")
         return [
             Edit(Form.BIND, start, equals, None, target, Reading(bound.code), bound.bindings, text),
             probe,
@@ -223,16 +239,22 @@ class FortranFinder(Finder):
         can_ask = self._build and self._build.takes_any_rank and not is_in_simd
         return "diag_exists" if can_ask else ""
 
-    def _equals_sign(self, statement: FortranStatement, start: int) -> int:
+    def first_mark(self, statement: FortranStatement, start: int, sign: str) -> int:
+        """The offset of the first `=` or bracket after `start` that no other bracket encloses."""
         depth = 0
         for piece in statement.pieces:
             for mark in _IN_LINE.finditer(self._text, max(start, piece.start), piece.end):
-                depth += (mark[0] == "(") - (mark[0] == ")")
-                if mark[0] == "=" and not depth:
+                depth -= mark[0] == ")"
+                if mark[0] == sign and not depth:
                     if self._program.has_directive_between(start, mark.start()):
                         raise Skip(_CUT)
                     return mark.start()
+                depth += mark[0] == "("
         raise Skip(_CUT)
+
+    def inside_brackets(self, statement: FortranStatement) -> tuple[int, int]:
+        opening, end = (self.first_mark(statement, statement.start, sign) for sign in "()")
+        return opening + 1, end
 
     @cached_property
     def _procedure_names(self) -> set[str]:
@@ -298,12 +320,12 @@ class FortranFinder(Finder):
             self._check_whole(each)
         watched = [self._test(each, point) for each in tests]
         edits = [
-            self._outcome(self._after(clause), test, number == taken, construct)
+            self._outcome(self.after(clause), test, number == taken, construct)
             for taken, clause in enumerate(clauses)
             for number, test in enumerate(watched[: taken + 1])
         ]
         if len(tests) == len(clauses):
-            end = self._before(construct.closing)
+            end = self.before(construct.closing)
             edits.append(Edit(Form.ELSE, *end))
             edits += [self._outcome(end, each, False, construct) for each in watched]
         return edits
@@ -312,27 +334,26 @@ class FortranFinder(Finder):
         self, statement: FortranStatement, point: Point | None, as_a_whole: bool
     ) -> Iterator[Found]:
         self._check_whole(statement)
-        text = statement.text
-        action = text[closing(text, text.index("(")) + 1 :].strip()
+        action = action_of(statement.text)
         if not action[:1].isalpha():
             raise Skip("it is an arithmetic IF")
-        is_macro = not _assigns(action) and (node := parse(action)) and is_macro_like(node)
-        bodies = (body for name in NAME.findall(action) for body in self._macros.get(name, ()))
+        is_macro = not assigns(action) and (node := parse(action)) and is_macro_like(node)
+        bodies = (body for name in NAME.findall(action) for body in self.macros.get(name, ()))
         if is_macro or any(";" in body for body in bodies):
             raise Skip("a macro may hold more statements than the IF takes")
         start, end = self._gap_after_condition(statement)
-        after, watched = self._after(statement), self._test(statement, point)
+        after, watched = self.after(statement), self._test(statement, point)
         stored = Found(end, [])
         try:
-            if _assigns(action):
+            if assigns(action):
                 stored.edits.extend(self._assignment(statement, action, end, point, as_a_whole))
         except Skip as skip:
             stored = Found(end, [], str(skip))
         opening = [Edit(Form.THEN, start, end), self._outcome((end, end), watched, True, statement)]
         ending = [Edit(Form.ELSE, *after), self._outcome(after, watched, False, statement)]
         edits = [*opening, *stored.edits, *ending, Edit(Form.END_IF, *after)]
-        yield Found(statement.start, self._within_its_loop(statement, edits))
-        if _assigns(action):
+        yield Found(statement.start, self.within_its_loop(statement, edits))
+        if assigns(action):
             yield stored._replace(edits=[])
 
     def _gap_after_condition(self, statement: FortranStatement) -> tuple[int, int]:
@@ -358,15 +379,19 @@ class FortranFinder(Finder):
     def opening(self, function: Function, counts_calls: bool) -> Iterator[Edit]:
         headings = [each for each in self._statements if each.heads(function)]
         for heading in headings:
-            spans = map(self._after_end, sorted(heading.endings))
-            for span in spans if heading.text else [self._before(heading.start)]:
+            spans = map(self.after_end, sorted(heading.endings))
+            for span in spans if heading.text else [self.before(heading.start)]:
                 yield Edit(Form.USE, *span)
         first = next(filter(self._is_first_executable, self._own(function)), None)
         if counts_calls and first:
-            around = self._program.conditionals.around(first.start)
-            starts = [each.directive.start for each in around if not each.holds(function.start)]
-            start = min([first.start, *starts, *(pragma.start for pragma in first.pragmas)])
-            yield Edit(Form.COUNT_CALLS, *self._before(start), function=function)
+            yield Edit(Form.COUNT_CALLS, *self.before_executing(first), function=function)
+
+    def before_executing(self, first: FortranStatement) -> tuple[int, int]:
+        """Where to put what must run before a procedure's first executable statement."""
+        assert first.function
+        around = self._program.conditionals.around(first.start)
+        starts = [each.directive.start for each in around if not each.holds(first.function.start)]
+        return self.before(min([first.start, *starts, *(each.start for each in first.pragmas)]))
 
     def _own(self, function: Function) -> Iterator[FortranStatement]:
         return (each for each in self._statements if each.function is function)
@@ -414,6 +439,10 @@ def _is_in_simd(statement: Statement) -> bool:
     return any(pragma.vectorises for each in statement.lineage() for pragma in each.pragmas)
 
 
-def _assigns(text: str) -> bool:
+def action_of(one_line_if: str) -> str:
+    return one_line_if[closing(one_line_if, one_line_if.index("(")) + 1 :].strip()
+
+
+def assigns(text: str) -> bool:
     outlined = outline(text)
     return is_assignment(outlined) and not outlined.partition("=")[2].startswith(">")

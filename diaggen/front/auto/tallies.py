@@ -23,6 +23,7 @@ class Tally:
     globs: set[str]  # those that name it, or a function around it
     probed: list[Position] = field(default_factory=list)
     skipped: list[tuple[Position, str]] = field(default_factory=list)
+    has_flow: bool = False  # so that its calls and what it returns are recorded too
 
     def __str__(self) -> str:
         counts = f"{len(self.probed)} of {len(self.probed) + len(self.skipped)} statements probed"
@@ -37,8 +38,8 @@ class Tally:
 
 def losses(tallies: Sequence[Tally]) -> Iterator[Diagnostic]:
     """A warning for each named function that has lost a probe or has none, and one for the rest."""
-    with_probes = {each.name for each in tallies if each.probed}
-    fruitful = {glob for each in tallies if each.probed for glob in each.globs}
+    with_probes = {each.name for each in tallies if each.probed or each.has_flow}
+    fruitful = {glob for each in tallies if each.name in with_probes for glob in each.globs}
     emptied = []
     for tally in tallies:
         if tally.globs <= {"*"}:  # which takes whatever can be had
@@ -48,7 +49,7 @@ def losses(tallies: Sequence[Tally]) -> Iterator[Diagnostic]:
             yield _loss(tally, f"{count} of `{tally.name}` are not traced")
         elif tally.name not in with_probes and not tally.globs - {"*"} <= fruitful:
             message = f"`{tally.name}` is not traced, since it assigns no number and has no `if`"
-            mend = "name the functions that it calls; what it returns is not recorded"
+            mend = "name the functions that it calls"
             yield tally.position.diagnose(Code.NOT_TRACED, message, mend)
             fruitful |= tally.globs
     if emptied:

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from diaggen.lang.c import templates
 from diaggen.lang.c.expressions import Names
 from diaggen.lang.c.lexer import (
+    ASSIGNING,
     ATTRIBUTES,
     CLOSER,
     MEMBER_ACCESS,
@@ -127,6 +129,21 @@ def declared_by(statements: Iterable[Statement], program: CProgram) -> Iterator[
             yield Declaration(declarator, statement.start, end, statement.function)
 
 
+def file_variables(program: CProgram) -> set[str]:
+    """The names that a file shows to be variables outside its functions, and no arrays."""
+    outside = [each for each in program.statements if not each.parent]
+    declared = [each.declarator for each in declared_by(outside, program)]
+    code = [each.text for each in program.tokens]
+    functions = {word for word, after in pairwise(code) if after == "("}
+    stepped = {
+        word
+        for before, word, after in zip(code, code[1:], code[2:], strict=False)
+        if before in (";", ")", "else") and (after in ASSIGNING or after in ("++", "--"))
+    }
+    arrays = {each.name for each in declared if each.extents}
+    return ({each.name for each in declared} | stepped) - functions - arrays
+
+
 class Locals:
     """The variables of an outermost function, and of the lambdas in it."""
 
@@ -164,11 +181,15 @@ class Locals:
 
     @cached_property
     def meanings(self) -> Names:
+        return Names(self.declared, self.types)
+
+    @cached_property
+    def types(self) -> set[str]:
         """A name is known for a type if a variable here is declared with it."""
         declared = [each.declarator for some in self.declared.values() for each in some]
         # `if (a && f(b = c))` has the form of a declaration too.
         types = {each.specifiers[-1] for each in declared if each.indirection != "&&"}
-        return Names(self.declared, types - self.declared.keys())
+        return types - self.declared.keys()
 
     def anywhere(self, name: str) -> list[Declaration]:
         return self.declared.get(name, [])

@@ -20,6 +20,7 @@ class Macro(NamedTuple):
     parameters: tuple[str, ...] | None  # None if it takes no brackets
     body: tuple[str, ...]
     quoted: frozenset[str]  # the parameters that it turns into strings
+    makes_words: bool = False  # with # or ##, so that its body here is not exact
 
     @classmethod
     def defined_by(cls, directive: Directive) -> Macro:
@@ -36,7 +37,8 @@ class Macro(NamedTuple):
         if heading[1] is not None:
             listed = re.sub(r"(?<![\w$])\.\.\.", "__VA_ARGS__", heading[1])
             parameters = tuple(re.findall(r"[\w$]+", listed))
-        return cls(parameters, words(body.replace("#", " ")), quoted)
+        makes_words = "#" in definition or "..." in (heading[1] or "")
+        return cls(parameters, words(body.replace("#", " ")), quoted, makes_words)
 
     def substituted(self, arguments: Sequence[str]) -> list[str]:
         """Its body, given what stands between the brackets of a call."""
@@ -89,13 +91,17 @@ class MacroUses:
     def __init__(self, own: Mapping[str, list[Macro]], others: Mapping[str, Sequence[str]]) -> None:
         self._own = own
         self._others = others  # not yet parsed, since there are thousands
+        self._parsed: dict[str, list[Macro]] = {}
         self._quotes: dict[tuple[str, int], bool] = {}
 
     def __contains__(self, name: str) -> bool:
         return name in self._own or name in self._others
 
     def definitions(self, name: str) -> list[Macro]:
-        return [*self._own.get(name, ()), *map(Macro.of, self._others.get(name, ()))]
+        if name not in self._parsed:
+            others = map(Macro.of, self._others.get(name, ()))
+            self._parsed[name] = [*self._own.get(name, ()), *others]
+        return self._parsed[name]
 
     def behind(self, code: Iterable[str]) -> list[str]:
         """The bodies of the macros in some code, and of those in them."""

@@ -82,6 +82,8 @@ class Scope:
             for qualifier in qualifiers:
                 word = text_of(qualifier).partition("(")[0].strip()
                 entity.attributes.add(word)
+                if word == "intent":
+                    entity.attributes.add("".join(text_of(qualifier).split()))
                 if word == "dimension":
                     _shape(entity, qualifier.named_children)
 

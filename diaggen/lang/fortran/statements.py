@@ -43,6 +43,7 @@ class FortranStatement(Statement):
     pieces: tuple[Piece, ...] = ()  # of a construct, those of its first statement
     endings: frozenset[int] = frozenset()  # where those end, on each way through the conditionals
     closing: int | None = None  # where a construct's `end` statement starts
+    contains: int | None = None  # where its `contains` does
     ends_loop: bool = False  # by its label
 
     def heads(self, function: Function) -> bool:
@@ -211,6 +212,7 @@ class StatementReader:
             self._frames[-1].label = int(label[1]) if label else None
         elif frame and outlined == "contains":
             frame.contains = True
+            frame.construct.contains = start
         elif frame and not assigns and _CLAUSE.fullmatch(outlined):
             frame.is_executing = True
             self._statement(Kind.SIMPLE, "clause", text, start).end = end

@@ -10,7 +10,7 @@ from diaggen.trace.formats.stream import MAGIC, Stream
 from diaggen.trace.formats.undecoded import PartFinder
 from diaggen.trace.model import Batch, Catalogue, File
 
-_NEWEST = 2
+_NEWEST = 3
 
 
 def read_binary(blocks: Iterable[bytes], file: File, catalogue: Catalogue) -> Iterator[Batch]:

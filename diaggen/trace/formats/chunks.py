@@ -1,4 +1,4 @@
-"""Decodes the records of one chunk of format 2, with no Python for each record."""
+"""Decodes the records of one chunk of formats 2 and 3, with no Python for each record."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from diaggen.fields import CODES, FIELDS
 from diaggen.trace.formats.stream import widened
 from diaggen.trace.model import TYPES, Array
 
@@ -20,20 +21,26 @@ ENTRY = np.dtype(
 )
 _IS_WIDE = np.isin(TYPES, ("f64", "i64", "u64", "ptr"))
 _IS_NARROW_SIGNED = np.isin(TYPES, ("i8", "i16", "i32"))
-_VALUE, _EXTRA, _MOVE, _TIME = range(4)
-_CHANGE_WIDTHS = (12, 6, 4, 4)  # in a value's word: of the site, and of i, j and k
+_VALUE, _EXTRA, _MOVE, _TIME = (CODES[f"WORD_{n}"] for n in ("VALUE", "EXTRA", "MOVE", "TIME"))
+_CHANGES = [FIELDS[f"WORD_{name}_CHANGE"] for name in ("SITE", "I", "J", "K")]
+TYPE, PART, SITE = FIELDS["KIND_TYPE"], FIELDS["KIND_PART"], FIELDS["KEY_PLACE"]
 
 
 class Malformed(Exception):
     pass
 
 
+class FromOlderRecorder(Exception):
+    """One that knew no events has taken them from the GPU's ring, and spoilt them."""
+
+
 class Records(NamedTuple):
-    key: Array  # int64: 256 times a site's number, plus 16 times a part, plus a type
+    key: Array  # int64: a site's number, a part and a type
     point: Array
     bits: Array
     time: Array | None = None  # if the chunk's own does not hold for all
     is_from_gpu: bool = False
+    details: Array | None = None
 
 
 def warp_records(payload: memoryview) -> Records:
@@ -45,6 +52,8 @@ def warp_records(payload: memoryview) -> Records:
         raise Malformed
     entries = words[2:patterns_start].view(ENTRY)
     patterns = words[patterns_start:values_start].reshape(-1, LANES)
+    if (entries["type"] == CODES["NO_TYPE"]).any():
+        raise FromOlderRecorder
     _check_codes(entries["type"], entries["part"])
     lanes = np.ascontiguousarray(entries["lanes"]).view(np.uint8)
     is_active = np.unpackbits(lanes, bitorder="little").view(bool).reshape(-1, LANES)
@@ -63,8 +72,8 @@ def warp_records(payload: memoryview) -> Records:
         bits = values[: len(values) - spare].astype(np.uint64)
     every_lane = patterns[entries["patterns"].T] + entries["base"].T[:, :, None]
     point = every_lane.reshape(AXES, -1) if is_active.all() else every_lane[:, is_active]
-    key = entries["site"].astype(np.int64) << 8 | entries["part"].astype(np.int64) << 4
-    bits = _as_trace_bits(bits, np.repeat(entries["type"], counts))
+    key = SITE.packed(entries["site"].astype(np.int64)) | PART.packed(entries["part"])
+    bits = as_trace_bits(bits, np.repeat(entries["type"], counts))
     return Records(
         np.repeat(key | entries["type"], counts), point.view(np.int32), bits, is_from_gpu=True
     )
@@ -80,18 +89,17 @@ def are_high_words(low_counts: Array, high_counts: Array) -> Array:
 def host_records(payload: memoryview, start_time: int) -> Records:
     words = np.frombuffer(payload, "<u8")
     head, tail = words.view("<u4")[::2], words.view("<u4")[1::2]
-    operation, field = head & 3, head >> 2 & 15
+    operation, field = FIELDS["WORD_OPERATION"].of(head), FIELDS["WORD_DETAIL"].of(head)
     is_value, is_move = operation == _VALUE, operation == _MOVE
-    if (field[is_move] >= len(_CHANGE_WIDTHS)).any():
+    if (field[is_move] >= len(_CHANGES)).any():
         raise Malformed
 
-    places, shift = [], 6
-    for axis, width in enumerate(_CHANGE_WIDTHS):
+    places = []
+    for axis, (shift, width) in enumerate(_CHANGES):
         change = ((head << (32 - shift - width)).view(np.int32) >> (32 - width)) * is_value
         moved = is_move & (field == axis)
         change[moved] = tail[moved].view(np.int32)
         places.append(np.cumsum(change, dtype=np.int32)[is_value])
-        shift += width
 
     has_extra = np.r_[False, operation[:-1] == _EXTRA][: len(words)][is_value]
     extras = np.flatnonzero(is_value)[has_extra] - 1
@@ -103,10 +111,12 @@ def host_records(payload: memoryview, start_time: int) -> Records:
 
     time = None
     if (is_time := operation == _TIME).any():
-        times = np.r_[np.uint64(start_time), words[is_time] >> np.uint64(2)]
+        times = np.r_[
+            np.uint64(start_time), words[is_time] >> np.uint64(FIELDS["WORD_OPERATION"].width)
+        ]
         time = times[np.cumsum(is_time)[is_value]]
-    key = places[0].astype(np.int64) << 8 | parts << 4 | codes
-    return Records(key, np.array(places[1:]), _as_trace_bits(bits, codes), time)
+    key = SITE.packed(places[0].astype(np.int64)) | PART.packed(parts) | codes
+    return Records(key, np.array(places[1:]), as_trace_bits(bits, codes), time)
 
 
 def _check_codes(types: Array, parts: Array) -> None:
@@ -114,7 +124,7 @@ def _check_codes(types: Array, parts: Array) -> None:
         raise Malformed
 
 
-def _as_trace_bits(bits: Array, codes: Array) -> Array:
+def as_trace_bits(bits: Array, codes: Array) -> Array:
     if (signed := _IS_NARROW_SIGNED[codes]).any():
         bits[signed] = bits[signed].astype(np.int32).astype(np.int64).view(np.uint64)
     return widened(bits, codes)

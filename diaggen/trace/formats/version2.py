@@ -1,4 +1,4 @@
-"""Reads version 2 of the binary format, a chunk at a time."""
+"""Reads versions 2 and 3 of the binary format, a chunk at a time. The later adds kinds of chunk."""
 
 from __future__ import annotations
 
@@ -13,10 +13,33 @@ from itertools import count
 import numpy as np
 
 from diaggen.errors import DiaggenError
-from diaggen.trace.formats.chunks import AXES, PARTS, Malformed, Records, host_records, warp_records
+from diaggen.trace.formats.chunks import (
+    AXES,
+    PART,
+    PARTS,
+    SITE,
+    TYPE,
+    FromOlderRecorder,
+    Malformed,
+    Records,
+    host_records,
+    warp_records,
+)
+from diaggen.trace.formats.events import host_checksum
+from diaggen.trace.formats.legends import Legends
 from diaggen.trace.formats.stream import Stream
 from diaggen.trace.keys import distinct, starts_of
-from diaggen.trace.model import TYPES, Array, Batch, Catalogue, File, Probe, Trace, text_of
+from diaggen.trace.model import (
+    PASSED_OVER,
+    TYPES,
+    Array,
+    Batch,
+    Catalogue,
+    File,
+    Probe,
+    Trace,
+    text_of,
+)
 
 HEADER = struct.Struct("<16xQQiIQQQIIQ")
 SEALED = 48  # bytes of it that never change
@@ -26,6 +49,7 @@ _LARGEST_PAYLOAD = 16 << 20
 _LEAST_BATCH = 1 << 16
 _RUNNING, _ENDED, _SIGNALLED = range(3)
 _BOUND_REACHED = 1 << 32
+_UNDECLARED = -1
 ALL_ONES = 0xFFFF_FFFF
 
 
@@ -41,9 +65,11 @@ class Reader:
         self._catalogue = catalogue
         self._header = start + stream.read(HEADER.size - len(start))
         self._sites: dict[int, list[str]] = {}
+        self._legends = Legends(catalogue)
+        self._process = next(catalogue.processes)
         self._keys: dict[int, int] = defaultdict(count().__next__)
         self._parallel: set[int] = set()  # of the keys' numbers
-        self._numbers: Array = np.empty(0, np.int32)  # in the catalogue for each of those, or -1
+        self._numbers: Array = np.empty(0, np.int32)  # in the catalogue for each of those
         self._waiting: list[Trace] = []  # with times for positions
         self._record_count = 0
         self._is_cut_short = False
@@ -67,13 +93,20 @@ class Reader:
         waiting = Trace.joined(self._catalogue, self._waiting)
         if (waiting.position[1:] < waiting.position[:-1]).any():
             waiting = waiting.take(np.argsort(waiting.position, kind="stable"))
-        is_ready = self._numbers[waiting.probe] >= 0
+        is_ready = self._numbers[waiting.probe] != _UNDECLARED
         if until is not None:
             is_ready = np.logical_and.accumulate(is_ready & (waiting.position <= until))
         elif not (is_ready.all() or self._is_cut_short or self._header[64] == _RUNNING):
             raise self._stream.corrupt("a record has an unknown site")
         ready, self._waiting = waiting.where(is_ready), [waiting.where(~is_ready)]
-        return Batch(self._numbers[ready.probe], ready.point, ready.bits, ready.step, ready.rank)
+        return Batch(
+            self._numbers[ready.probe],
+            ready.point,
+            ready.bits,
+            ready.step,
+            ready.rank,
+            ready.details,
+        )
 
     def _read_chunks(self) -> Iterator[int]:
         """Gives the time of each chunk that has records, once they are waiting."""
@@ -110,20 +143,25 @@ class Reader:
             self._is_cut_short = True
             return None
         kind, size, step, _, time, used, checksum = CHUNK.unpack(head)
-        if (
-            sum_of(head[:-8]) != ALL_ONES
-            or (size | used) % 8
-            or not used <= size <= _LARGEST_PAYLOAD
-        ):
+        is_aligned = size % 8 == used % (4 if kind == b"HEVT" else 8) == 0
+        if sum_of(head[:-8]) != ALL_ONES or not is_aligned or not used <= size <= _LARGEST_PAYLOAD:
             raise stream.corrupt("a chunk's header is damaged")
         payload = stream.read(size)
         self._is_cut_short = len(payload) < size
-        if len(payload) >= used and (sum_of(payload[:used]) + used) & ALL_ONES != checksum:
-            raise stream.corrupt("a chunk's checksum is wrong")
-        if len(payload) < used and kind != b"HOST":
+        is_whole = len(payload) >= (size if kind == b"HEVT" else used)
+        if not is_whole and kind != b"HOST":
             return None
-        payload = payload[: min(used, len(payload) // 8 * 8)]
+        total = (
+            host_checksum(payload, used) if kind == b"HEVT" else is_whole and sum_of(payload[:used])
+        )
+        if is_whole and (total + used) & ALL_ONES != checksum:
+            raise stream.corrupt("a chunk's checksum is wrong")
         try:
+            if kind == b"HEVT":
+                return self._legends.host_records(payload, used, time), step, time
+            payload = payload[: min(used, len(payload) // 8 * 8)]
+            if kind == b"WEVT":
+                return self._legends.warp_records(payload), step, time
             if kind == b"HOST":
                 return host_records(payload, time), step, time
             if kind == b"WARP":
@@ -131,10 +169,15 @@ class Reader:
             self._other_chunk(kind, payload)
         except Malformed:
             raise stream.corrupt(f"a {text_of(kind)} chunk is malformed") from None
+        except FromOlderRecorder:
+            raise DiaggenError(
+                f"{stream.name} is spoilt: its program links CUDA code that an older diaggen "
+                "compiled; rebuild that, or give the rest `diaggen cc --values-only`"
+            ) from None
         return None
 
     def _other_chunk(self, kind: bytes, payload: memoryview) -> None:
-        if kind not in (b"SITE", b"FALT", b"axes"):
+        if kind not in (b"SITE", b"LEGD", b"FALT", b"axes"):
             if kind[:1].islower():
                 return  # a later version's, which may be done without
             raise DiaggenError(
@@ -143,7 +186,11 @@ class Reader:
         if len(payload) < TEXT.size:
             raise Malformed
         number, length = TEXT.unpack_from(payload)
-        text = text_of(bytes(payload[TEXT.size :][:length]))
+        content = bytes(payload[TEXT.size :][:length])
+        if kind == b"LEGD":
+            self._legends.add(number, content)
+            return
+        text = text_of(content)
         if kind == b"FALT":
             self._file.losses.append(
                 f"{self._stream.name}: the run faulted, so records are missing: {text}"
@@ -163,7 +210,10 @@ class Reader:
 
     def _add(self, records: Records, step: int, rank: int, time: int) -> None:
         numbers = self._numbered(records.key, records.time is not None or records.is_from_gpu)
-        chunk = Trace.of(self._catalogue, Batch(numbers, records.point, records.bits, step, rank))
+        batch = Batch(numbers, records.point, records.bits, step, rank, records.details)
+        chunk = Trace.of(self._catalogue, batch)
+        if chunk.details is not None:
+            chunk.details["process"] = self._process
         times = np.uint64(time) if records.time is None else records.time
         self._waiting.append(replace(chunk, position=np.broadcast_to(times, len(chunk))))
         self._record_count += len(chunk)
@@ -179,13 +229,16 @@ class Reader:
 
     def _learn_probes(self) -> None:
         growth = len(self._keys) - len(self._numbers)
-        self._numbers = np.pad(self._numbers, (0, growth), constant_values=-1)
+        self._numbers = np.pad(self._numbers, (0, growth), constant_values=_UNDECLARED)
         keys = list(self._keys)
-        for number in np.flatnonzero(self._numbers < 0).tolist():
-            site, part, code = keys[number] >> 8, keys[number] >> 4 & 15, keys[number] & 15
-            if site in self._sites:
-                label, place, *about = self._sites[site]
-                probe = Probe(label + PARTS[part], place, TYPES[code], *about)
+        for number in np.flatnonzero(self._numbers == _UNDECLARED).tolist():
+            key = keys[number]
+            site, part, code = key >> SITE.shift, PART.of(key), TYPE.of(key)
+            if self._legends.is_passed_over(site):
+                self._numbers[number] = PASSED_OVER
+            elif fields := self._sites.get(site) or self._legends.fields_of(site):
+                label, place, *about = fields
+                probe = Probe(label + "".join(PARTS[part : part + 1]), place, TYPES[code], *about)
                 self._numbers[number] = self._catalogue.number_of(probe)
         declared = {number for number in self._parallel if self._numbers[number] >= 0}
         self._parallel -= declared

@@ -25,6 +25,7 @@ def hints(comparison: Comparison) -> Iterator[str]:
     if comparison.plan.match == "label":
         yield from _on_labels(comparison)
     yield from _on_points(comparison)
+    yield from _on_opaque_calls(comparison)
     if not comparison.twins:
         yield from _on_first_difference(comparison)
 
@@ -78,6 +79,15 @@ def _on_statements(comparison: Comparison) -> Iterator[str]:
         yield f"nothing checked these results of the reference: {sites(twins.unchecked_results)}"
     if reordered := [twins.leaders(group)[0] for group in sorted(comparison.reordered)]:
         yield f"these agree only in another order: {sites(reordered)}"
+
+
+def _on_opaque_calls(comparison: Comparison) -> Iterator[str]:
+    for side, name in zip(comparison.sides, SIDES, strict=True):
+        legends = side.catalogue.legends
+        traced = {routine.own_name for each in legends for routine in each.routines}
+        if opaque := sorted({call for each in legends for call in each.elsewhere} - traced):
+            mend = f"to see into one, build its file with the like of --auto {opaque[0]}"
+            yield f"the {name} calls functions that are not traced: {listed(opaque)}; {mend}"
 
 
 def _on_labels(comparison: Comparison) -> Iterator[str]:

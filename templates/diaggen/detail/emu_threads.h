@@ -35,6 +35,17 @@ __attribute__((weak)) unsigned diag_emu_index(unsigned uint3::*axis) {
     return diag_emu_in_kernel ? blockIdx.*axis * uint3(blockDim).*axis + threadIdx.*axis : 0;
 }
 
+/* For probes of data flow. It gives 0 outside a kernel. */
+struct diag_emu_place { unsigned block, thread; uint3 grid_sides, block_sides; };
+extern "C" __attribute__((weak)) int diag_emu_locate(diag_emu_place *place) {
+    const uint3 blocks = gridDim, threads = blockDim;
+    if (diag_emu_in_kernel)
+        *place = {blockIdx.x + blocks.x * (blockIdx.y + blocks.y * blockIdx.z),
+                  threadIdx.x + threads.x * (threadIdx.y + threads.y * threadIdx.z), blocks,
+                  threads};
+    return diag_emu_in_kernel;
+}
+
 inline bool diag_emu_is_launchable(dim3 grid, dim3 block) {
     const double threads = 1.0 * block.x * block.y * block.z;
     return threads >= 1 && threads <= 1024 && block.z <= 64 && grid.x && grid.y && grid.z

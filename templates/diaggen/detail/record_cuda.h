@@ -114,6 +114,7 @@ DIAG_LOCAL void diag_map_ring(bool was_mapped) {
         diag_require(cudaHostUnregister(old->rows));
     } else {
         gpu->view.quotas = nullptr;
+        gpu->view.callers = nullptr;
         diag_require(cudaStreamCreateWithFlags(&gpu->stream, cudaStreamNonBlocking));
         diag_require(cudaMalloc(&gpu->view.counters, sizeof(diag_counters)));
     }
@@ -160,6 +161,16 @@ DIAG_LOCAL void diag_update_quotas() {
     view.quota_count = count - 1;
 }
 
+DIAG_LOCAL void diag_prepare_for_flow() {
+    const diag_recorder *core = diag_core();
+    diag_view &view = core->gpu->view;
+    view.keeps_flow = diag_keeps_flow(core->settings) && !view.selection.drops_integers;
+    if (view.callers) return;
+    const size_t bytes = DIAG_CALLERS * sizeof(diag_caller);
+    diag_require(cudaMalloc(&view.callers, bytes));
+    diag_require(cudaMemsetAsync(view.callers, 0, bytes, core->gpu->stream));
+}
+
 /* Gives every translation unit the current settings. */
 DIAG_RARE void diag_update_gpu() {
     diag_recorder *core = diag_core();
@@ -179,6 +190,7 @@ DIAG_RARE void diag_update_gpu() {
         for (diag_u64 &least : view.selection.least) least = ~0ULL;
     }
     diag_update_quotas();
+    if (core->placings) diag_prepare_for_flow();
     for (diag_device_table *table = core->device_tables; table; table = table->next)
         if (table->publish) diag_require(cudaError_t(table->publish(table, &view)));
     DIAG_STORE(core->has_new_tables, 0);
@@ -313,6 +325,17 @@ public:
         listener_->before_launch = nullptr;
         if (!core->gpu && core->start_gpu == diag_start_gpu) core->start_gpu = nullptr;
         diag_c_pthread_mutex_unlock(&core->control);
+    }
+
+    /* Says that its sites are the spots of a legend. */
+    bool diag_place_legend(diag_u64 id) const {
+        diag_recorder *core = diag_core();
+        diag_lock();
+        diag_placing *placing = (diag_placing *)diag_allocate(sizeof *placing);
+        *placing = {core->placings, diag_legend_named(id), table_->base};
+        core->placings = placing;
+        diag_unlock();
+        return true;
     }
 
 private:

@@ -8,6 +8,13 @@ struct diag_counters {
     unsigned has_given_up, met_other_type;
 };
 
+/* The point of the traced statement that a thread is in, for its callees. */
+struct alignas(16) diag_caller {
+    unsigned tag; /* 0 if there is none */
+    int point[DIAG_AXES];
+};
+enum { DIAG_CALLERS = 1 << 21 }; /* several times as many threads as a GPU holds at once */
+
 struct diag_view {
     diag_selection selection;
     int is_on;
@@ -16,6 +23,8 @@ struct diag_view {
     int *quotas; /* by a site's place, if DIAG_LABELS or DIAG_FIRST is set. The host checks again */
     diag_mailbox *mailbox;
     unsigned *packets, *rows;
+    diag_caller *callers;
+    int keeps_flow;
 };
 
 /* One for each translation unit, which is what works both with and without -rdc. */
@@ -33,12 +42,24 @@ struct diag_draft {
     unsigned slot, index, heartbeat, silences;
 };
 #define DIAG_LANES_OF(draft) (draft).header[diag_draft::lanes]
-#define DIAG_ROWS_OF(draft) ((draft).header[diag_draft::shape] >> 8)
+#define DIAG_ROWS_OF(draft) DIAG_GET(SHAPE_SLOTS, (draft).header[diag_draft::shape])
 
 static __device__ __forceinline__ unsigned diag_lane() {
     unsigned lane;
     asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
     return lane;
+}
+
+/* Out of line, and through memory. Where ptxas sees that a mask came from __activemask(), it takes
+ * it for the same in all the lanes that arrive together. If it is not, some wait for ever. */
+static __device__ __noinline__ void diag_wait_for_lanes(unsigned lanes) {
+    volatile unsigned unknown_to_compiler = lanes;
+    __syncwarp(unknown_to_compiler);
+}
+
+/* Brings together the lanes that an earlier __activemask() gave. All of them must come here. */
+static __device__ __forceinline__ void diag_rejoin(unsigned lanes) {
+    if (__activemask() != lanes) diag_wait_for_lanes(lanes);
 }
 
 /* Slots are counted modulo 2^32. */
@@ -84,7 +105,7 @@ static __device__ __forceinline__ bool diag_claim(volatile diag_draft &draft) {
             view.mailbox->ran_while_stopped = 1;
         return false;
     }
-    const unsigned place = draft.header[diag_draft::key] >> 8;
+    const unsigned place = DIAG_GET(KEY_PLACE, draft.header[diag_draft::key]);
     if (place - 1 < view.quota_count) {
         const int quota = static_cast<volatile int *>(view.quotas)[place];
         if (quota <= 0) return false;
@@ -107,10 +128,10 @@ static __device__ __forceinline__ void diag_describe_axis(volatile diag_draft &d
     if (__all_sync(DIAG_LANES_OF(draft), draft.point[axis] == base)) return;
     base = base - unsigned(diag_leader(draft));
     if (__all_sync(DIAG_LANES_OF(draft), draft.point[axis] == base + diag_lane())) {
-        shape = shape + (DIAG_BY_LANE << 2 * axis);
+        shape = shape + (DIAG_BY_LANE << DIAG_SHAPE_AXIS_WIDTH * axis);
     } else {
         draft.rows[DIAG_ROWS_OF(draft)] = draft.point[axis];
-        shape = shape + (DIAG_IN_ROW << 2 * axis) + (1 << 8);
+        shape = shape + (DIAG_IN_ROW << DIAG_SHAPE_AXIS_WIDTH * axis) + DIAG_PACK(SHAPE_SLOTS, 1);
     }
 }
 
@@ -139,6 +160,30 @@ static __device__ __forceinline__ void diag_send_text(const char *text, unsigned
     }
 }
 
+static __device__ __forceinline__ bool diag_claim_together(volatile diag_draft &draft) {
+    draft.slot = 0;
+    const bool is_sent = diag_rank_in(DIAG_LANES_OF(draft)) || diag_claim(draft);
+    if (!__all_sync(DIAG_LANES_OF(draft), is_sent)) return false;
+    draft.slot = __shfl_sync(DIAG_LANES_OF(draft), draft.slot, diag_leader(draft));
+    return true;
+}
+
+/* Ends a packet whose rows have been sent. */
+static __device__ __forceinline__ void diag_post(volatile diag_draft &draft) {
+    volatile unsigned &index = draft.index;
+    index = diag_rank_in(DIAG_LANES_OF(draft));
+#pragma unroll 1
+    for (; index < diag_draft::header_words; index = index + __popc(DIAG_LANES_OF(draft)))
+        diag_header_word(draft.slot, index) = draft.header[index];
+    /* The barrier and the fence put all the lanes' writes before the tag. */
+    __syncwarp(DIAG_LANES_OF(draft));
+    if (!diag_rank_in(DIAG_LANES_OF(draft))) {
+        __threadfence_system();
+        diag_header_word(draft.slot, diag_draft::tag) = 1;
+    }
+    __syncwarp(DIAG_LANES_OF(draft)); /* or a lane's next packet could arrive before this one */
+}
+
 /* `text` is null for a site that has a place. */
 static __device__ __forceinline__ void diag_send_packet(unsigned key, const char *text, int at_i,
                                                         int at_j, int at_k, diag_u64 bits) {
@@ -158,7 +203,8 @@ static __device__ __forceinline__ void diag_send_packet(unsigned key, const char
     draft.header[diag_draft::tag] = 0;
     draft.header[diag_draft::key] = key;
     draft.header[diag_draft::lanes] = lanes;
-    draft.header[diag_draft::shape] = (1 + (DIAG_WIDE_TYPES >> (key & 15) & 1)) << 8;
+    draft.header[diag_draft::shape] =
+        DIAG_PACK(SHAPE_SLOTS, 1 + diag_is_wide(DIAG_GET(KIND_TYPE, key)));
     draft.header[diag_draft::header_words - 1] = 0;
     diag_describe_axis(draft, 0);
     diag_describe_axis(draft, 1);
@@ -167,29 +213,17 @@ static __device__ __forceinline__ void diag_send_packet(unsigned key, const char
     if (text) {
         while (text[length] && length + 1 < DIAG_MOST_TEXT_ROWS * row_bytes) length++;
         text_rows = length / row_bytes + 1;
-        draft.header[diag_draft::shape] = draft.header[diag_draft::shape] + (text_rows << 8);
+        draft.header[diag_draft::shape] =
+            draft.header[diag_draft::shape] + DIAG_PACK(SHAPE_SLOTS, text_rows);
     }
 
-    draft.slot = 0;
-    const bool is_sent = diag_rank_in(DIAG_LANES_OF(draft)) || diag_claim(draft);
-    if (!__all_sync(DIAG_LANES_OF(draft), is_sent)) return;
-    draft.slot = __shfl_sync(DIAG_LANES_OF(draft), draft.slot, diag_leader(draft));
+    if (!diag_claim_together(draft)) return;
     volatile unsigned &index = draft.index;
 #pragma unroll 1
     for (index = 0; index < DIAG_ROWS_OF(draft) - text_rows; index = index + 1)
         diag_row_word(draft.slot + index, diag_lane()) = draft.rows[index];
     if (text) diag_send_text(text, length, lanes, draft.slot + DIAG_ROWS_OF(draft) - text_rows);
-    index = diag_rank_in(DIAG_LANES_OF(draft));
-#pragma unroll 1
-    for (; index < diag_draft::header_words; index = index + __popc(DIAG_LANES_OF(draft)))
-        diag_header_word(draft.slot, index) = draft.header[index];
-    /* The barrier and the fence put all the lanes' writes before the tag. */
-    __syncwarp(DIAG_LANES_OF(draft));
-    if (!diag_rank_in(DIAG_LANES_OF(draft))) {
-        __threadfence_system();
-        diag_header_word(draft.slot, diag_draft::tag) = 1;
-    }
-    __syncwarp(DIAG_LANES_OF(draft)); /* or a lane's next packet could arrive before this one */
+    diag_post(draft);
 }
 
 template <class Bits>

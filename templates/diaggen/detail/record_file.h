@@ -1,4 +1,4 @@
-/* Part of diaggen/record.h: the trace file, in format 2. Callers hold the lock, unless told.
+/* Part of diaggen/record.h: the trace file, in format 3. Callers hold the lock, unless told.
  *
  * The header is mapped, and its `extent` takes in a chunk only once that has been written. So the
  * file is whole at every moment, and nothing has to be saved when the process dies. */
@@ -75,7 +75,7 @@ DIAG_LOCAL char *diag_mapped(diag_file *file, diag_u64 start, size_t bytes) {
 }
 
 DIAG_LOCAL diag_header diag_new_header(const diag_file *file) {
-    diag_header header = {{0}, 2, file->run, diag_launch(), diag_rank(), DIAG_AXES, 0, 0, 0, 0, 0};
+    diag_header header = {{0}, 3, file->run, diag_launch(), diag_rank(), DIAG_AXES, 0, 0, 0, 0, 0};
     __builtin_memcpy(header.magic, DIAG_MAGIC, sizeof header.magic);
     header.seal = (unsigned)~diag_sum(&header, sizeof header);
     header.extent = sizeof header;
@@ -351,9 +351,10 @@ DIAG_LOCAL int diag_keep_promise(diag_promise *promise, int is_filled, unsigned 
     return is_kept;
 }
 
-/* A chunk of two words, a number and a length, and then that much text. */
-DIAG_LOCAL void diag_add_text(const char *kind, unsigned number, const char *text) {
-    const unsigned head[2] = {number, (unsigned)__builtin_strlen(text)};
+/* A chunk of two words, a number and a length, and then that many bytes. */
+DIAG_LOCAL void diag_add_bytes(const char *kind, unsigned number, diag_span content) {
+    const char *text = (const char *)content.start;
+    const unsigned head[2] = {number, (unsigned)content.bytes};
     const size_t whole = head[1] / 8 * 8;
     char last[8] = {0};
     __builtin_memcpy(last, text + whole, head[1] - whole);
@@ -362,6 +363,11 @@ DIAG_LOCAL void diag_add_text(const char *kind, unsigned number, const char *tex
     promise.spans[2] = body;
     promise.spans[3] = ending;
     if (diag_make_promise(&promise, kind)) diag_keep_promise(&promise, 1, 0);
+}
+
+DIAG_LOCAL void diag_add_text(const char *kind, unsigned number, const char *text) {
+    const diag_span content = {text, __builtin_strlen(text)};
+    diag_add_bytes(kind, number, content);
 }
 
 /* Says in the trace, and to the user, why records are missing. */

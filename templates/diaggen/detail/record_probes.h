@@ -11,7 +11,9 @@
     }
 
 #ifdef DIAG_HAS_GPU_SIDE
-DIAG_LOCAL unsigned diag_first_key(const diag_device_table *table) { return table->base << 8; }
+DIAG_LOCAL unsigned diag_first_key(const diag_device_table *table) {
+    return DIAG_PACK(KEY_PLACE, table->base);
+}
 #define DIAG_SITE_TABLE(name, ...) \
     DIAG_HOST_SITE_TABLE(name, __VA_ARGS__) \
     static __constant__ unsigned name##_key; \
@@ -28,7 +30,7 @@ DIAG_LOCAL unsigned diag_first_key(const diag_device_table *table) { return tabl
 static __device__ __forceinline__ const diag_selection *diag_device_selection() {
     return &diag_device_view.selection;
 }
-#define DIAG_RECORDED_SITE(name, index) (name##_key + (index << 8))
+#define DIAG_RECORDED_SITE(name, index) (name##_key + DIAG_PACK(KEY_PLACE, index))
 #define DIAG_RECORDED_TEXT(text) text
 #define DIAG_RECORDED_SELECTION diag_device_selection()
 #define DIAG_RECORD_SELECTS(...) diag_selects(DIAG_RECORDED_SELECTION, __VA_ARGS__)
@@ -51,13 +53,13 @@ DIAG_LOCAL diag_site *diag_site_at(diag_site **known, const char *text) {
 static __device__ __forceinline__ void diag_record_value(unsigned key, int at_i, int at_j, int at_k,
                                                          unsigned kind, diag_u64 bits) {
     asm volatile("" : "+l"(bits)); /* keeps this test out of a thread that is not selected */
-    if (!diag_keeps(DIAG_RECORDED_SELECTION, int(kind & 15), bits)) return;
-    if (DIAG_WIDE_TYPES >> (kind & 15) & 1) diag_send(key + kind, at_i, at_j, at_k, bits);
+    if (!diag_keeps(DIAG_RECORDED_SELECTION, int(DIAG_GET(KIND_TYPE, kind)), bits)) return;
+    if (diag_is_wide(DIAG_GET(KIND_TYPE, kind))) diag_send(key + kind, at_i, at_j, at_k, bits);
     else diag_send(key + kind, at_i, at_j, at_k, unsigned(bits));
 }
 static __device__ __forceinline__ void diag_record_value(const char *text, int at_i, int at_j,
                                                          int at_k, unsigned kind, diag_u64 bits) {
-    if (diag_keeps(DIAG_RECORDED_SELECTION, int(kind & 15), bits))
+    if (diag_keeps(DIAG_RECORDED_SELECTION, int(DIAG_GET(KIND_TYPE, kind)), bits))
         diag_send_with_text(text, kind, at_i, at_j, at_k, bits);
 }
 /* For a value that no probe can take. The host is told once, since its memory is slow to reach. */

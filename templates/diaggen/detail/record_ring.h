@@ -1,36 +1,9 @@
 /* Part of diaggen/record.h: empties the GPU's ring into the file. It needs nothing of CUDA.
  *
  * A packet takes one slot for each of its rows: the low words of its values, then any high words,
- * the coordinates that follow no rule, and the site's text if it has no place in a table. */
-enum { DIAG_LANES = 32, DIAG_BATCH = 2048, DIAG_MOST_TEXT_ROWS = 64 };
-
-/* A packet as the file has it. A lane's coordinate is the base plus that lane of a pattern. */
-typedef struct {
-    unsigned site, lanes, base[DIAG_AXES];
-    unsigned short patterns[DIAG_AXES];
-    unsigned char type, part;
-} diag_entry;
-
-typedef struct diag_batch {
-    unsigned entry_count, pattern_count;
-    diag_entry entries[DIAG_BATCH];
-    unsigned patterns[DIAG_IN_ROW + (int)DIAG_AXES * DIAG_BATCH][DIAG_LANES];
-    unsigned values[2 * DIAG_LANES * DIAG_BATCH + 1];
-    unsigned value_count, records;
-    unsigned short recent[256]; /* patterns, by their hash */
-} diag_batch;
-
-DIAG_LOCAL void diag_empty_batch(diag_batch *batch) {
-    batch->entry_count = batch->value_count = batch->records = 0;
-    batch->pattern_count = DIAG_IN_ROW;
-}
-
-DIAG_LOCAL diag_batch *diag_new_batch(void) {
-    diag_batch *batch = (diag_batch *)diag_pages(sizeof *batch);
-    diag_empty_batch(batch);
-    for (unsigned lane = 0; lane < DIAG_LANES; lane++) batch->patterns[DIAG_BY_LANE][lane] = lane;
-    return batch;
-}
+ * the coordinates that follow no rule, and the site's text if it has no place in a table. An
+ * event's words are packed, as flow_device.h sends them. */
+enum { DIAG_MOST_TEXT_ROWS = 64 };
 
 DIAG_LOCAL diag_ring *diag_new_ring(long long bytes) {
     const size_t slot_bytes = sizeof(diag_packet) + DIAG_LANES * sizeof(unsigned);
@@ -63,55 +36,6 @@ DIAG_LOCAL int diag_has_arrivals(const diag_ring *ring) {
     return diag_arrived(ring, tail) || DIAG_LOAD(ring->tail) != tail;
 }
 
-/* Gives a batch its place in the file, if it has records and there is room. */
-DIAG_LOCAL int diag_promise_batch(diag_batch *batch, diag_promise *promise) {
-    if (!batch->entry_count) return 0;
-    const size_t entry_bytes = 2 * sizeof(unsigned) + batch->entry_count * sizeof(diag_entry);
-    batch->values[batch->value_count] = 0;
-    batch->value_count += (batch->value_count + batch->entry_count) % 2; /* to 8 bytes */
-    const diag_span patterns = {batch->patterns, batch->pattern_count * sizeof *batch->patterns};
-    const diag_span values = {batch->values, batch->value_count * sizeof *batch->values};
-    *promise = diag_promise_of(batch, entry_bytes);
-    promise->spans[2] = patterns;
-    promise->spans[3] = values;
-    const int has_room = diag_make_promise(promise, "WARP");
-    if (!has_room) diag_count_dropped(batch->records);
-    DIAG_STORE(diag_core()->has_recorded, 1);
-    DIAG_ADD(diag_core()->turn, 1);
-    return has_room;
-}
-
-DIAG_LOCAL void diag_write_batch(diag_batch *batch) {
-    diag_promise promise;
-    if (diag_promise_batch(batch, &promise)) diag_keep_promise(&promise, 1, batch->records);
-    diag_empty_batch(batch);
-}
-
-/* The warps of a two-dimensional block all have the same few patterns. */
-DIAG_HOT unsigned short diag_pattern_of(diag_batch *batch, const diag_u32 *row, unsigned lanes,
-                                        unsigned base) {
-    unsigned *pattern = batch->patterns[batch->pattern_count], hash = 0;
-    for (unsigned lane = 0; lane < DIAG_LANES; lane++) {
-        pattern[lane] = lanes >> lane & 1 ? row[lane] - base : 0;
-        hash += pattern[lane] * (2 * lane + 1);
-    }
-    unsigned short *recent = &batch->recent[hash * 0x9e3779b9u >> 24];
-    if (*recent >= batch->pattern_count
-        || __builtin_memcmp(batch->patterns[*recent], pattern, sizeof *batch->patterns))
-        *recent = (unsigned short)batch->pattern_count++;
-    return *recent;
-}
-
-DIAG_HOT void diag_add_values(diag_batch *batch, const diag_u32 *row, unsigned lanes) {
-    if (lanes == ~0u) {
-        __builtin_memcpy(batch->values + batch->value_count, row, DIAG_LANES * sizeof *row);
-        batch->value_count += DIAG_LANES;
-        return;
-    }
-    for (; lanes; lanes &= lanes - 1)
-        batch->values[batch->value_count++] = row[__builtin_ctz(lanes)];
-}
-
 DIAG_RARE diag_site *diag_site_in_rows(const diag_ring *ring, diag_u64 position, diag_u64 end) {
     char text[DIAG_MOST_TEXT_ROWS][DIAG_LANES * sizeof(unsigned)];
     for (int row = 0; position < end && row < DIAG_MOST_TEXT_ROWS; row++)
@@ -119,41 +43,56 @@ DIAG_RARE diag_site *diag_site_in_rows(const diag_ring *ring, diag_u64 position,
     return diag_add_site((const char *)text);
 }
 
-DIAG_HOT void diag_take_packet(diag_ring *ring, diag_batch *batch, const diag_packet *packet,
-                               diag_u64 position) {
-    diag_recorder *core = diag_core();
-    const unsigned kind = packet->key & 0xff, lanes = packet->lanes;
-    const unsigned value_rows = 1 + (DIAG_WIDE_TYPES >> (kind & 15) & 1);
-    const int count = lanes == ~0u ? (int)DIAG_LANES : __builtin_popcount(lanes);
-    diag_entry *entry = &batch->entries[batch->entry_count];
-    diag_u64 next = position + value_rows;
-    for (int axis = 0; axis < DIAG_AXES; axis++) {
-        const unsigned shape = packet->shape >> 2 * axis & 3;
-        entry->base[axis] = packet->base[axis];
-        entry->patterns[axis] = (unsigned short)shape;
-        if (shape == DIAG_IN_ROW)
-            entry->patterns[axis] =
-                diag_pattern_of(batch, DIAG_ROW(ring, next++), lanes, packet->base[axis]);
-    }
-    diag_site *site = core->device_sites[packet->key >> 8];
-    if (!site) site = diag_site_in_rows(ring, next, position + (packet->shape >> 8));
-    if (site->session != core->session) diag_prepare_site(site);
-    if (!diag_admit(site, core->settings, kind, count)) {
-        if (!batch->entry_count) batch->pattern_count = DIAG_IN_ROW;
-        return;
-    }
-    entry->site = site->number;
-    entry->lanes = lanes;
-    entry->type = (unsigned char)(kind & 15);
-    entry->part = (unsigned char)(kind >> 4);
-    for (unsigned row = 0; row < value_rows; row++)
-        diag_add_values(batch, DIAG_ROW(ring, position + row), lanes);
-    batch->records += (unsigned)count;
-    batch->entry_count++;
+DIAG_LOCAL __attribute__((always_inline)) int diag_is_event(const diag_packet *packet) {
+    return DIAG_GET(KIND_TYPE, packet->key) == DIAG_NO_TYPE;
 }
 
-DIAG_LOCAL __attribute__((always_inline)) int diag_is_full(const diag_batch *batch) {
-    return batch->entry_count == DIAG_BATCH || batch->pattern_count > DIAG_AXES * (DIAG_BATCH - 1);
+/* A chunk of events can hold records too, but not the other way round. */
+DIAG_LOCAL __attribute__((always_inline)) int diag_has_room_for(const diag_batch *batch,
+                                                                const diag_packet *packet) {
+    return batch->entry_count + batch->event_count < DIAG_BATCH
+           && batch->pattern_count <= DIAG_AXES * (DIAG_BATCH - 1)
+           && !(batch->entry_count && diag_is_event(packet));
+}
+
+DIAG_HOT void diag_take_event(diag_ring *ring, diag_batch *batch, const diag_packet *packet,
+                              diag_u64 position) {
+    const diag_event_entry entry = {diag_spot_at(DIAG_GET(KEY_PLACE, packet->key)), packet->lanes,
+                                    packet->base[0], packet->base[1], packet->base[2]};
+    batch->events[batch->event_count++] = entry;
+    unsigned *words = batch->values + batch->value_count;
+    const unsigned count = DIAG_GET(SHAPE_WORDS, packet->shape);
+    for (unsigned row = 0; row * DIAG_LANES < count; row++)
+        __builtin_memcpy(words + row * DIAG_LANES, DIAG_ROW(ring, position + row),
+                         DIAG_LANES * sizeof *words);
+    batch->value_count += count;
+    if (DIAG_GET(ABOUT_IS_SHOWN, entry.about))
+        batch->records += (unsigned)__builtin_popcount(entry.lanes);
+}
+
+DIAG_HOT void diag_take_records(diag_ring *ring, diag_batch *batch, const diag_packet *packet,
+                                diag_u64 position) {
+    diag_recorder *core = diag_core();
+    const unsigned kind = DIAG_GET(KEY_KIND, packet->key), lanes = packet->lanes;
+    const int count = lanes == ~0u ? (int)DIAG_LANES : __builtin_popcount(lanes);
+    diag_rows rows = {{DIAG_ROW(ring, position), NULL}, {NULL, NULL, NULL}};
+    diag_u64 next = position + 1;
+    if (diag_is_wide(DIAG_GET(KIND_TYPE, kind))) rows.halves[1] = DIAG_ROW(ring, next++);
+    for (int axis = 0; axis < DIAG_AXES; axis++)
+        if (diag_shape_of(packet, axis) == DIAG_IN_ROW) rows.axes[axis] = DIAG_ROW(ring, next++);
+    diag_site *site = core->device_sites[DIAG_GET(KEY_PLACE, packet->key)];
+    if (!site) site = diag_site_in_rows(ring, next, position + DIAG_GET(SHAPE_SLOTS, packet->shape));
+    if (site->session != core->session) diag_prepare_site(site);
+    if (!diag_admit(site, core->settings, kind, count)) return;
+    if (batch->event_count) diag_add_records_as_event(batch, site->number, packet, &rows);
+    else diag_add_records(batch, site->number, packet, &rows);
+    batch->records += (unsigned)count;
+}
+
+DIAG_LOCAL __attribute__((always_inline)) void
+diag_take_packet(diag_ring *ring, diag_batch *batch, const diag_packet *packet, diag_u64 position) {
+    if (diag_is_event(packet)) diag_take_event(ring, batch, packet, position);
+    else diag_take_records(ring, batch, packet, position);
 }
 
 DIAG_HOT void diag_release_slots(diag_ring *ring, diag_u64 tail) {
@@ -170,13 +109,16 @@ DIAG_HOT diag_u64 diag_fill_batch(diag_ring *ring, diag_batch *batch) {
     const diag_u64 end = position + (1ULL << ring->shift);
     for (int taken = 0; taken < DIAG_BATCH && position < end; taken++) {
         const diag_packet *packet = diag_arrived(ring, position);
-        if (!packet) break;
+        if (!packet || !diag_has_room_for(batch, packet)) break;
         const diag_u64 ahead = position + 64;
         __builtin_prefetch(ring->packets + DIAG_SLOT(ring, ahead), 0, 2);
-        __builtin_prefetch(DIAG_ROW(ring, ahead), 0, 2);
-        __builtin_prefetch(DIAG_ROW(ring, ahead) + DIAG_LANES / 2, 0, 2);
+        const unsigned slots = DIAG_GET(SHAPE_SLOTS, packet->shape);
+        for (unsigned row = 0; row < slots; row++) {
+            __builtin_prefetch(DIAG_ROW(ring, ahead + row), 0, 2);
+            __builtin_prefetch(DIAG_ROW(ring, ahead + row) + DIAG_LANES / 2, 0, 2);
+        }
         if (!packet->is_taken) diag_take_packet(ring, batch, packet, position);
-        position += packet->shape >> 8;
+        position += slots;
     }
     return position;
 }
@@ -205,7 +147,7 @@ DIAG_HOT void diag_sweep(diag_ring *ring) {
     for (diag_u64 position = ring->tail; position < end; position++) {
         diag_packet *packet = diag_arrived(ring, position);
         if (packet && packet->is_taken == chosen) {
-            if (diag_is_full(ring->batch)) diag_write_batch(ring->batch);
+            if (!diag_has_room_for(ring->batch, packet)) diag_write_batch(ring->batch);
             diag_take_packet(ring, ring->batch, packet, position);
             packet->is_taken = 1;
         }

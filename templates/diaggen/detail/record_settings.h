@@ -5,6 +5,12 @@
 #define DIAG_BOTH_SIDES DIAG_LOCAL __attribute__((always_inline))
 #endif
 
+DIAG_BOTH_SIDES int diag_is_wide(unsigned type) {
+    const unsigned wide = 1 << DIAG_CODE_F64 | 1 << DIAG_CODE_I64 | 1 << DIAG_CODE_U64
+                          | 1 << DIAG_CODE_PTR;
+    return wide >> type & 1;
+}
+
 /* Multiplying by the inverse and rotating divides a multiple of the stride exactly, and sends every
  * other number past the count. So a range with a stride takes one comparison. */
 DIAG_BOTH_SIDES int diag_in_range(const diag_range *range, int value) {

@@ -78,7 +78,7 @@ DIAG_RARE void diag_prepare_site(diag_site *site) {
 /* Whether so many records of a prepared site are wanted, by their label and by DIAG_FIRST. */
 DIAG_LOCAL __attribute__((always_inline)) int
 diag_admit(diag_site *site, const diag_settings *settings, unsigned kind, int count) {
-    if (!(DIAG_LOAD(site->parts) >> (kind >> 4) & 1)) return 0;
+    if (!(DIAG_LOAD(site->parts) >> DIAG_GET(KIND_PART, kind) & 1)) return 0;
     return !settings->first || (DIAG_LOAD(site->quota) > 0 && DIAG_ADD(site->quota, -count) > 0);
 }
 

@@ -9,9 +9,10 @@
 #define DIAG_SHARED(name) diag_##name##_2
 
 enum { DIAG_AXES = 3, DIAG_STEP_AXIS = DIAG_AXES, DIAG_ANY = -2147483647 - 1 };
-/* The type codes that the recorder must tell apart. A `kind` is a type, plus 16 times a part. */
-enum { DIAG_CODE_F16, DIAG_CODE_BF16, DIAG_CODE_F32, DIAG_CODE_F64, DIAG_PARTS = 9 };
-enum { DIAG_WIDE_TYPES = 1 << 3 | 1 << 7 | 1 << 11 | 1 << 13 };
+/* The codes of the types and the parts that the recorder must tell apart. */
+enum { DIAG_CODE_F16, DIAG_CODE_BF16, DIAG_CODE_F32, DIAG_CODE_F64 };
+enum { DIAG_CODE_I64 = 7, DIAG_CODE_U64 = 11, DIAG_CODE_PTR = 13 };
+enum { DIAG_FIRST_COMPLEX_PART = 5, DIAG_PARTS = 9 };
 
 /* The values low, low + stride and so on, `count` + 1 in all. The stride is an odd number times a
  * power of two, and is kept as the inverse of the one and the exponent of the other. */
@@ -80,13 +81,12 @@ typedef struct diag_file {
 /* What a warp sends. Its rows of 32 words follow in the ring's other half. */
 typedef struct {
     unsigned tag;   /* 1 from when the rest has arrived until the host has read it */
-    unsigned key;   /* 256 times a place in `device_sites`, plus a kind */
+    unsigned key;   /* a place in `device_sites`, and a kind */
     unsigned lanes; /* a bit for each that has a value */
-    unsigned shape; /* 2 bits for each axis, and from bit 8 the number of rows */
-    unsigned base[DIAG_AXES];
+    unsigned shape;
+    unsigned base[DIAG_AXES]; /* for an event: its forms, its `about` and its block */
     unsigned is_taken;
 } diag_packet;
-enum { DIAG_SAME, DIAG_BY_LANE, DIAG_IN_ROW }; /* how the lanes' coordinates differ */
 
 /* Host memory that the GPU sees too. */
 typedef struct {
@@ -158,6 +158,10 @@ typedef struct {
     /* Why there may be no records: */
     int has_met_other_type;
     char failed_launch[200], compiled_point[80];
+    /* Of data flow: */
+    struct diag_legend *legends;
+    struct diag_placing *placings; /* the highest places first */
+    unsigned spot_count;
 } diag_recorder;
 
 /* One for each executable and shared library. A probe that runs before its constructor, as one in

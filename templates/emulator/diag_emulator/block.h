@@ -30,6 +30,7 @@ struct Thread {
     unsigned rank;
     State state;
     Fiber *fiber;
+    unsigned long long probe_state[8]; /* what a host thread keeps in thread-local memory */
 
     /* While it waits: */
     Site site;

@@ -111,6 +111,10 @@ inline const Thread &thread_at(unsigned rank) {
     return rank < whole_block().count ? grid().block->threads[rank] : missing;
 }
 
+extern "C" __attribute__((weak)) void *diag_emu_probe_state() {
+    return diag_emu_in_kernel ? me().probe_state : nullptr;
+}
+
 /* Chooses the body of a function that tests __CUDA_ARCH__. */
 constexpr bool on_device() { return __builtin_is_constant_evaluated() || diag_emu_in_kernel; }
 

@@ -126,13 +126,18 @@ template <class diag_origin> DIAG_INLINE bool diag_was_void(diag_watcher<diag_or
 DIAG_NOTER(scalar)
 DIAG_NOTER(parts)
 
-/* The classes of type from integer to pointer, and of reals and complex numbers. */
-#define DIAG_IS_TAKEN(target) (0x33e >> (__builtin_classify_type(target) & 15) & 1)
+/* Chars, enums and bools come between integers and pointers. */
+enum { DIAG_CLASS_POINTER = 5 };
+#define DIAG_IS_OF_CLASS(first, last, target) \
+    ((unsigned)(__builtin_classify_type(target) - first) <= last - first)
+#define DIAG_IS_TAKEN(target) \
+    (DIAG_IS_OF_CLASS(DIAG_CLASS_INTEGER, DIAG_CLASS_POINTER, target) \
+     || DIAG_IS_OF_CLASS(DIAG_CLASS_REAL, DIAG_CLASS_COMPLEX, target))
 #define DIAG_IF_TAKEN(target, ...) \
     __builtin_choose_expr(DIAG_IS_TAKEN(target), (__VA_ARGS__), ((void)(__VA_ARGS__), 0))
 /* __typeof__ would evaluate a pointer to an array of variable length. */
 #define DIAG_UNLESS_POINTER(target, value) \
-    __builtin_choose_expr(__builtin_classify_type(target) == 5, (void *)0, value)
+    __builtin_choose_expr(__builtin_classify_type(target) == DIAG_CLASS_POINTER, (void *)0, value)
 /* The user's code stays outside this block, which would end the life of a compound literal. */
 #define DIAG_READER_FOR(target) __extension__({ \
     typedef __typeof__(DIAG_UNLESS_POINTER(target, DIAG_IF_TAKEN(target, (void)0, target))) \
@@ -185,5 +190,17 @@ static __attribute__((__unused__)) int diag_count_call(diag_call_count *diag_c, 
 #define DIAG_AUTO_COUNT_CALLS(function) \
     static diag_call_count diag_calls_here; \
     __attribute__((__unused__)) const int DIAG_CALL = diag_count_call(&diag_calls_here, function);
+#endif
+#endif
+
+/* Around a branch or a loop. Lanes that have waited for the recorder apart do not meet again by
+ * themselves, and each part of a warp would then send packets of its own. */
+#ifndef DIAG_AUTO_SPLIT
+#if defined(DEBUGOUTPUT) && defined(DIAG_IS_GPU_SIDE) && defined(DIAG_RECORDER)
+#define DIAG_AUTO_SPLIT { const unsigned diag_lanes = __activemask();
+#define DIAG_AUTO_REJOIN diag_rejoin(diag_lanes); }
+#else
+#define DIAG_AUTO_SPLIT
+#define DIAG_AUTO_REJOIN
 #endif
 #endif

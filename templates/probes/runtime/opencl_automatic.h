@@ -39,3 +39,7 @@
 #define DIAG_AUTO_AFTER(site, target) DIAG_AUTO_READ(site, target);
 #endif
 #endif
+#ifndef DIAG_AUTO_SPLIT
+#define DIAG_AUTO_SPLIT
+#define DIAG_AUTO_REJOIN
+#endif

@@ -1,0 +1,44 @@
+"""Probes of data flow in Fortran. The code itself is in templates/probes/flow.F90.j2."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from diaggen.emit.legends import LegendTable
+from diaggen.fields import CODES, FIELDS
+from diaggen.lang.marks import Marking, Note, with_wrappers
+from diaggen.templating import builtin_macros
+
+
+class FlowCode:
+    def __init__(self, marking: Marking, module: str, takes_any_rank: bool) -> None:
+        self.table = LegendTable(marking)
+        self._module = f"{module}_flow"
+        self._takes_any_rank = takes_any_rank
+        self._macros = builtin_macros("flow.F90.j2")
+
+    def runtime(self, selectors: str) -> str:
+        first_spot = self.table.id << CODES["SPOT_LEGEND_SHIFT"]
+        return str(self._macros.runtime(self._module, selectors, first_spot, self._takes_any_rank))
+
+    def use(self) -> str:
+        return str(self._macros.use(self._module))
+
+    def proof(self, array: str) -> str:
+        return str(self._macros.proof(array))
+
+    def _spot(self, index: int) -> str:
+        return str(
+            self._macros.spot(FIELDS["SPOT_INDEX"].packed(index) | self.table.flags_of(index))
+        )
+
+    def note(self, note: Note, coordinates: Sequence[str], argument: str = "") -> str:
+        """`argument` is for a note that has none of its own."""
+        if note.form == "ARRAY" and not self._takes_any_rank:
+            return ""
+        spot = "" if note.spot is None else self._spot(note.spot)
+        where = self._macros.where(note.point.axes, coordinates) if note.point else ""
+        return str(self._macros.note(note.form, spot, "".join(note.arguments) or argument, where))
+
+    def expression(self, code: str) -> str:
+        return with_wrappers(code, lambda index: self._macros.wrapper(self._spot(index)))

@@ -1,0 +1,107 @@
+"""All of a trace's events, as columns on disk. An event is known by its number, from 0."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from diaggen.errors import DiaggenError
+from diaggen.fields import CODES
+from diaggen.flow.tables import UNKNOWN, Column
+from diaggen.trace.formats.chunks import PART, PARTS, TYPE
+from diaggen.trace.formats.events import BYTES
+from diaggen.trace.model import TYPES, Array, Trace
+
+_KINDS = np.arange(256)
+_PARTS = PART.of(_KINDS)
+_LATER_PARTS = [
+    *(PARTS.index(each) for each in (".y", ".z", ".w", ".im", ".lo")),
+    CODES["PART_NEXT"],
+]
+# Of each kind:
+SIZE = BYTES.take(TYPE.of(_KINDS), mode="clip").astype(np.int64)
+TYPE_NAME = [(*TYPES, "", "")[code] for code in TYPE.of(_KINDS)]
+IS_WHOLE = _PARTS == 0
+IS_LATER_PART = np.isin(_PARTS, _LATER_PARTS)
+IS_EXTENT = CODES["PART_EXTENT"] == _PARTS
+HAS_VALUE = ~IS_EXTENT & (CODES["PART_NOTHING"] != _PARTS)
+
+SPACE_SHIFT = CODES["SPACE_SHIFT"]
+_COLUMNS = {
+    **dict.fromkeys(("probe", "spot", "i", "j", "k", "step", "call", "barriers"), np.int32),
+    **dict.fromkeys(("earlier", "source", "rest", "count"), np.int32),
+    **dict.fromkeys(("bits", "address"), np.uint64),
+    "kind": np.uint8,
+    "first": np.int64,
+}
+
+
+class Events:
+    probe: Array  # in the catalogue
+    spot: Array
+    kind: Array
+    bits: Array  # as the program had them; or as a record has, if there is no spot
+    address: Array
+    i: Array
+    j: Array
+    k: Array
+    step: Array
+    call: Array
+    barriers: Array  # that its thread has passed
+    earlier: Array  # the part before it, of a value that has several
+    source: Array  # of which it is a copy: a read's writer, a parameter's argument and so on
+    rest: Array  # the writer of a read's upper bytes, if its source did not write them all
+    first: Array  # of its operands
+    count: Array
+
+    def __init__(self) -> None:
+        self._columns = {name: Column(dtype) for name, dtype in _COLUMNS.items()}
+        self._operands = Column(np.int32)
+        self.operands = self._operands.values
+        self.extend(**{name: np.empty(0) for name in _COLUMNS})
+
+    def __len__(self) -> int:
+        return len(self.spot)
+
+    def extend(self, **columns: Array) -> None:
+        for name, values in columns.items():
+            setattr(self, name, self._columns[name].extend(values))
+
+    def add_operands(self, operands: Array) -> int:
+        """Gives the place of the first."""
+        self.operands = self._operands.extend(operands)
+        return len(self.operands) - len(operands)
+
+    def add(self, trace: Trace) -> Window:
+        """With no links yet."""
+        details, start = trace.details, len(self)
+        assert details is not None
+        if start + len(trace) >= 2**31:
+            raise DiaggenError(f"{trace.catalogue.name} has over two billion events; select fewer")
+        own = {name: details[name] for name in ("spot", "kind", "address")}
+        own["bits"] = np.where(own["spot"] == UNKNOWN, trace.bits, details["bits"])
+        links = dict.fromkeys(("earlier", "source", "rest"), np.full(len(trace), UNKNOWN))
+        point = dict(zip("ijk", trace.point, strict=True))
+        self.extend(probe=trace.probe, step=trace.step, **own, **point, **links)
+        return Window(start, self.spot[start:], self.kind[start:], details)
+
+    def operands_of(self, event: int) -> list[int]:
+        first = self.first[event]
+        operands: list[int] = self.operands[first : first + self.count[event]].tolist()
+        return operands
+
+
+class Window(NamedTuple):
+    """The events that are being linked."""
+
+    start: int
+    spot: Array
+    kind: Array
+    details: Array
+
+
+def contradicted(writer: Any) -> Any:
+    """What a read has for its source if the last traced write there was of another value. It undoes
+    itself."""
+    return -2 - writer

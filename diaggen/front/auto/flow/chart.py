@@ -1,0 +1,169 @@
+"""Draws up a file's legend and its marks, one spot at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from enum import IntEnum
+from typing import NamedTuple
+
+from diaggen.front.auto.finder import LONGEST_TEXT, Found
+from diaggen.lang.edits import Edit, Watched
+from diaggen.lang.legend import Act, Legend, Link, Op, Passage, Routine, Spot, Term
+from diaggen.lang.marks import Mark, Marking, Trait, is_kernel
+from diaggen.lang.model import Function, Kind, Statement
+from diaggen.lang.trees import Node
+from diaggen.probes import Point
+from diaggen.source.text import Source
+from diaggen.source.traced import Traced
+
+_DEEPEST = 100  # of a tree, so that no reader runs out of stack
+
+
+class Depth(IntEnum):
+    """How much of a statement is traced. Each refusal by the compiler is one step down."""
+
+    WHOLE = 0
+    OUTLINE = 1  # only its store or its test, as an event with an opaque tree
+    VALUE = 2  # only that value, and not as an event
+
+
+class Plan(NamedTuple):
+    """What is settled of a statement before its flow is traced."""
+
+    statement: Statement
+    point: Point | None
+    found: list[Found]  # the probes of its values alone
+    depth: Depth
+
+    @property
+    def edits(self) -> list[Edit]:
+        return [edit for each in self.found for edit in each.edits]
+
+
+class Chart:
+    def __init__(self, text: Traced) -> None:
+        self.marks: list[Mark] = []
+        self.spots: list[Spot] = []
+        self._text = text
+        self._traits: list[Trait] = []
+        self._passages: list[Passage] = []
+        self._routines: dict[Function, int] = {}
+        self._named: list[bool] = []
+        self._variables: dict[Hashable, int] = {}
+        self._variable_names: list[str] = []
+        self._sources: dict[str, Source] = {}
+
+    def add_routine(self, function: Function, is_named: bool) -> None:
+        if function not in self._routines:
+            self._routines[function] = len(self._routines)
+            self._named.append(is_named)
+
+    def add_passage(
+        self, kind: str, statement: Statement, text: str, within: tuple[int | None, int] = (None, 0)
+    ) -> int:
+        """`within` is the passage around it, and the branch of that."""
+        function = statement.function
+        assert function
+        position = self._text.position(function.start if kind == "entry" else statement.start)
+        self._sources[position.in_trace.rpartition(":")[0]] = position.source
+        text = " ".join(text.split())[:LONGEST_TEXT]
+        passage = Passage(kind, position.in_trace, text, self._routines[function], *within)
+        self._passages.append(passage._replace(is_parallel=is_parallel(statement)))
+        return len(self._passages) - 1
+
+    def describe(self, passage: int, has_point: bool = False, is_opaque: bool = False) -> None:
+        old = self._passages[passage]
+        self._passages[passage] = old._replace(
+            has_point=old.has_point or has_point, is_opaque=old.is_opaque or is_opaque
+        )
+
+    def showing(self, spot: Spot, watched: Watched | None) -> Spot:
+        """With the record that a probe of its value alone would give."""
+        if not watched:
+            return spot
+        passage, site = self._passages[spot.passage], self._text.position(watched.offset).in_trace
+        return spot._replace(
+            label=watched.label,
+            is_shown=True,
+            site=site * (site != passage.site),
+            statement=watched.statement * (watched.statement != passage.text),
+        )
+
+    def add_spot(self, spot: Spot, traits: Trait = Trait.NONE) -> int:
+        self.spots.append(spot._replace(code=spot.code[:LONGEST_TEXT]))
+        self._traits.append(traits | Trait.SHOWN if spot.is_shown else traits)
+        terms = (term for tree in (spot.value, spot.place) if tree for term in tree.walk())
+        if any(term.op is Op.OPAQUE for term in terms):
+            self.describe(spot.passage, is_opaque=True)
+        return len(self.spots) - 1
+
+    def add_entry(self, passage: int, name: str, traits: Trait, result: Term | None = None) -> int:
+        """The spot after it is that of the exit."""
+        entry = self.add_spot(Spot(Act.ENTER, name, passage), traits | Trait.ADDRESS | Trait.ENDS)
+        self.add_spot(Spot(Act.LEAVE, name, passage, value=result))
+        return entry
+
+    def add_trait(self, spot: int, trait: Trait) -> None:
+        self._traits[spot] |= trait
+
+    def has_trait(self, spot: int, trait: Trait) -> bool:
+        return trait in self._traits[spot]
+
+    def make_argument(self, term: Term, callee: str, position: str) -> Term:
+        if term.op is Op.SPOT:
+            index = int(term.text)
+            self.spots[index] = self.spots[index]._replace(callee=callee, position=position)
+        return term
+
+    def variable(self, key: Hashable, name: str) -> int:
+        if key not in self._variables:
+            self._variables[key] = len(self._variables)
+            self._variable_names.append(name)
+        return self._variables[key]
+
+    def marking(self, is_fortran: bool, is_elsewhere: Callable[[str], bool]) -> Marking | None:
+        calls = (each.value for each in self.spots if each.link is Link.CALLEE)
+        called = {each.text for each in calls if each and each.op is Op.CALL}
+        routines = [
+            Routine(function.outermost.name, function.name, is_named, is_kernel(function))
+            for function, is_named in zip(self._routines, self._named, strict=True)
+        ]
+        files = {name: source.text for name, source in self._sources.items()}
+        tables = routines, self._variable_names, self._passages, self.spots
+        legend = Legend(is_fortran, files, *tables, sorted(filter(is_elsewhere, called)))
+        return Marking(legend, self._traits, self.marks) if self.spots else None
+
+
+def is_region(statement: Statement) -> bool:
+    return any(each.is_like("omp|acc") for each in statement.pragmas)
+
+
+def is_parallel(statement: Statement) -> bool:
+    return any(map(is_region, statement.lineage()))
+
+
+def has_fixed_head(statement: Statement) -> bool:
+    """Whether OpenMP or OpenACC takes a loop's head, which must then keep its form."""
+    loops = [each for each in statement.lineage() if each.kind is Kind.LOOP]
+    return statement.kind is Kind.LOOP and any(
+        pragma.is_like("omp|acc|simd") and outside < pragma.loops_joined
+        for outside, loop in enumerate(loops)
+        for pragma in loop.pragmas
+    )
+
+
+def event_of(spot: int) -> Term:
+    return Term(Op.SPOT, str(spot))
+
+
+def value_of(variable: int) -> Term:
+    return Term(Op.VARIABLE, str(variable))
+
+
+def is_too_deep(tree: Node) -> bool:
+    level = [tree]
+    for _ in range(_DEEPEST):
+        level = [operand for node in level for operand in node.operands]
+        if not level:
+            return False
+    return True

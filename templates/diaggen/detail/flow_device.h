@@ -1,0 +1,259 @@
+/* Part of flow.h: a warp's events, which take the ring that its records do.
+ *
+ * An event has seven columns of a word for each lane. Most follow a rule, and then only the rule is
+ * sent: the lanes have time to spare, and the host has none. */
+
+struct diag_event_draft : diag_draft {
+    enum { forms = base, about, block };
+    unsigned columns[DIAG_COLUMNS];   /* this lane's words */
+    unsigned rules[DIAG_LANES / 2 * DIAG_COLUMNS]; /* the words of the columns that need no row */
+    unsigned rule_words, row_count;
+};
+
+static __device__ __forceinline__ unsigned diag_launch_number() {
+    diag_u64 number;
+    asm volatile("mov.u64 %0, %%gridid;" : "=l"(number));
+    return unsigned(number);
+}
+
+static __device__ __forceinline__ unsigned diag_block_number() {
+    return blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z);
+}
+
+static __device__ __forceinline__ unsigned diag_thread_number() {
+    return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+}
+
+static __device__ __forceinline__ diag_u64 diag_with_space(diag_u64 address) {
+    const void *pointer = reinterpret_cast<const void *>(address);
+    const diag_u64 space = __isShared(pointer)  ? DIAG_SPACE_SHARED
+                           : __isLocal(pointer) ? DIAG_SPACE_LOCAL : DIAG_SPACE_GLOBAL;
+    return space << DIAG_SPACE_SHIFT | address;
+}
+
+static __device__ __forceinline__ void diag_add_rule(volatile diag_event_draft &draft,
+                                                     unsigned word) {
+    draft.rules[draft.rule_words] = word;
+    draft.rule_words = draft.rule_words + 1;
+}
+
+/* A warp of a narrow block holds several of its rows, each of 1 << this many lanes. */
+static __device__ __forceinline__ unsigned diag_tile_shift() {
+    return unsigned(__ffs(int(blockDim.x | DIAG_LANES))) - 1;
+}
+
+/* Adds the rule of a column whose lanes go by a stride in x and another in y, if they do. */
+static __device__ __forceinline__ unsigned diag_fit_strides(volatile diag_event_draft &draft,
+                                                            unsigned word, unsigned first) {
+    const unsigned lanes = DIAG_LANES_OF(draft), shift = diag_tile_shift();
+    const int leader = diag_leader(draft), last_x = (1 << shift) - 1;
+    const unsigned in_first_row = lanes & ~0u >> (DIAG_LANES - 1 - (leader | last_x));
+    int strides[2] = {0, 0};
+    if (const int beside = __ffs(int(in_first_row & (in_first_row - 1))))
+        strides[0] = int(__shfl_sync(lanes, word, beside - 1) - first) / (beside - 1 - leader);
+    word -= unsigned(strides[0]) * (diag_lane() & last_x);
+    first -= unsigned(strides[0]) * (leader & last_x);
+    if (const int below = __ffs(int(lanes & ~in_first_row)))
+        strides[1] = int(__shfl_sync(lanes, word, below - 1) - first)
+                     / ((below - 1 >> shift) - (leader >> shift));
+    word -= unsigned(strides[1]) * (diag_lane() >> shift);
+    first -= unsigned(strides[1]) * (leader >> shift);
+    if (!__all_sync(lanes, word == first)) return DIAG_FORM_ROW;
+    diag_add_rule(draft, first);
+    diag_add_rule(draft, unsigned(strides[0]));
+    if (lanes == in_first_row && leader <= last_x) return DIAG_FORM_LINE;
+    diag_add_rule(draft, unsigned(strides[1]));
+    return DIAG_FORM_TILE;
+}
+
+/* Gives a column's form, and keeps what is to be sent of it. */
+static __device__ __forceinline__ unsigned diag_describe_column(volatile diag_event_draft &draft,
+                                                                unsigned word) {
+    const unsigned lanes = DIAG_LANES_OF(draft);
+    const unsigned first = __shfl_sync(lanes, word, diag_leader(draft));
+    if (__all_sync(lanes, word == first)) {
+        if (first) diag_add_rule(draft, first);
+        return first ? DIAG_FORM_SAME : DIAG_FORM_ZERO;
+    }
+    if (__all_sync(lanes, word <= 1)) {
+        diag_add_rule(draft, __ballot_sync(lanes, word));
+        return DIAG_FORM_MASK;
+    }
+    const unsigned form = diag_fit_strides(draft, word, first);
+    if (form != DIAG_FORM_ROW) return form;
+    const unsigned width = 1 << diag_tile_shift();
+    if (lanes == ~0u && width < DIAG_LANES
+        && __all_sync(lanes, word == __shfl_sync(lanes, word, diag_lane() % width))) {
+#pragma unroll 1
+        for (unsigned lane = 0; lane < width; lane++)
+            diag_add_rule(draft, __shfl_sync(lanes, word, lane));
+        return DIAG_FORM_TILE_ROW;
+    }
+    draft.columns[draft.row_count] = word;
+    draft.row_count = draft.row_count + 1;
+    return form;
+}
+
+static __device__ __forceinline__ void diag_send_word(volatile diag_event_draft &draft,
+                                                      unsigned at, unsigned word) {
+    diag_row_word(draft.slot + at / DIAG_LANES, at % DIAG_LANES) = word;
+}
+
+static __device__ __forceinline__ void diag_send_draft(volatile diag_event_draft &draft) {
+    const unsigned count = __popc(DIAG_LANES_OF(draft)), rank = diag_rank_in(DIAG_LANES_OF(draft));
+    const unsigned words = draft.row_count * count + draft.rule_words;
+    draft.header[diag_draft::shape] =
+        DIAG_PACK(SHAPE_WORDS, words)
+        | DIAG_PACK(SHAPE_SLOTS, words ? (words + DIAG_LANES - 1) / DIAG_LANES : 1);
+    if (!diag_claim_together(draft)) return;
+#pragma unroll 1
+    for (unsigned row = 0; row < draft.row_count; row++)
+        diag_send_word(draft, row * count + rank, draft.columns[row]);
+#pragma unroll 1
+    for (unsigned index = rank; index < draft.rule_words; index += count)
+        diag_send_word(draft, draft.row_count * count + index, draft.rules[index]);
+    diag_post(draft);
+}
+
+/* `spot` is a key, with a spot's flags in place of its kind. `about` is yet to be completed. */
+static __device__ __noinline__ void diag_send_event(unsigned spot, unsigned about, int at_i,
+                                                    int at_j, int at_k, diag_u64 bits,
+                                                    diag_u64 address) {
+    const unsigned place = DIAG_PACK(KEY_PLACE, DIAG_GET(KEY_PLACE, spot));
+    const unsigned kind = DIAG_GET(ABOUT_KIND, about), type = DIAG_GET(KIND_TYPE, kind);
+    const bool is_record = DIAG_IS_RECORD(spot, kind);
+    if (DIAG_GET(FLAG_SHOWN, spot) && !is_record) diag_record_other_type();
+    if (!diag_device_view.keeps_flow) {
+        if (is_record && diag_keeps(diag_device_selection(), int(type), bits))
+            diag_send(place + kind, at_i, at_j, at_k, bits);
+        return;
+    }
+    volatile diag_event_draft draft;
+    address = DIAG_GET(FLAG_ADDRESS, spot) ? diag_with_space(address) : 0;
+    draft.columns[DIAG_COLUMN_VALUE_LOW] = unsigned(bits);
+    draft.columns[DIAG_COLUMN_VALUE_HIGH] = diag_is_wide(type) ? unsigned(bits >> 32) : 0;
+    draft.columns[DIAG_COLUMN_ADDRESS_LOW] = unsigned(address);
+    draft.columns[DIAG_COLUMN_ADDRESS_HIGH] = unsigned(address >> 32);
+    about |= DIAG_PACK(ABOUT_HAS_POINT, is_record);
+    const bool has_point = DIAG_GET(ABOUT_HAS_POINT, about);
+    draft.columns[DIAG_COLUMN_I] = has_point ? unsigned(at_i) : 0;
+    draft.columns[DIAG_COLUMN_J] = has_point ? unsigned(at_j) : 0;
+    draft.columns[DIAG_COLUMN_K] = has_point ? unsigned(at_k) : 0;
+    unsigned lanes = __activemask();
+#if __CUDA_ARCH__ >= 700
+    lanes = __match_any_sync(lanes, diag_u64(spot) << 32 | about);
+#endif
+    draft.header[diag_draft::tag] = draft.header[diag_draft::header_words - 1] = 0;
+    draft.header[diag_draft::key] = place | DIAG_PACK(KIND_TYPE, DIAG_NO_TYPE);
+    draft.header[diag_draft::lanes] = lanes;
+    draft.header[diag_event_draft::about] =
+        about | DIAG_PACK(ABOUT_IS_SHOWN, is_record) | DIAG_PACK(ABOUT_LAUNCH, diag_launch_number());
+    draft.header[diag_event_draft::block] = diag_block_number();
+    volatile unsigned &forms = draft.header[diag_event_draft::forms];
+    forms = DIAG_PACK(FORMS_TILE_SHIFT, diag_tile_shift())
+            | DIAG_PACK(FORMS_WARP, diag_thread_number() / DIAG_LANES);
+    draft.rule_words = draft.row_count = 0;
+#pragma unroll 1
+    for (unsigned column = 0; column < DIAG_COLUMNS; column++) {
+        const unsigned form = diag_describe_column(draft, draft.columns[column]);
+        forms = forms | form << column * DIAG_FORMS_COLUMN_WIDTH;
+    }
+    diag_send_draft(draft);
+}
+
+/* A GPU has no thread-local memory, so a caller leaves its point for its callees in a table. The
+ * tag tells a thread's own entry from that of another with the same place there. */
+static __device__ __noinline__ diag_caller diag_swap_caller(bool writes, diag_caller next) {
+    const diag_u64 mixer = 0x9e3779b97f4a7c15;
+    const diag_u64 threads = blockDim.x * blockDim.y * blockDim.z;
+    const diag_u64 who =
+        diag_block_number() * threads + diag_thread_number() + diag_launch_number() * mixer;
+    const unsigned tag = unsigned(who / DIAG_CALLERS) | 1u << 31;
+    diag_caller last = {};
+    if (!diag_device_view.callers) return last;
+    diag_caller &entry = diag_device_view.callers[who % DIAG_CALLERS];
+    last = entry;
+    if (last.tag != tag) last.tag = 0;
+    if (writes && (next.tag || last.tag)) {
+        next.tag = next.tag ? tag : 0;
+        entry = next;
+    }
+    return last;
+}
+
+/* A call that is being traced. It lives in registers. */
+class diag_frame {
+public:
+    /* Of a function that is recorded if its caller's statement is. */
+    DIAG_MEMBER explicit diag_frame(unsigned spot) : shares_point_(false) {
+        const diag_caller caller = diag_swap_caller(false, diag_caller());
+        is_on_ = caller.tag;
+        for (int axis = 0; axis < DIAG_AXES; axis++) point_[axis] = caller.point[axis];
+        enter(spot);
+    }
+
+    /* Of one that was named, and so has a point of its own. */
+    template <class... Where>
+    DIAG_MEMBER diag_frame(unsigned spot, int axes, Where... where)
+        : shares_point_(DIAG_GET(FLAG_CALLS, spot)) {
+        select(axes, where...);
+        if (shares_point_) outer_ = diag_swap_caller(true, as_caller());
+        enter(spot);
+    }
+
+    DIAG_MEMBER ~diag_frame() {
+        if (exit_) send(exit_, DIAG_KIND_OF_MARK, 0, 0);
+        if (shares_point_) diag_swap_caller(true, outer_);
+    }
+
+    template <class... Where> DIAG_MEMBER void diag_at(Where... where) {
+        const diag_caller before = as_caller();
+        select(where...);
+        sends_points_ = true;
+        const bool has_moved = before.point[0] != point_[0] || before.point[1] != point_[1]
+                               || before.point[2] != point_[2];
+        if (shares_point_ && (is_on_ != bool(before.tag) || (is_on_ && has_moved)))
+            diag_swap_caller(true, as_caller());
+    }
+
+    DIAG_MEMBER void diag_split() { lanes_ = __activemask(); }
+
+    /* Says whether an event at this spot is to be recorded. */
+    DIAG_MEMBER bool reach(unsigned spot) const {
+        if (DIAG_GET(FLAG_REJOINS, spot)) diag_rejoin(lanes_);
+        return is_on_;
+    }
+
+    DIAG_MEMBER void send(unsigned spot, unsigned kind, diag_u64 bits, diag_u64 address) {
+        const unsigned about = DIAG_PACK(ABOUT_KIND, kind) | DIAG_PACK(ABOUT_GAP, gap_)
+                               | DIAG_PACK(ABOUT_HAS_POINT, sends_points_);
+        diag_send_event(spot, about, point_[0], point_[1], point_[2], bits, address);
+        gap_ = DIAG_GAP_NONE;
+    }
+
+private:
+    DIAG_MEMBER void select(int axes, int at_i, int at_j, int at_k, int wanted_i, int wanted_j,
+                            int wanted_k) {
+        is_on_ = DIAG_RECORD_SELECTS(axes, at_i, at_j, at_k, wanted_i, wanted_j, wanted_k);
+        if (!is_on_) gap_ = DIAG_GAP_OTHER_POINTS;
+        point_[0] = at_i, point_[1] = at_j, point_[2] = at_k;
+    }
+
+    DIAG_MEMBER void enter(unsigned spot) {
+        const unsigned grid[] = {gridDim.x, gridDim.y, gridDim.z};
+        const unsigned block[] = {blockDim.x, blockDim.y, blockDim.z};
+        exit_ = is_on_ ? spot + DIAG_PACK(KEY_PLACE, 1) : 0;
+        if (is_on_) send(spot, DIAG_KIND_OF_MARK, DIAG_SIDES(grid), DIAG_SIDES(block));
+        sends_points_ = false;
+    }
+
+    DIAG_MEMBER diag_caller as_caller() const {
+        return {is_on_, {point_[0], point_[1], point_[2]}};
+    }
+
+    const bool shares_point_;
+    bool is_on_, sends_points_ = true;
+    int point_[DIAG_AXES];
+    unsigned exit_, lanes_, gap_ = DIAG_GAP_NONE;
+    diag_caller outer_;
+};

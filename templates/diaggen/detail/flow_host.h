@@ -1,0 +1,115 @@
+/* Part of flow.h: which calls and statements of a host thread are recorded. */
+
+/* A call that is being traced. */
+typedef struct {
+    diag_context outer;
+    diag_u64 spot; /* of its entry, or 0 if that was not recorded. The next is that of its exit */
+} diag_call;
+
+/* Where an emulated kernel is. The emulators define these. */
+typedef struct { unsigned block, thread, grid_sides[3], block_sides[3]; } diag_emulated;
+DIAG_OPTIONAL(int, diag_emu_locate, (diag_emulated *))
+DIAG_OPTIONAL(void *, diag_emu_probe_state, (void))
+
+__attribute__((weak, visibility("hidden"))) __thread diag_context DIAG_SHARED(context);
+/* That of the last callee to start which has a parallel region, for the region's workers. */
+__attribute__((weak, visibility("hidden"))) diag_context DIAG_SHARED(forked_context);
+
+DIAG_LOCAL __attribute__((always_inline)) diag_context *diag_this_context(void) {
+#ifdef DIAG_EMULATOR /* whose threads take turns on one of the host's */
+    void *own = diag_c_diag_emu_probe_state();
+    if (own) return (diag_context *)own;
+#endif
+    return &DIAG_SHARED(context);
+}
+
+DIAG_LOCAL __attribute__((always_inline)) void diag_note_new_context(void) {
+    DIAG_SHARED(event_writer).context = NULL;
+}
+
+/* Starts a statement that has a point of its own. */
+DIAG_HOT __attribute__((noinline)) void diag_go_to(int axes, int at_i, int at_j, int at_k,
+                                                   int wanted_i, int wanted_j, int wanted_k) {
+    diag_context *context = diag_this_context();
+    context->is_on = context->is_calling =
+        diag_is_listening()
+        && diag_is_point_selected(axes, at_i, at_j, at_k, wanted_i, wanted_j, wanted_k);
+    if (!context->is_on && !context->gap) context->gap = DIAG_GAP_OTHER_POINTS;
+    context->point[0] = at_i;
+    context->point[1] = at_j;
+    context->point[2] = at_k;
+    DIAG_SHARED(event_writer).has_moved = 1;
+}
+
+/* Starts a statement in a callee's parallel region. */
+DIAG_HOT __attribute__((noinline)) void diag_join_caller(void) {
+    diag_context *context = diag_this_context();
+    if (context->depth) return;
+    const diag_context *forked = &DIAG_SHARED(forked_context);
+    context->is_on = context->is_calling = forked->is_on;
+    for (int axis = 0; axis < DIAG_AXES; axis++) context->point[axis] = forked->point[axis];
+    diag_note_new_context();
+}
+
+DIAG_HOT __attribute__((noinline)) void diag_record_mark(diag_u64 spot, const void *address) {
+    diag_context *context = diag_this_context();
+    if (context->is_on) diag_record_event(context, spot, DIAG_KIND_OF_MARK, 0, (diag_u64)address);
+}
+
+DIAG_HOT __attribute__((noinline)) void diag_record_extent(diag_u64 spot, const void *address,
+                                                           diag_u64 bytes) {
+    diag_context *context = diag_this_context();
+    if (context->is_on)
+        diag_record_event(context, spot, DIAG_KIND_OF_EXTENT, bytes, (diag_u64)address);
+}
+
+DIAG_LOCAL void diag_record_entry(diag_call *call, diag_context *context, diag_u64 spot) {
+    diag_emulated place = {0, 0, {0, 0, 0}, {0, 0, 0}};
+    context->depth++;
+    if (DIAG_GET(FLAG_FORKS, spot)) DIAG_SHARED(forked_context) = *context;
+    if (diag_c_diag_emu_locate && diag_c_diag_emu_locate(&place)) {
+        context->block = place.block;
+        context->thread = place.thread + 1;
+    }
+    diag_note_new_context();
+    call->spot = context->is_on ? spot : 0;
+    if (context->is_on)
+        diag_record_event(context, spot, DIAG_KIND_OF_MARK, DIAG_SIDES(place.grid_sides),
+                          DIAG_SIDES(place.block_sides));
+}
+
+/* Starts a function that was named, and so has a point of its own. */
+DIAG_HOT __attribute__((noinline)) diag_call
+diag_enter_named(diag_u64 spot, int axes, int at_i, int at_j, int at_k, int wanted_i, int wanted_j,
+                 int wanted_k) {
+    diag_context *context = diag_this_context();
+    diag_call call = {*context, 0};
+    context->gap = DIAG_GAP_NONE;
+    diag_go_to(axes, at_i, at_j, at_k, wanted_i, wanted_j, wanted_k);
+    diag_record_entry(&call, context, spot);
+    return call;
+}
+
+/* Starts a function that is recorded if its caller's statement is. */
+DIAG_HOT __attribute__((noinline)) diag_call diag_enter_callee(diag_u64 spot) {
+    diag_context *context = diag_this_context();
+    diag_call call = {*context, 0};
+    context->gap = DIAG_GAP_NONE;
+    context->is_on &= context->depth || context->is_calling;
+    diag_record_entry(&call, context, spot);
+    return call;
+}
+
+DIAG_HOT __attribute__((noinline)) void diag_leave(const diag_call *call) {
+    diag_context *context = diag_this_context();
+    if (call->spot)
+        diag_record_event(context, call->spot + DIAG_PACK(SPOT_INDEX, 1), DIAG_KIND_OF_MARK, 0, 0);
+    *context = call->outer;
+    diag_note_new_context();
+}
+
+/* The shape of a launch is recorded even where the code that launches is not traced. */
+DIAG_RARE void diag_record_sides(diag_u64 spot, unsigned x, unsigned y, unsigned z) {
+    const unsigned sides[3] = {x, y, z};
+    diag_record_event(diag_this_context(), spot, DIAG_CODE_U64, DIAG_SIDES(sides), 0);
+}

@@ -1,0 +1,436 @@
+"""What one trace says of each value: its element, its writer, its slice and its true value."""
+
+import csv
+import io
+import json
+import math
+
+import numpy as np
+import pytest
+
+import diaggen
+from diaggen.flow.graph import Flow
+from diaggen.flow.replay import Replay
+
+KERNELS = ["--emulate g++ -arch=sm_80", pytest.param("nvcc -arch=native", marks=pytest.mark.gpu)]
+
+
+class Run:
+    def __init__(self, work, globs, line, files, **settings):
+        work.write_all(files)
+        assert work.cc(globs, f"--exact {line} {' '.join(files)} -o program -lm").stderr == ""
+        self.printed = work.run("./program", **settings).stdout
+        self.records = diaggen.read_trace("trace.diag", all=True)
+        self.flow = Flow.read("trace.diag")
+
+    def where(self, **fields):
+        chosen = self.records
+        for name, value in fields.items():
+            chosen = chosen[chosen[name] == value]
+        return chosen
+
+    def only(self, **fields):
+        (record,) = self.where(**fields)
+        return record
+
+    def source(self, record):
+        return self.only(record=record["source"])
+
+    def slice(self, record):
+        events = self.flow.slice(event_of(record))
+        return self.records[np.isin(self.records["record"] - 1, events)]
+
+
+def event_of(record):
+    return int(record["record"]) - 1
+
+
+def elements(records):
+    return sorted(set(records[["array", "element"]].tolist()))
+
+
+STENCIL = """#include <string.h>
+static double mean(const double *u, int at) { return (u[at - 1] + u[at + 1]) / 2; }
+void smooth(double *u, double *v, double *w) {
+    for (int i = 1; i < 5; i++) v[i] = mean(u, i);
+    for (int i = 2; i < 4; i++) w[i] = mean(v, i);
+    memset(v, 0, 6 * sizeof *v);
+    w[0] = v[2];
+}
+int main(void) { double u[6] = {1, 2, 4, 8, 16, 32}, v[6], w[6]; smooth(u, v, w); }
+"""
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "g++ -x c++"])
+def test_reads_have_elements_and_writers_through_callees(work, compiler):
+    run = Run(work, "smooth", compiler, {"s.c": STENCIL})
+    read = run.only(kind="read", array="v", element=3)
+    assert (read["function"], read["code"], read["value"]) == ("mean", "u[at + 1]", 10)
+    assert run.source(read) == run.only(kind="write", array="v", element=3)
+
+    reached = run.slice(run.only(kind="write", array="w", element=2))
+    assert elements(reached[reached["kind"] == "read"]) == [
+        *(("u", n) for n in (0, 2, 4)),
+        *(("v", n) for n in (1, 3)),
+    ]
+    inputs = run.where(kind="read", array="u")
+    after_memset = run.only(kind="read", function="smooth")
+    assert {*inputs["source"], after_memset["source"]} == {-1}
+
+
+def test_show_gives_assignments_tests_and_returns_and_all_gives_the_rest(work):
+    run = Run(work, "smooth", "gcc", {"s.c": STENCIL})
+    shown = diaggen.read_trace("trace.diag")
+    assert shown["label"].tolist() == ["return", "v"] * 4 + ["return", "w"] * 2 + ["w"]
+    assert run.records.dtype.names[: len(shown.dtype)] == shown.dtype.names
+    assert {*run.records["kind"]} == {
+        *("enter", "leave", "parameter", "read", "write", "test", "value", "result", "return"),
+        "call",
+    }
+
+    def show(*options):
+        return work.cli("show", "--all", "trace.diag", *options).stdout
+
+    rows = [json.loads(line) for line in show("--format=jsonl").splitlines()]
+    cells = list(csv.DictReader(io.StringIO(show("--format=csv"))))
+    assert [row["record"] for row in rows] == run.records["record"].tolist()
+    assert [row["element"] for row in rows] == run.records["element"].tolist()
+    assert [row["source"] for row in cells] == [str(row["source"] or "") for row in rows]
+    assert rows[0]["value"] is rows[0]["type"] is None
+    source = run.only(kind="write", array="v", element=3)["record"]
+    assert f"read      v[3] = 10.0 from {source} " in show()
+    assert show("--label=w").count("\n") == 3 + 1  # its stores, and the parameter
+    assert "mean" in show("--summary") and "smooth" not in show("--summary")
+
+
+def test_all_of_a_trace_with_no_flow_is_its_records(work):
+    work.write("t.log", "ZAP x -1.5 @ i=1 j=2 k=3 f32 k.cu:4\n# step 2, rank 1\nZAP n -7\n")
+    whole, shown = diaggen.read_trace("t.log", all=True), diaggen.read_trace("t.log")
+    assert whole[list(shown.dtype.names)].tolist() == shown.tolist()
+    assert whole["kind"].tolist() == ["probe", "probe"]
+
+
+def test_diff_numbers_records_as_show_does(work):
+    Run(work, "smooth", "gcc", {"s.c": STENCIL})
+    (work / "trace.diag").rename("reference.diag")
+    Run(work, "smooth", "gcc", {"s.c": STENCIL.replace("= v[2]", "= 1")})
+    found = diaggen.compare("reference.diag", "trace.diag", match="label")
+    assert found["first_difference"]["candidate"]["record"] == len(diaggen.read_trace("trace.diag"))
+
+
+def test_values_only_records_no_more_than_values(work):
+    run = Run(work, "smooth", "--values-only gcc", {"s.c": STENCIL})
+    assert run.records["label"].tolist() == [*"vvvvwww"]
+    assert {*run.records["kind"]} == {"probe"}
+
+
+COLUMN = """module physics
+contains
+  pure real(8) function weight(t)
+    real(8), intent(in) :: t
+    weight = exp(-t)
+  end function
+  subroutine add(total, part)
+    real(8) :: total, part
+    total = total + part
+  end subroutine
+  subroutine column(t, q, total)
+    real(8) :: t(0:, :), q(3), total
+    integer :: k
+    total = 0
+    do k = 1, 3
+      q(k) = weight(t(1, k))
+      call add(total, q(k))
+    end do
+    t(0, :) = q * total
+  end subroutine
+end module
+use physics
+real(8) :: t(2, 3) = reshape([1, 2, 3, 4, 5, 6], [2, 3]), q(3), total
+call column(t, q, total)
+end
+"""
+
+
+def test_fortran_through_dummies_and_sections(work):
+    run = Run(work, "column", "gfortran", {"c.f90": COLUMN})
+    last = run.only(kind="write", array="t", element=4)
+    reached = run.slice(last)
+    assert elements(reached[reached["array"] == "t"]) == [("t", n) for n in (1, 3, 4, 5)]
+    total = run.where(kind="write", function="add")[-1]
+    assert run.source(run.where(kind="read", code="total", function="column")[-1]) == total
+    assert event_of(total) in run.flow.last_writes
+
+    slopes = Replay(run.flow).derivatives(event_of(last))
+    by_input = slopes[event_of(run.only(kind="read", array="t", element=1))]
+    assert by_input == pytest.approx(-math.exp(-2) * math.exp(-6), rel=1e-12)
+
+
+def test_an_argument_is_not_taken_from_an_earlier_call(work):
+    text = """subroutine use(x); real :: x, y; y = x; end
+        subroutine caller(a, k); real :: a(2), s; integer :: k
+          s = 5
+          call use(s + 0)
+          call use(a(abs(k)))
+        end
+        call caller([5., 5.], 1); end\n"""
+    first, second = Run(work, "caller", "gfortran", {"c.f90": text}).where(
+        code="x", kind="parameter"
+    )
+    assert first["source"] > 0 and second["source"] == -1
+
+
+def test_replay_recovers_the_digits_that_a_run_lost(work):
+    text = """struct Sum { float value; };
+        static Sum plus(Sum sum, float x) { sum.value += x; return sum; }
+        void lose(const float *x, float *y) {
+            Sum sum = {x[0]};
+            sum = plus(sum, x[1]);
+            *y = (sum.value - x[0]) * x[2];
+        }
+        int main() { float x[] = {1e8f, 1, 3}, y; lose(x, &y); }\n"""
+    run = Run(work, "lose", "g++", {"l.cpp": text})
+    result, replay = run.only(kind="write", array="y"), Replay(run.flow)
+    assert (result["value"], replay.value(event_of(result))) == (0, 3)
+    slopes = replay.derivatives(event_of(result))
+    reads = run.where(kind="read", array="x")
+    assert [slopes[event_of(each)] for each in reads] == [3, 3, -3, 1]
+    assert all(replay.is_source(event_of(each)) for each in reads)
+
+
+ACROSS_FILES = [
+    (
+        "gcc",
+        {
+            "a.c": "#include <stdio.h>\ndouble helper(double);\n"
+            'void top(double *x) { x[1] = helper(x[0] + 1); puts(""); }\n'
+            "int main(void) { double x[2] = {2}; top(x); }\n",
+            "b.c": "double helper(double v) { return 3 * v; }\n",
+        },
+    ),
+    (
+        "gfortran",
+        {
+            "b.f90": "module m; contains; real(8) function helper(v)\nreal(8) :: v\n"
+            "helper = 3 * v\nend; end\n",
+            "a.f90": "subroutine top(x); use m; real(8) :: x(2)\nx(2) = helper(x(1) + 1)\n"
+            "call cpu_time(t); end\nreal(8) :: x(2) = 2; call top(x); end\n",
+        },
+    ),
+]
+
+
+@pytest.mark.parametrize(("compiler", "files"), ACROSS_FILES)
+def test_an_opaque_call_yields_its_value_until_it_is_opened(work, compiler, files):
+    def slopes(run):
+        found = Replay(run.flow).derivatives(event_of(run.only(kind="write", array="x")))
+        return found.get(event_of(run.only(kind="read", array="x")))
+
+    closed = Run(work, "top", compiler, files)
+    assert slopes(closed) is None
+    reached = closed.slice(closed.only(kind="write", array="x"))
+    assert reached[["kind", "value"]].tolist()[-3:] == [("value", 3), ("result", 9), ("write", 9)]
+    (work / "trace.diag").rename("closed.diag")
+
+    changed = {name: text.replace("3 * v", "4 * v") for name, text in files.items()}
+    assert slopes(Run(work, "top helper", compiler, changed)) == 4
+    report = work.cli("diff", "closed.diag", "trace.diag", status=1).stdout
+    assert "the reference calls functions that are not traced: helper;" in report
+    assert "--auto helper" in report and "the candidate calls" not in report
+
+
+def test_a_selection_leaves_writers_unknown_and_takes_callees_along(work):
+    text = """static double half(double x) { return x / 2; }
+        void scan(double *u) {
+            double carry = 0;
+            for (int i = 0; i < 4; i++) {
+                carry += half(u[i]);
+                u[i] = carry;
+            }
+        }
+        int main(void) { double u[] = {2, 4, 6, 8}; scan(u); }\n"""
+    run = Run(work, "scan", "--point i=i gcc", {"s.c": text}, env={"DIAG_SELECT": "i=2"})
+    assert run.where(function="half", kind="return")[["value", "i"]].tolist() == [(3, 2)]
+    stored = run.only(kind="write", array="u")
+    assert Replay(run.flow).value(event_of(stored)) == stored["value"] == 6
+    reached = run.slice(stored)
+    assert reached[(reached["kind"] == "write") & (reached["label"] == "carry")]["i"].tolist() == [
+        2
+    ]
+
+
+def test_openmp_workers_read_what_their_caller_and_each_other_wrote(work):
+    text = """void twice(double *u, double *v, double gain) {
+            double scale = 2 * gain;
+            #pragma omp parallel for num_threads(4)
+            for (int i = 0; i < 8; i++) v[i] = scale * u[i];
+            #pragma omp parallel for num_threads(4)
+            for (int i = 0; i < 8; i++) u[i] = v[7 - i];
+        }
+        int main(void) { double u[] = {1, 2, 3, 4, 5, 6, 7, 8}, v[8]; twice(u, v, 5); }\n"""
+    run = Run(work, "twice", "gcc -fopenmp", {"t.c": text})
+    reads = run.where(kind="read", array="v")
+    assert len(reads) == 8 and len({*reads["thread"]}) == 4
+    for read in reads:
+        writer = run.source(read)
+        assert writer["element"] == read["element"] and writer["thread"] != read["thread"]
+    assert "scale" in run.slice(run.only(kind="write", array="u", element=0))["label"]
+
+
+REDUCTION = """#include <stdio.h>
+__global__ void square(const float4 *in, float *out) {
+    float4 four = in[threadIdx.x];
+    out[4 * threadIdx.x] = four.x * four.x;
+    out[4 * threadIdx.x + 1] = four.y * four.y;
+    out[4 * threadIdx.x + 2] = four.z * four.z;
+    out[4 * threadIdx.x + 3] = four.w * four.w;
+}
+__device__ float across_warp(float x) {
+    for (int reach = 16; reach > 0; reach /= 2) x += __shfl_down_sync(~0u, x, reach);
+    return x;
+}
+__global__ void reduce(const float *in, float *total) {
+    __shared__ float tile[64];
+    int t = threadIdx.x;
+    tile[t] = in[blockIdx.x * blockDim.x + t];
+    __syncthreads();
+    if (t < 32) {
+        float sum = across_warp(tile[t] + tile[63 - t]);
+        if (t == 0) atomicAdd(total, sum);
+    }
+}
+void norm(float *data, float *squares, float *total) {
+    square<<<1, 64>>>((float4 *)data, squares);
+    reduce<<<4, 64>>>(squares, total);
+    cudaDeviceSynchronize();
+    data[0] = *total;
+}
+int main() {
+    float *data;
+    cudaMallocManaged(&data, 1024 * sizeof(float));
+    for (int n = 0; n < 1024; n++) data[n] = n < 256 ? n + 1 : 0;
+    norm(data, data + 256, data + 512);
+    printf("%.0f", data[0]);
+}
+"""
+
+
+@pytest.mark.parametrize("compiler", KERNELS)
+def test_a_sum_is_followed_through_launches_shared_memory_shuffles_and_atomics(work, compiler):
+    run = Run(work, "norm", compiler, {"r.cu": REDUCTION})
+    shapes = run.where(kind="enter", block=0, thread=0)[["label", "shape", "launch"]].tolist()
+    assert shapes[:2] == [
+        ("square", "<<<(1, 1, 1), (64, 1, 1)>>>", 0),
+        ("reduce", "<<<(4, 1, 1), (64, 1, 1)>>>", 1),
+    ]
+    launches = [run.flow.meaning(each.event).passage.site for each in run.flow.calls.launches]
+    assert launches == ["r.cu:24", "r.cu:25"]
+    read = run.only(kind="read", array="tile", element=60, block=2)
+    places = [each[["block", "thread", "barriers"]].item() for each in (read, run.source(read))]
+    assert places == [(2, 3, 1), (2, 60, 0)]
+
+    result, replay = run.only(kind="write", function="norm"), Replay(run.flow)
+    assert replay.value(event_of(result)) == float(run.printed) == sum(n * n for n in range(257))
+    slopes = replay.derivatives(event_of(result))
+    inputs = run.where(kind="read", array="data", function="square")
+    assert sorted(inputs["element"]) == list(range(256))
+    assert [slopes[event_of(each)] for each in inputs] == (2 * inputs["value"]).tolist()
+
+
+@pytest.mark.parametrize("compiler", KERNELS)
+def test_atomics_are_linked_in_the_order_in_which_they_happened(work, compiler):
+    text = """__global__ void count(int *bins) { atomicAdd(&bins[threadIdx.x % 3], 1); }
+        int main() { int *bins; cudaMalloc(&bins, 12); cudaMemset(bins, 0, 12);
+            count<<<20, 96>>>(bins); return cudaDeviceSynchronize(); }\n"""
+    run = Run(work, "count", compiler, {"c.cu": text})
+    assert run.flow.events.bits[run.flow.last_writes].tolist() == [640] * 3
+    reached = run.slice(run.only(record=run.flow.last_writes[0] + 1))
+    assert sorted(reached[reached["kind"] == "write"]["value"]) == list(range(1, 641))
+
+
+@pytest.mark.parametrize("compiler", KERNELS)
+def test_a_kernels_callee_has_its_callers_point(work, compiler):
+    text = """__device__ int doubled(int x) { return 2 * x; }
+        __global__ void sweep(int *out) {
+            int column = blockIdx.x * blockDim.x + threadIdx.x;
+            for (int level = 0; level < 3; level++) out[column] = doubled(column + 100 * level);
+        }
+        int main() { int *out; cudaMalloc(&out, 512); sweep<<<2, 64>>>(out);
+            return cudaDeviceSynchronize(); }\n"""
+    line, chosen = f"--point i=column,k=level {compiler}", {"DIAG_SELECT": "i=70:71,k=1:2"}
+    returns = Run(work, "sweep", line, {"s.cu": text}, env=chosen).where(kind="return")
+    wanted = [(i, k, 2 * (i + 100 * k)) for i in (70, 71) for k in (1, 2)]
+    assert sorted(returns[["i", "k", "value"]].tolist()) == wanted
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("option", ["", "--values-only"])
+def test_lanes_meet_again_after_branches(work, option):
+    text = """__device__ bool is_inside(int n, int side) { return n % 14 > side && n % 5 != side; }
+        __global__ void ragged(double *d) {
+            __shared__ double sums[64];
+            int t = threadIdx.x;
+            for (int round = 0; round < 20; round++) {
+                sums[t] = 0;
+                if (is_inside(t + round, 0)) { sums[t] += d[t]; }
+                if (is_inside(t + round, 1)) { sums[t] += t < 9 ? d[t] : 1; }
+                __syncthreads();
+                if (t % 2) sums[t] += 1;
+                d[64 + t] = __activemask();
+            }
+        }
+        int main() { double *d; cudaMallocManaged(&d, 1024); ragged<<<1, 64>>>(d);
+            return cudaDeviceSynchronize(); }\n"""
+    run = Run(work, "ragged", f"{option} nvcc -arch=native", {"r.cu": text})
+    assert run.where(label="d", site="r.cu:11")["value"].tolist() == [2**32 - 1] * 20 * 64
+
+
+def test_views_members_and_rows_name_their_arrays(work):
+    text = """#include <vector>
+        struct View { double *data; int width;
+            double &operator()(int row, int column) const { return data[row * width + column]; } };
+        struct Cell { float mass, speed; };
+        void fill(View grid, std::vector<int> &list, Cell *cells, double (*rows)[3]) {
+            for (int n = 0; n < 2; n++) grid(n, 2 * n) = n;
+            for (int n = 0; n < 3; n++) list[n] = n;
+            cells[2].speed = 1;
+            rows[1][2] = grid(1, 2);
+        }
+        int main() { double data[8], rows[2][3]; std::vector<int> list(3); Cell cells[3];
+            fill({data, 4}, list, cells, rows); }\n"""
+    run = Run(work, "fill", "g++", {"v.cpp": text})
+    stores = run.where(kind="write")
+    assert elements(stores[stores["label"] != "n"]) == [
+        *(("cells", 5), ("grid", 0), ("grid", 6)),
+        *(("list", 0), ("list", 1), ("list", 2), ("rows", 5)),
+    ]
+    assert {*run.where(label="n")["element"]} <= {0, None}
+    assert run.source(run.only(code="grid(1, 2)")) == run.only(kind="write", element=6)
+
+
+def test_a_trace_holds_its_sources_and_its_statements(work):
+    run = Run(work, "smooth", "gcc", {"s.c": STENCIL})
+    (work / "s.c").unlink()
+    meaning = run.flow.meaning(event_of(run.only(kind="write", array="w", element=2)))
+    assert meaning.legend.files == {"s.c": STENCIL}
+    loop = meaning.legend.passages[meaning.passage.parent]
+    assert (meaning.passage.kind, loop.kind, loop.site) == ("assignment", "loop", "s.c:5")
+
+
+@pytest.mark.filterwarnings("ignore:bad.diag")
+def test_a_damaged_trace_is_never_misread(work):
+    run = Run(work, "smooth", "gcc", {"s.c": STENCIL})
+    whole, fields = (work / "trace.diag").read_bytes(), ["label", "kind", "address", "element"]
+    for place in range(0, len(whole), max(len(whole) // 150, 1)):
+        work.write("cut.diag", whole[:place])
+        with pytest.warns(UserWarning, match="cut short"):
+            found = diaggen.read_trace("cut.diag", all=True)
+        assert found[fields].tolist() == run.records[fields][: len(found)].tolist()
+
+        work.write("bad.diag", whole[:place] + bytes([whole[place] ^ 16]) + whole[place + 1 :])
+        try:
+            found = diaggen.read_trace("bad.diag", all=True)
+        except diaggen.DiaggenError as error:
+            assert "bad.diag" in str(error)
+        else:
+            assert found[fields].tolist() == run.records[fields].tolist()
