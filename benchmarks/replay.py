@@ -5,20 +5,22 @@ from __future__ import annotations
 import argparse
 import os
 import tempfile
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from yardstick.pairs import read_pair
 from yardstick.programs import HARNESS, Program
 
 from diaggen.flow.arithmetic import number_of
-from diaggen.flow.elements import Elements
-from diaggen.flow.events import TYPE_NAME
+from diaggen.flow.events import IS_WHOLE, TYPE_NAME
 from diaggen.flow.fidelity import Outcome, is_statement, outcomes
 from diaggen.flow.graph import Flow
+from diaggen.flow.tables import UNKNOWN
+from diaggen.lang.legend import Act
 
 _MOST_SITES = 3
 
@@ -36,26 +38,29 @@ def replayed(flow: Flow) -> str:
     return f"{share:8.3%} of {counts.total():11,} statements  {worst}".rstrip()
 
 
-def last_values(flow: Flow) -> Iterator[tuple[str, int, float]]:
-    """Each with its array and its element."""
-    elements, events = Elements(flow), flow.events
-    for write in flow.last_writes.tolist():
-        number = number_of(TYPE_NAME[events.kind[write]], events.bits[write : write + 1])
-        yield *elements.of(write), float(number.values[0])
+def last_values(flow: Flow) -> set[float]:
+    """With those that functions returned. A struct's words may each be a real, or two."""
+    events, values = flow.events, set[float]()
+    returns = np.flatnonzero(flow.spots.doing(Act.RETURN, Act.RESULT)[events.spot])
+    of_main = np.array(flow.calls.caller)[events.call[returns]] == UNKNOWN
+    for event in (*flow.last_writes, *returns[of_main]):
+        kind, bits = events.kind[event], events.bits[event : event + 1]
+        values.add(float(number_of(TYPE_NAME[kind], bits).values[0]))
+        if not IS_WHOLE[kind]:
+            values.update(*(bits.view(each).tolist() for each in ("f8", "f4", "i4")))
+    return values
 
 
 def check_pair(folder: Path, is_on_gpu: bool) -> str:
     """An output is what the program with probes prints from its memory when it ends."""
     pair, lines = read_pair(folder), []
-    for name, side in ("reference", pair.reference), ("port", pair.port):
+    for name, given in ("reference", pair.reference), ("port", pair.port):
         with tempfile.TemporaryDirectory() as scratch:
-            exact = "-fmad=false" if is_on_gpu and side.source.endswith(".cu") else ""
+            exact = "-fmad=false" if is_on_gpu and given.source.endswith(".cu") else ""
+            side = replace(given, callees=["main"], point="")  # which gives the inputs
             program = Program(Path(scratch), side, pair.sources, is_on_gpu, exact)
-            flow, printed = Flow.read(str(program.trace(False))), program.outputs_with_probes()
-        arrays: dict[str, dict[int, float]] = defaultdict(dict)
-        for array, element, value in last_values(flow):
-            arrays[array][element] = value
-        traced = {value for each in arrays.values() for value in each.values()}
+            flow, printed = Flow.read(str(program.trace(True))), program.outputs_with_probes()
+        traced = last_values(flow)
         absent = {n: sum(v not in traced for v in own.values()) for n, own in printed.items()}
         total = sum(map(len, printed.values()))
         lines.append(f"{pair.name:12} {name:9} {replayed(flow)}")

@@ -44,7 +44,7 @@ FORTRAN = {
         *("dble(I)", "sum(b(1:K))", "maxval(a)"),
     ],
     "integer": ["n", "k", "m(X)", "K", "p%count"],
-    "integers": ["(I + I)", "mod(I * I, 97)", "(I / K)", "iand(I, I)", "max(I, I)"],
+    "integers": ["(I + I)", "mod(I * I, 97)", "((I + n) / K)", "iand(I, I)", "max(I, I)"],
     "subscript": [f"mod(I, {SIZE})", "K"],
     "condition": ["R < R", "I == I", "R >= K .and. I /= K", ".not. (R > R) .or. I < I"],
     "target": ["x", "y", "z", "a(X)", "b(X)", "f(X)", "p%gain", "t(mod(I, 3))"],
@@ -52,6 +52,8 @@ FORTRAN = {
         *("T = tame(dble(R))", "T = tame(dble(R))", "x = x + tanh(R)", "if (C) T = tanh(R)"),
         *("k = mod(I, 50)", "m(X) = mod(I, 50)", "call nudge(a(X), dble(R))", "t = y"),
         *("call nudge(z, x + 1)", "b(0:3) = 0.5d0 * a(n:n + 3) + x"),
+        *("where (a > x) b = tanh(a * y)", "forall (i = 0:2) t(i) = a(i + 1) / 2 - x"),
+        "where (b < 0.5)\nf = real(tanh(b))\nb = b + 1\nelsewhere\na = 0.25d0\nend where",
     ],
     "nesting": [
         *("if (C) then\nL\nend if", "if (C) then\nL\nelse if (C) then\nL\nelse\nL\nend if"),
@@ -98,7 +100,9 @@ def c_program(rng, language, count):
         template <class Real> OWN Real twice(Real x) { return x + x; }
         template <class Real> OWN void shift(Real &x, double by) { x += tanh(by); }"""
     locals_ = "View view = {b}; auto halved = [&](double v) { return v / 2 + z; };"
+    allocation = "data = (struct Data *)malloc(bytes)"
     if is_cuda:
+        allocation = "cudaMallocManaged(&data, bytes)"
         body = body.replace("std::max<double>", "fmax")
     threads = 40 if is_cuda else 1
     prints = "".join(f'printf("{name} %d %.17g\\n", n, 1.0 * data->{name}[n]);' for name in ARRAYS)
@@ -134,7 +138,7 @@ def c_program(rng, language, count):
         int main(void) {{
             struct Data *data;
             size_t bytes = {threads} * sizeof *data;
-            {"cudaMallocManaged(&data, bytes)" if is_cuda else "data = (struct Data *)malloc(bytes)"};
+            {allocation};
             for (int n = 0; n < {threads * SIZE}; n++) {{
                 struct Data *own = data + n / {SIZE};
                 own->a[n % {SIZE}] = 0.3 * (n % 17) - 1, own->b[n % {SIZE}] = 2 - 0.7 * (n % 11);
@@ -175,7 +179,7 @@ def fortran_program(rng, count):
         subroutine compute(a, b, f, m, p, n)
             {declarations}
             real(8) :: x, y, z, t(0:2)
-            integer :: k
+            integer :: i, k
             x = 0.5d0; y = a(1); z = 2; k = 3
             t = b(0:2)
             {Writer(rng, FORTRAN).statements(count)}

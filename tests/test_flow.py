@@ -166,6 +166,35 @@ def test_fortran_through_dummies_and_sections(work):
     assert by_input == pytest.approx(-math.exp(-2) * math.exp(-6), rel=1e-12)
 
 
+@pytest.mark.parametrize("name", ["m.f90", "m.f"])
+def test_a_mask_lets_only_its_elements_be_written(work, name):
+    text = """      subroutine clip(u, v)
+      real :: u(4), v(4)
+      where (u > 2) u = u / 8
+      where (u < 1)
+        v = 2 * u
+      elsewhere
+        v = 0
+      end where
+      forall (i = 1:2) u(i) = v(i + 2)
+      end
+      real :: u(4) = [1, 2, 3, 4], v(4)
+      call clip(u, v)
+      print *, u, v
+      end\n"""
+    assert "masked" in work.cc("clip", f"gfortran {work.write(name, text)} -o program").stderr
+    printed = list(map(float, work.run("./program").stdout.split()))
+    records = diaggen.read_trace("trace.diag", all=True)
+    stores = records[records["kind"] == "write"]
+    assert stores[["array", "element", "value"]].tolist() == [
+        *(("u", 2, 0.375), ("u", 3, 0.5), ("v", 2, 0.75), ("v", 3, 1), ("v", 0, 0), ("v", 1, 0)),
+        *(("u", 0, 0.75), ("u", 1, 1)),
+    ]
+    assert printed == [0.75, 1, 0.375, 0.5, 0, 0, 0.75, 1]
+    slopes = Replay(Flow.read("trace.diag")).derivatives(event_of(stores[-1]))
+    assert slopes[event_of(stores[1])] == 2
+
+
 def test_an_argument_is_not_taken_from_an_earlier_call(work):
     text = """subroutine use(x); real :: x, y; y = x; end
         subroutine caller(a, k); real :: a(2), s; integer :: k
@@ -389,11 +418,14 @@ def test_views_members_and_rows_name_their_arrays(work):
     text = """#include <vector>
         struct View { double *data; int width;
             double &operator()(int row, int column) const { return data[row * width + column]; } };
+        struct Pair { int both[2]; };
+        std::vector<Pair> pairs(2);
         struct Cell { float mass, speed; };
         void fill(View grid, std::vector<int> &list, Cell *cells, double (*rows)[3]) {
             for (int n = 0; n < 2; n++) grid(n, 2 * n) = n;
             for (int n = 0; n < 3; n++) list[n] = n;
             cells[2].speed = 1;
+            for (int n = 0; n < 2; n++) pairs[n].both[n] = n;
             rows[1][2] = grid(1, 2);
         }
         int main() { double data[8], rows[2][3]; std::vector<int> list(3); Cell cells[3];
@@ -402,7 +434,8 @@ def test_views_members_and_rows_name_their_arrays(work):
     stores = run.where(kind="write")
     assert elements(stores[stores["label"] != "n"]) == [
         *(("cells", 5), ("grid", 0), ("grid", 6)),
-        *(("list", 0), ("list", 1), ("list", 2), ("rows", 5)),
+        *(("list", 0), ("list", 1), ("list", 2)),
+        *(("pairs.both", 0), ("pairs.both", 3), ("rows", 5)),
     ]
     assert {*run.where(label="n")["element"]} <= {0, None}
     assert run.source(run.only(code="grid(1, 2)")) == run.only(kind="write", element=6)

@@ -41,7 +41,8 @@ def test_a_random_program(work, suffix, compiler, seed):
     bare = work.run("./program").stdout
     compared = []
     for option in "--values-only", "":
-        assert work.cc("compute", f"{option} {line}").stderr == ""
+        said = work.cc("compute", f"{option} {line}").stderr
+        assert said.count("warning") == said.count("it is masked")
         assert work.run("./program").stdout == bare
         trace = load("trace.diag", View.COMPARED)
         records = trace.records(np.arange(len(trace)))

@@ -59,9 +59,6 @@ def obstacles(program: Program, options: Options) -> Callable[[Statement], str]:
 
     def obstacle(statement: Statement) -> str:
         around = Surroundings(Place.STATEMENT, statement.function, statement)
-        for construct in around.constructs():
-            if construct.keyword in ("where", "forall"):
-                return f"it is masked by `{construct.keyword}`"
         # Unlike a probe that is placed by hand, it may stand in pure code.
         finding = (
             (in_c and _forbids_output(around, in_c))

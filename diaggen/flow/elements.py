@@ -142,7 +142,8 @@ class Elements:
         pointer = self._pointer_among(
             [operands[meaning.inputs[each]] for each in terms if each in meaning.inputs]
         )
-        return None if pointer is None else self._origin(pointer)
+        origin = None if pointer is None else self._origin(pointer)
+        return origin if origin and origin.start else None
 
     def _pointer_among(self, operands: list[int]) -> int | None:
         kinds = self._events.kind
@@ -168,6 +169,9 @@ class Elements:
             if earlier is None:
                 is_extent = IS_EXTENT[self._events.kind[event]]
                 start = self._address(event) if is_extent else int(self._events.bits[event])
+                # One row of many, as `list[n].row` is, does not say where they start.
+                is_one_of_many = is_row and any(e.op is Op.ELEMENT for e in is_row.walk())
+                start = 0 if is_one_of_many else start
                 self._origins[event] = _Array(spot.label * (spot.act in _NAMING), start)
             else:
                 chain.append(earlier)

@@ -39,7 +39,7 @@ from diaggen.source.traced import Traced
 
 _IF = re.compile(r"(?:else\s*)?if\s*\(", re.IGNORECASE)
 _IF_CONDITION = re.compile(r"(?i)^(?:else\s*)?if\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)")
-_MASKED = re.compile(r"(?:where|forall) ?@ ?.+=.*")
+_MASKED = re.compile(r"(where|forall) ?@ ?[^ =%@].*=.*")
 _IN_LINE = re.compile(r"""'[^']*'|"[^"]*"|!.*|[()='"]""")
 _LABEL = re.compile(r"[ \t]*(\d[\d \t]*)?")
 _MACRO_HEADING = re.compile(r"\s*[\w$]+(?:\([^)]*\))?")
@@ -70,6 +70,8 @@ class FortranFinder(Finder):
         assert isinstance(statement, FortranStatement)
         tests = self.tests_of(statement)
         try:
+            if own_mask(statement) or (mask_around(statement) and assigns(statement.text)):
+                raise Skip(f"it is masked by `{own_mask(statement) or mask_around(statement)}`")
             if statement.keyword == "if":
                 edits = self._construct(statement, tests, point)
             elif tests:
@@ -80,8 +82,6 @@ class FortranFinder(Finder):
                 start = self.after_label(statement)
                 edits = self._assignment(statement, statement.text, start, point, as_a_whole)
                 edits = self.within_its_loop(statement, edits)
-            elif not statement.keyword and _MASKED.fullmatch(outline(statement.text)):
-                raise Skip("it is masked by `where` or `forall`")
             else:
                 return
         except Skip as skip:
@@ -341,7 +341,7 @@ class FortranFinder(Finder):
         bodies = (body for name in NAME.findall(action) for body in self.macros.get(name, ()))
         if is_macro or any(";" in body for body in bodies):
             raise Skip("a macro may hold more statements than the IF takes")
-        start, end = self._gap_after_condition(statement)
+        start, end = self.gap_after_condition(statement)
         after, watched = self.after(statement), self._test(statement, point)
         stored = Found(end, [])
         try:
@@ -356,7 +356,7 @@ class FortranFinder(Finder):
         if assigns(action):
             yield stored._replace(edits=[])
 
-    def _gap_after_condition(self, statement: FortranStatement) -> tuple[int, int]:
+    def gap_after_condition(self, statement: FortranStatement) -> tuple[int, int]:
         """From the condition's bracket to the action's first letter, across any continuation."""
         depth, start = 0, None
         for piece in statement.pieces:
@@ -437,6 +437,17 @@ def _macro_bodies(program: FortranProgram, build: Build | None) -> dict[str, lis
 
 def _is_in_simd(statement: Statement) -> bool:
     return any(pragma.vectorises for each in statement.lineage() for pragma in each.pragmas)
+
+
+def own_mask(statement: FortranStatement) -> str:
+    """The keyword of a `where` or a `forall` that is one statement."""
+    found = not statement.keyword and _MASKED.fullmatch(outline(statement.text))
+    return found[1] if found else ""
+
+
+def mask_around(statement: Statement) -> str:
+    keywords = [each.keyword for each in statement.lineage()][1:]
+    return next((each for each in keywords if each in ("where", "forall")), "")
 
 
 def action_of(one_line_if: str) -> str:

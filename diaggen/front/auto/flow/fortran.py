@@ -8,13 +8,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from diaggen.front.auto.flow.chart import Depth, Plan, has_fixed_head, is_too_deep
 from diaggen.front.auto.flow.fortran_entries import Entries
 from diaggen.front.auto.flow.fortran_locals import counter_of
+from diaggen.front.auto.flow.fortran_masks import masked_assignment
 from diaggen.front.auto.flow.fortran_owners import can_follow, find_owners
 from diaggen.front.auto.flow.fortran_scope import Scope, notes_at, rewrite_of
 from diaggen.front.auto.flow.fortran_stores import assignment
 from diaggen.front.auto.flow.fortran_terms import Marker
 from diaggen.front.auto.flow.fortran_texts import BRACKETED, condition, is_call, without_keyword
 from diaggen.front.auto.flow.points import Tracing, safe_anywhere
-from diaggen.front.auto.fortran import action_of, assigns
+from diaggen.front.auto.fortran import action_of, assigns, mask_around, own_mask
 from diaggen.lang.edits import Edit, Form, Watched
 from diaggen.lang.fortran import intrinsics
 from diaggen.lang.fortran.statements import FortranStatement
@@ -26,6 +27,7 @@ from diaggen.lang.trees import Node, Shape
 
 _RETURN = re.compile(r"return\b[^=]*", re.IGNORECASE)
 _JUMP = re.compile(r"(?:continue|exit|cycle|go ?to|return|stop)\b", re.IGNORECASE)
+_MASKS = ("where", "forall")
 _ONE_WORD = re.compile(r"\s*[\w$.]+\s*")
 
 
@@ -114,6 +116,8 @@ class FortranTracer:
             return []
         if tests := self._finder.tests_of(statement):
             return self._conditional(plan, tests, within, tracing)
+        if own_mask(statement) or mask_around(statement) or statement.keyword in _MASKS:
+            return self._masked(plan, statement, within, tracing)
         if statement.kind is Kind.SIMPLE:
             start = self._finder.after_label(statement)
             edits = self._action(plan, plan.edits, statement.text, start, within, tracing)
@@ -132,6 +136,28 @@ class FortranTracer:
             return self._chosen(plan, statement, passage, tracing)
         self._chart.describe(passage, is_opaque=True)
         return []
+
+    def _masked(
+        self,
+        plan: Plan,
+        statement: FortranStatement,
+        within: tuple[int | None, int],
+        tracing: Tracing,
+    ) -> list[Edit]:
+        kind = statement.keyword or "assignment"
+        passage = self._passages[statement] = self._chart.add_passage(
+            kind, statement, statement.text, within
+        )
+        is_traced = plan.depth < Depth.VALUE and not statement.keyword
+        edits = masked_assignment(self._scope, plan, passage) if is_traced else []
+        self._chart.describe(passage, is_opaque=not edits)
+        if mask_around(statement) or plan.depth >= Depth.VALUE:
+            return edits
+        point = safe_anywhere(self._finder.live_point(plan.point, statement))
+        return [
+            *self._start(statement, self._points.at(statement, point, passage, tracing)),
+            *edits,
+        ]
 
     def _start(self, statement: FortranStatement, notes: Sequence[Note]) -> list[Edit]:
         """Notes that go before a statement, and before any directive that it has."""
