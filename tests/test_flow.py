@@ -118,6 +118,11 @@ def test_diff_numbers_records_as_show_does(work):
     assert found["first_difference"]["candidate"]["record"] == len(diaggen.read_trace("trace.diag"))
 
 
+def test_agreement_names_the_callees_that_it_leaves_out(work):
+    Run(work, "smooth", "gcc", {"s.c": STENCIL})
+    assert "callees were not compared" in work.cli("diff", "trace.diag", "trace.diag").stdout
+
+
 def test_values_only_records_no_more_than_values(work):
     run = Run(work, "smooth", "--values-only gcc", {"s.c": STENCIL})
     assert run.records["label"].tolist() == [*"vvvvwww"]
@@ -193,6 +198,65 @@ def test_a_mask_lets_only_its_elements_be_written(work, name):
     assert printed == [0.75, 1, 0.375, 0.5, 0, 0, 0.75, 1]
     slopes = Replay(Flow.read("trace.diag")).derivatives(event_of(stores[-1]))
     assert slopes[event_of(stores[1])] == 2
+
+
+def test_fortran_arrays_of_modules_and_of_the_heap_have_their_starts(work):
+    text = """module m
+          type field; real, allocatable :: u(:); end type
+          real :: h(0:3, 2)
+          real, allocatable :: g(:), never(:)
+          type(field) :: f
+        contains
+          real(8) function top(n, c)
+            real, allocatable :: own(:)
+            complex :: c(2)
+            integer :: n
+            allocate(own(5), stat=k)
+            h(2, 2) = 1; g(3) = 2; own(4) = 3; f%u(3) = 4
+            if (n < 0) never(1) = 5
+            top = real(n, 8) + aimag(c(2))
+          end function
+        end module
+        use m
+        allocate(g(4), f%u(3)); print *, top(1, [(1., 2.), (3., 4.)])
+        end\n"""
+    run = Run(work, "top", "gfortran", {"m.f90": text})
+    assert run.records[run.records["array"] != None][["array", "element", "start"]].tolist() == [  # noqa: E711
+        *(("h", 6, "known"), ("g", 2, "known"), ("own", 3, "known"), ("f%u", 0, "guessed")),
+        *(("c", 2, "known"), ("c", 3, "known")),
+    ]
+    assert "f%u[~0] = 4.0" in work.cli("show", "--all", "trace.diag").stdout
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "g++ -x c++"])
+def test_local_arrays_rows_and_refused_statements(work, compiler):
+    text = """#include <string.h>
+        struct Flags { unsigned few : 3; };
+        static void first(void) { double own[4]; for (int n = 0; n < 4; n++) own[n] = 0; }
+        static double second(void) { double own[4]; memset(own, 0, sizeof own); return own[1]; }
+        double top(double **rows, struct Flags *flags) {
+            double w[2] = {1.5, 2.5};
+            first();
+            rows[0][1] = w[1] + second();
+            rows[1][1] = 4;
+            return flags->few + w[0];
+        }
+        int main(void) { double a[2], b[2], *rows[] = {a, b}; struct Flags flags = {1};
+            top(rows, &flags); }\n"""
+    run = Run(work, "top", compiler, {"t.c": text})
+    stores = run.where(kind="write", function="top")
+    assert stores[["array", "element", "value"]].tolist() == [
+        *(("w", 0, 1.5), ("w", 1, 2.5), ("rows[0]", 1, 2.5), ("rows[1]", 1, 4))
+    ]
+    assert [run.only(record=n)["code"] for n in stores[2]["operands"]] == ["w[1]", "second()"]
+    assert run.only(kind="read", function="second")["source"] == -1
+    assert run.only(kind="return", function="top")[["value", "opaque"]].item() == (2.5, True)
+
+
+def test_nvcc_takes_a_pointer_that_is_said_to_be_aligned(work):
+    text = """__global__ void copy(const float *x, float *y) {
+        *y = *static_cast<const float *>(__builtin_assume_aligned(x, 16)); }\n"""
+    assert work.cc("copy", f"nvcc -c {work.write('k.cu', text)}").stderr == ""
 
 
 def test_an_argument_is_not_taken_from_an_earlier_call(work):

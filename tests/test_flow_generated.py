@@ -64,7 +64,7 @@ def test_a_random_program(work, suffix, compiler, seed):
     memory = {(name, int(n)): float(value) for name, n, value in map(str.split, bare.splitlines())}
     elements, replay, checked = Elements(flow), Replay(flow), 0
     for write in flow.last_writes.tolist():
-        element, kind = elements.of(write), TYPE_NAME[flow.events.kind[write]]
+        element, kind = elements.of(write)[:2], TYPE_NAME[flow.events.kind[write]]
         is_first_thread = suffix != "cu" or flow.calls.thread[flow.events.call[write]] == 0
         if element in memory and is_first_thread:
             assert number_of(kind, flow.events.bits[write : write + 1]).values == memory[element]

@@ -124,11 +124,13 @@ class CallLinker:
             act, call = self._spots[spot].spot.act, UNKNOWN
             stack = self._stacks.get(key, [])
             if act is Act.LAUNCH:
-                self._announce(event, spot, number, _sides(bits))
+                self._announce(event, spot, number, sides_of(bits))
             elif act is Act.ENTER and thread < 0:
                 call = calls.add(event, UNKNOWN, 0, ~number)
             elif act is Act.ENTER:
-                launch = self._launch_of(spot, number, block, thread, _sides(bits), _sides(address))
+                launch = self._launch_of(
+                    spot, number, block, thread, sides_of(bits), sides_of(address)
+                )
                 calls.launches[launch].open_calls += 1
                 call = calls.add(event, launch, block, thread)
             elif stack:
@@ -238,5 +240,5 @@ class CallLinker:
         return counts
 
 
-def _sides(packed: int) -> Sides:
+def sides_of(packed: int) -> Sides:
     return packed & (1 << _Y) - 1, packed >> _Y & (1 << _Z - _Y) - 1, packed >> _Z

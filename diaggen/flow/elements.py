@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from enum import Enum
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -17,11 +18,21 @@ from diaggen.lang.legend import Act, Op, Term
 from diaggen.trace.model import Array
 
 _NAMING = (Act.PARAMETER, Act.WRITE, Act.READ, Act.ARRAY)
+_DEEPEST = 8  # of the pointers that go into an array's name, as a linked list's would without end
+
+
+class Start(str, Enum):
+    """What an offset counts from."""
+
+    KNOWN = "known"
+    GUESSED = "guessed"
+    OWN = "own"  # it is a variable, and no array
 
 
 class Element(NamedTuple):
     array: str  # as the outermost traced function names it
     offset: int  # from the array's start, in values of the size that is accessed
+    start: Start
 
 
 class _Array(NamedTuple):
@@ -36,6 +47,7 @@ class Elements:
         self._flow = flow
         self._events = flow.events
         self._origins: dict[int, _Array] = {}  # of pointers
+        self._naming: list[int] = []
         self._visible: dict[int, list[_Array]] = {UNKNOWN: []}  # from a call, outermost first
 
     def is_access(self, chosen: Array | slice) -> Array:
@@ -48,27 +60,28 @@ class Elements:
         """By the declared array that holds it, or else by where its pointer came from. With
         neither, as through a view, the array starts at the lowest element that its name reached."""
         events, spot = self._events, self._flow.meaning(access).spot
-        address = self._address(access)
+        address, size = self._address(access), int(SIZE[events.kind[access]])
         declared = self._arrays_around(int(events.call[access]))
         array = next((each for each in declared if each.low <= address < each.past), None)
         array = array or self._pointed_to(access)
-        array = array or next(
-            (each for each in reversed(declared) if each.name == spot.label), None
-        )
-        if array is None:
-            first = self._address(self._flow.parts(access)[0])
-            start = first if self._is_scalar(access) else self._lowest[self._name_of(access)]
-            array = _Array(spot.label, start)
-        return Element(array.name, (address - array.start) // int(SIZE[events.kind[access]]))
+        array = array or next((e for e in reversed(declared) if e.name == spot.label), None)
+        if array:
+            return Element(array.name, (address - array.start) // size, Start.KNOWN)
+        start = self._address(self._flow.parts(access)[0])
+        if self._is_scalar(access, start):
+            return Element(spot.label, (address - start) // size, Start.OWN)
+        start = self._lowest[self._name_of(access)]
+        return Element(spot.label, (address - start) // size, Start.GUESSED)
 
-    def _is_scalar(self, access: int) -> bool:
-        """In Fortran, a bare name may be a whole array."""
+    def _is_scalar(self, access: int, start: int) -> bool:
         meaning = self._flow.meaning(access)
         place = meaning.spot.place
         if place is not None and place.op is Op.SPOT:
             place = meaning.legend.spots[int(place.text)].place
-        is_bare = place is not None and all(e.op in (Op.NAME, Op.MEMBER) for e in place.walk())
-        return is_bare and not meaning.legend.is_fortran
+        if place is None or any(each.op not in (Op.NAME, Op.MEMBER) for each in place.walk()):
+            return False
+        may_be_array = meaning.legend.is_fortran and not meaning.spot.is_scalar
+        return not may_be_array or start == self._lowest[self._name_of(access)]
 
     def _address(self, event: int) -> int:
         return int(self._events.address[event]) % (1 << SPACE_SHIFT)
@@ -152,33 +165,40 @@ class Elements:
 
     def _origin(self, pointer: int) -> _Array:
         """Goes back through copies and offsets, to the first name that the pointer had."""
-        flow, chain = self._flow, [pointer]
+        chain = [pointer]
         while chain[-1] not in self._origins:
-            event, spot = chain[-1], flow.meaning(chain[-1]).spot
-            copied = flow.copied(Bytes(event))
-            is_row = IS_EXTENT[self._events.kind[event]] and spot.place
-            is_computed = spot.value is not None and spot.value.op is not Op.CALL
-            operands = (
-                flow.place_operands(event)
-                if is_row
-                else flow.value_operands(event)
-                if is_computed
-                else []
-            )
-            earlier = self._pointer_among([copied.event] if copied else operands)
+            earlier = self._made_from(chain[-1])
             if earlier is None:
-                is_extent = IS_EXTENT[self._events.kind[event]]
-                start = self._address(event) if is_extent else int(self._events.bits[event])
-                # One row of many, as `list[n].row` is, does not say where they start.
-                is_one_of_many = is_row and any(e.op is Op.ELEMENT for e in is_row.walk())
-                start = 0 if is_one_of_many else start
-                self._origins[event] = _Array(spot.label * (spot.act in _NAMING), start)
+                self._origins[chain[-1]] = self._first_origin(chain[-1])
             else:
                 chain.append(earlier)
         for older, newer in pairwise(reversed(chain)):
-            origin, spot = self._origins[older], flow.meaning(newer).spot
-            self._origins[newer] = origin._replace(
-                name=origin.name or spot.label * (spot.act in _NAMING)
-            )
+            origin = self._origins[older]
+            self._origins[newer] = origin._replace(name=origin.name or self._given_name(newer))
         origin = self._origins[pointer]
-        return origin._replace(name=origin.name or flow.meaning(pointer).spot.label)
+        return origin._replace(name=origin.name or self._flow.meaning(pointer).spot.label)
+
+    def _made_from(self, pointer: int) -> int | None:
+        flow, spot = self._flow, self._flow.meaning(pointer).spot
+        if copied := flow.copied(Bytes(pointer)):
+            return self._pointer_among([copied.event])
+        if IS_EXTENT[self._events.kind[pointer]] and spot.place:  # a row
+            return self._pointer_among(flow.place_operands(pointer))
+        is_computed = spot.value is not None and spot.value.op is not Op.CALL
+        return self._pointer_among(flow.value_operands(pointer)) if is_computed else None
+
+    def _first_origin(self, pointer: int) -> _Array:
+        place, name = self._flow.meaning(pointer).spot.place, self._given_name(pointer)
+        is_one_of_many = place is not None and any(e.op is Op.ELEMENT for e in place.walk())
+        if IS_EXTENT[self._events.kind[pointer]]:
+            # A row such as `list[n].row` does not say where the rows start.
+            return _Array(name, 0 if is_one_of_many else self._address(pointer))
+        if is_one_of_many and self._events.address[pointer] and len(self._naming) < _DEEPEST:
+            self._naming.append(pointer)
+            name = f"{name}[{self.of(pointer).offset}]"
+            self._naming.pop()
+        return _Array(name, int(self._events.bits[pointer]))
+
+    def _given_name(self, event: int) -> str:
+        spot = self._flow.meaning(event).spot
+        return spot.label * (spot.act in _NAMING)

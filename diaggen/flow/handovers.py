@@ -31,7 +31,7 @@ Value = list[_Event]  # its parts
 
 def _takes_part(meaning: Meaning) -> bool:
     spot = meaning.spot
-    is_linked = spot.link not in (Link.NONE, Link.ATOMIC)
+    is_linked = spot.link not in (Link.NONE, Link.ATOMIC, Link.FRESH)
     return is_linked or bool(spot.position) or spot.act in (Act.RETURN, Act.LEAVE, Act.LAUNCH)
 
 

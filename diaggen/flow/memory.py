@@ -57,6 +57,8 @@ class MemoryLinker:
             writers[which] = np.maximum(writers[which], np.where(reaches, candidate, UNKNOWN))
         is_store = self._spots.doing(Act.WRITE)[events.spot[reads]]
         writers[is_store & (events.call[writers] <= events.call[reads])] = UNKNOWN  # no callee's
+        births = self._births(reads)
+        writers[writers < births] = UNKNOWN
         is_true = self._have_same_bytes(reads, writers)
         events.source[reads] = np.where(
             is_true | (writers == UNKNOWN), writers, contradicted(writers)
@@ -66,7 +68,12 @@ class MemoryLinker:
             | (SIZE[events.kind[writers[wide]]] < sizes[wide])
             | ~is_true[wide]
         )
-        is_rest = is_left & ~is_store[wide] & self._have_same_bytes(reads[wide], upper)
+        is_rest = (
+            is_left
+            & ~is_store[wide]
+            & (upper > births[wide])
+            & self._have_same_bytes(reads[wide], upper)
+        )
         events.rest[reads[wide[is_rest]]] = upper[is_rest]
         self._forget_finished_launches()
 
@@ -84,6 +91,15 @@ class MemoryLinker:
         is_read = spots.doing(Act.READ, Act.RESULT)[spot] | (is_write & ~IS_WHOLE[window.kind])
         is_read = (is_read | (is_parameter & ~is_stored)) & (sources == UNKNOWN)
         return is_placed & is_read, is_placed & (is_write | is_stored)
+
+    def _births(self, reads: Array) -> Array:
+        """The declaration of each one's array, if that is its function's own and starts anew."""
+        events, births = self._events, np.full(len(reads), UNKNOWN)
+        placed = np.flatnonzero(events.count[reads])
+        bases = events.operands[events.first[reads[placed]]]
+        is_fresh = self._spots.linked(Link.FRESH)[events.spot[bases]] & (bases != UNKNOWN)
+        births[placed[is_fresh]] = bases[is_fresh]
+        return births
 
     def _keys(self, accesses: Array, addresses: Array) -> Array:
         keys = addresses.astype(np.int64)

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from diaggen.flow.calls import column_of
-from diaggen.flow.elements import Elements
+from diaggen.flow.calls import column_of, sides_of
+from diaggen.flow.elements import Elements, Start
 from diaggen.flow.events import HAS_VALUE, SPACE_SHIFT
 from diaggen.flow.graph import Bytes, Flow
 from diaggen.flow.tables import UNKNOWN
@@ -27,8 +27,8 @@ from diaggen.trace.model import POSITIONS_A_FILE, Array, Trace, spelt
 
 _BLOCK = 1 << 14
 _ADDED_FIELDS = (
-    *("kind", "array", "element", "address", "source", "code", "function"),
-    *("call", "launch", "shape", "block", "thread", "barriers"),
+    *("kind", "array", "element", "start", "address", "source", "operands", "code", "opaque"),
+    *("function", "call", "launch", "shape", "block", "thread", "barriers"),
 )
 _FIELDS = (*RECORD_FIELDS, *_ADDED_FIELDS)
 _SHOWN_BY_LABEL = ("write", "call", "barrier", "launch")
@@ -92,27 +92,48 @@ class Records:
             yield {name: None if name in absent else row[name] for name in _FIELDS}
 
     def _columns(self, trace: Trace) -> dict[str, Array]:
-        flow, events, chosen = self._flow, self._flow.events, self._events_of(trace)
-        columns, is_mark = record_columns(trace), ~HAS_VALUE[events.kind[chosen]]
-        is_entry = flow.spots.doing(Act.ENTER)[events.spot[chosen]]
+        flow, chosen = self._flow, self._events_of(trace)
+        spots = flow.events.spot[chosen]
+        is_mark = ~HAS_VALUE[flow.events.kind[chosen]] | flow.spots.doing(Act.LAUNCH)[spots]
+        columns = record_columns(trace)
         columns["value"] = np.where(is_mark, np.nan, columns["value"])
         columns["integer"][is_mark] = columns["type"][is_mark] = None
-        kinds = flow.spots.column("act", lambda each: each.spot.act.value, object)
-        codes = flow.spots.column("code", lambda each: each.spot.code or None, object)
-        columns["kind"] = np.where(events.spot[chosen] < 0, "probe", kinds[events.spot[chosen]])
-        columns["code"] = codes[events.spot[chosen]]
-        for name in "array", "element", "shape":
-            columns[name] = np.full(len(chosen), None, object)
+        added = self._places(chosen) | self._makers(chosen)
+        kinds = flow.spots.column("act", lambda each: each.spot.act.value, object)[spots]
+        kinds[(kinds == Act.RESULT) & (added["address"] != 0)] = Act.READ.value
+        added |= {
+            "kind": np.where(spots == UNKNOWN, "probe", kinds),
+            "source": self._sources(chosen),
+            "operands": _objects(map(self._operands, chosen.tolist())),
+            "code": flow.spots.column("code", lambda each: each.spot.code or None, object)[spots],
+            "opaque": flow.spots.column("opaque", lambda each: each.passage.is_opaque)[spots],
+            "function": trace.column(lambda probe: probe.function or None, object),
+            "shape": _objects(map(self._shape, chosen.tolist(), added["launch"].tolist())),
+        }
+        return columns | {name: added[name] for name in _ADDED_FIELDS}
+
+    def _places(self, chosen: Array) -> dict[str, Array]:
+        events = self._flow.events
+        columns = {
+            name: np.full(len(chosen), None, object) for name in ("array", "element", "start")
+        }
         for index in np.flatnonzero(self._elements.is_access(chosen)).tolist():
-            columns["array"][index], columns["element"][index] = self._elements.of(chosen[index])
-        columns["address"] = events.address[chosen] % np.uint64(1 << SPACE_SHIFT) * ~is_entry
-        columns["source"] = self._sources(chosen)
-        columns["function"] = trace.column(lambda probe: probe.function or None, object)
-        columns |= self._makers(chosen)
-        for index in np.flatnonzero(is_entry).tolist():
-            columns["shape"][index] = self._shape(columns["launch"][index])
-        released = [name for name in columns if name not in _ADDED_FIELDS]
-        return {name: columns[name] for name in (*released, *_ADDED_FIELDS)}
+            array, offset, start = self._elements.of(chosen[index])
+            columns["array"][index], columns["element"][index] = array, offset
+            columns["start"][index] = start.value
+        is_entry = self._flow.spots.doing(Act.ENTER)[events.spot[chosen]]
+        return columns | {
+            "address": events.address[chosen] % np.uint64(1 << SPACE_SHIFT) * ~is_entry
+        }
+
+    def _numbers(self, events: Array) -> Array:
+        return np.where(events == UNKNOWN, UNKNOWN, self._position_of(events) % POSITIONS_A_FILE)
+
+    def _operands(self, event: int) -> tuple[int, ...]:
+        flow = self._flow
+        known = (each for each in flow.value_operands(event) if each != UNKNOWN)
+        values = [each for each in known if flow.meaning(each).spot.act is not Act.TYPE]
+        return tuple(self._numbers(np.array(values)).tolist()) if values else ()
 
     def _sources(self, chosen: Array) -> Array:
         """The record that each read, parameter or result got its value from."""
@@ -123,7 +144,7 @@ class Records:
         for index in np.flatnonzero(is_copy).tolist():
             copied = flow.copied(Bytes(chosen[index]))
             sources[index] = copied.event if copied else UNKNOWN
-        return np.where(sources == UNKNOWN, UNKNOWN, self._position_of(sources) % POSITIONS_A_FILE)
+        return self._numbers(sources)
 
     def _makers(self, chosen: Array) -> dict[str, Array]:
         calls, facts = self._flow.events.call[chosen], self._flow.calls
@@ -134,15 +155,22 @@ class Records:
         columns["block"][columns["launch"] == UNKNOWN] = UNKNOWN
         return columns
 
-    def _shape(self, number: int) -> str | None:
-        if number == UNKNOWN:
+    def _shape(self, event: int, number: int) -> str | None:
+        act = self._flow.meaning(event).spot.act
+        if act is Act.LAUNCH:
+            return str(sides_of(int(self._flow.events.bits[event])))
+        if act is not Act.ENTER or number == UNKNOWN:
             return None
         launch = self._flow.calls.launches[number]
-        return "<<<({}, {}, {}), ({}, {}, {})>>>".format(*launch.grid, *launch.block)
+        return f"<<<{launch.grid}, {launch.block}>>>"
+
+
+def _objects(values: Iterable[object]) -> Array:
+    return np.fromiter(values, object)
 
 
 def _csv_line(row: dict[str, Any]) -> str:
-    return csv_row(row.values())
+    return csv_row((row | {"operands": " ".join(map(str, row["operands"])) or None}).values())
 
 
 def _json_line(row: dict[str, Any]) -> str:
@@ -152,12 +180,14 @@ def _json_line(row: dict[str, Any]) -> str:
 def _text_line(row: dict[str, Any]) -> str:
     """No `ZAP` line, since a reader of those would take all these for results."""
     what = row["label"] if row["kind"] in _SHOWN_BY_LABEL else row["code"] or row["label"]
-    if row["array"] and (row["element"] or row["array"] != row["code"]):
-        what = f"{row['array']}[{row['element']}]"
+    if row["array"] and (row["element"] or row["start"] != Start.OWN):
+        what = f"{row['array']}[{'~' * (row['start'] == Start.GUESSED)}{row['element']}]"
     what += f" = {row['value']!r}" * bool(row["type"]) + f" {row['shape']}" * bool(row["shape"])
-    what += f" from {row['source']}" * (row["source"] is not None)
+    if origins := [row["source"]] if row["source"] else row["operands"]:
+        what += f" from {' '.join(map(str, origins))}"
     where = [row["site"], spelt((row["i"], row["j"], row["k"]))] if row["site"] else []
     names = ("call", "launch", "block", "thread", "barriers")
     shown = names if row["launch"] is not None else ("call", "thread")
     where += (f"{name}={row[name]}" for name in shown if row[name] is not None)
+    where += ["opaque"] * row["opaque"]
     return printable(f"{row['record']:>7} {row['kind']:<9} {what:<40} {' '.join(where)}") + "\n"

@@ -96,6 +96,7 @@ class Link(str, Enum):
     COPY = "copy"  # a parameter, which has its own copy of the argument
     SHUFFLE = "shuffle"  # another lane's argument
     ATOMIC = "atomic"  # the read and the write of one, whose place has its pointer
+    FRESH = "fresh"  # an array that starts anew, whatever was stored there before
     SERIES = "series"  # none. Its events are the elements of an array's expression
     ELEMENTWISE = "elementwise"  # its n-th event takes the n-th of a series
     GATHER = "gather"  # it takes all of a series
@@ -109,6 +110,7 @@ class Spot(NamedTuple):
     value: Term | None = None
     place: Term | None = None  # of the element that it reads or writes
     variable: int | None = None  # that it sets
+    is_scalar: bool = False  # in Fortran, where a bare name may also be a whole array
     is_shown: bool = False
     site: str = ""  # of its record, if that is not its passage's
     statement: str = ""  # the same, as where commas join several

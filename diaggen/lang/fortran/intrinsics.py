@@ -44,6 +44,12 @@ _OTHERS = re.compile(
       | popcnt|leadz|trailz|logical|bessel_\w+|erfc_scaled|omp_get_\w+|unpack|dprod|loc""",
     re.VERBOSE,
 )
+# Those of them whose first arguments are plain values; and with a group, whose first two are.
+_OF_VALUES = re.compile(
+    r"""[ad]?imag|d?conjg|a?nint|aint|isnan|exponent|fraction|spacing|not|popcnt|leadz|trailz
+      | erfc_scaled|([cd]?cmplx|nearest|scale|ibset|ibclr|shift[alr]|dprod)""",
+    re.VERBOSE,
+)
 _SUBROUTINES = re.compile(
     r"""cpu_time|date_and_time|system_clock|random_\w+|get_command\w*|get_environment_variable
       | execute_command_line|move_alloc|mvbits|flush|abort|exit|(?:c|ieee|omp|acc|co|atomic)_\w+""",
@@ -62,6 +68,11 @@ def rounded_name(name: str) -> str:
     found = _ROUNDED.fullmatch(name)
     plain = found[found.lastindex or 1] if found else ""
     return _RENAMED.get(plain, plain)
+
+
+def values_taken(name: str) -> int:
+    found = _OF_VALUES.fullmatch(name)
+    return 1 + bool(found[1]) if found else 0
 
 
 def is_subroutine(name: str) -> bool:

@@ -20,12 +20,12 @@ def hints(comparison: Comparison) -> Iterator[str]:
     yield from _on_options(comparison)
     yield from _on_what_was_compared(comparison)
     yield from _on_statements(comparison)
+    yield from _on_calls(comparison)
     if comparison.equal or not all(side.probes for side in comparison.sides):
         return
     if comparison.plan.match == "label":
         yield from _on_labels(comparison)
     yield from _on_points(comparison)
-    yield from _on_opaque_calls(comparison)
     if not comparison.twins:
         yield from _on_first_difference(comparison)
 
@@ -81,13 +81,17 @@ def _on_statements(comparison: Comparison) -> Iterator[str]:
         yield f"these agree only in another order: {sites(reordered)}"
 
 
-def _on_opaque_calls(comparison: Comparison) -> Iterator[str]:
+def _on_calls(comparison: Comparison) -> Iterator[str]:
     for side, name in zip(comparison.sides, SIDES, strict=True):
         legends = side.catalogue.legends
-        traced = {routine.own_name for each in legends for routine in each.routines}
+        routines = [routine for each in legends for routine in each.routines]
+        traced = {each.own_name for each in routines}
         if opaque := sorted({call for each in legends for call in each.elsewhere} - traced):
             mend = f"to see into one, build its file with the like of --auto {opaque[0]}"
             yield f"the {name} calls functions that are not traced: {listed(opaque)}; {mend}"
+        followed = sorted({each.name for each in routines if not each.is_named})
+        if followed and comparison.equal:
+            yield f"the {name}'s callees were not compared; --auto adds one: {listed(followed)}"
 
 
 def _on_labels(comparison: Comparison) -> Iterator[str]:

@@ -41,9 +41,9 @@ extern "C++" {
 #include "restore_macros.h"
 
 #ifdef DIAG_IS_GPU_SIDE
-/* Spelt so that the compiler knows the flags, and leaves out the code for the others. */
+/* The halves are added up out of line. Or a compiler would keep each spot's sum in a register. */
 #define DIAG_SPOT(table, index, flags) \
-    (DIAG_PACK(KEY_PLACE, (table##_key >> DIAG_KEY_PLACE_SHIFT) + index) | flags)
+    ((diag_u64)table##_key << 32 | DIAG_PACK(KEY_PLACE, index) | flags)
 #define DIAG_FLOW_LEGEND(table, packed)
 #else
 #define DIAG_SPOT(table, index, flags) \

@@ -64,6 +64,23 @@ DIAG_HOT void diag_tell_bytes(diag_u64 spot, const void *object, size_t bytes,
     }
 }
 
+/* An array that has been given its values, each of so many bytes. */
+DIAG_HOT void diag_tell_filled(diag_u64 spot, int sort, int nature, size_t bytes, const char *array,
+                               size_t all_bytes) {
+    diag_context *context = diag_this_context();
+    const int is_real = sort == DIAG_CLASS_REAL;
+    if ((sort != DIAG_CLASS_INTEGER && !is_real) || bytes > 8 || all_bytes > DIAG_LARGEST_STRUCT) {
+        diag_tell_bytes(spot, array, all_bytes, array);
+        return;
+    }
+    for (size_t offset = 0; context->is_on && offset < all_bytes; offset += bytes) {
+        const diag_scalar value =
+            (is_real ? diag_real_at : diag_integer_at)(array + offset, bytes, nature);
+        diag_record_event(context, spot, DIAG_KIND_OF_WORD(value.diag_type, offset),
+                          value.diag_bits, (diag_u64)array + offset);
+    }
+}
+
 DIAG_HOT __attribute__((noinline)) void diag_tell(diag_u64 spot, int sort, int nature, size_t bytes,
                                                   const void *object, const void *address) {
     diag_context *context = diag_this_context();
@@ -115,8 +132,9 @@ DIAG_HOT __attribute__((noinline)) void diag_tell_truth(diag_u64 spot, int truth
 #define DIAG_FLOW_OBJECT(spot, object) DIAG_TELL(spot, object, &(object))
 #define DIAG_FLOW_TYPE(spot, ...) DIAG_FLOW_OWN(spot, (__VA_ARGS__){0})
 #define DIAG_FLOW_EXTENT(spot, array, bytes) diag_record_extent(spot, (const void *)(array), bytes)
-#define DIAG_FLOW_FILLED(spot, array) \
-    diag_tell_bytes(spot, (const void *)(array), sizeof(array), (const void *)(array))
+#define DIAG_FLOW_FILLED(spot, array, first) \
+    diag_tell_filled(spot, __builtin_classify_type(first), DIAG_NATURE_OF(first), sizeof(first), \
+                     (const char *)(array), sizeof(array))
 
 #define DIAG_FLOW_VALUE(spot, ...) __extension__({ \
     __auto_type diag_value = (__VA_ARGS__); \

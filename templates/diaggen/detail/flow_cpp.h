@@ -1,12 +1,11 @@
 /* Part of flow.h: the probes in C++, where the compiler tells memory from values. */
 
+typedef diag_u64 diag_spot;
+
 #ifdef DIAG_IS_GPU_SIDE
-typedef unsigned diag_spot;
 typedef diag_frame &diag_here;
 #define DIAG_HERE diag_this_frame
 #else
-typedef diag_u64 diag_spot;
-
 /* A host keeps the state of a call with its thread, where a parallel region need not name it. */
 struct diag_here {
     DIAG_MEMBER bool reach(diag_spot) const { return diag_this_context()->is_on; }
@@ -93,7 +92,8 @@ DIAG_TELLER void diag_tell_words(diag_here here, diag_spot spot, diag_u64 object
     for (unsigned offset = 0; offset < bytes; offset += sizeof(Word)) {
         Word word;
         DIAG_COPY(&word, reinterpret_cast<const char *>(object) + offset, sizeof word);
-        here.send(spot, DIAG_KIND_OF_WORD(diag_read(word).diag_type, offset), word,
+        const diag_scalar value = diag_read(word);
+        here.send(spot, DIAG_KIND_OF_WORD(value.diag_type, offset), value.diag_bits,
                   address ? address + offset : 0);
     }
 }
@@ -106,6 +106,19 @@ DIAG_INLINE void diag_tell_bytes(diag_here here, diag_spot spot, T &object, diag
     else if (alignof(T) == 8) diag_tell_words<diag_u64>(here, spot, start, sizeof object, address);
     else if (sizeof object % 4 == 0) diag_tell_words<unsigned>(here, spot, start, sizeof object, address);
     else diag_tell_words<unsigned short>(here, spot, start, sizeof object, address);
+}
+
+/* An array that has been given its values. The last argument is its first element. */
+template <class T, class Element, DIAG_ONLY_IF(diag_is_scalar<Element>::value && sizeof(Element) <= 8
+                                               && __is_trivial(Element))>
+DIAG_INLINE void diag_tell_filled(diag_here here, diag_spot spot, T &array, Element &, int) {
+    const diag_u64 start = diag_address_of(array);
+    if (sizeof array > DIAG_LARGEST_STRUCT) diag_tell_place(here, spot, DIAG_KIND_OF_MARK, start, 0);
+    else diag_tell_words<typename diag_plain<Element>::type>(here, spot, start, sizeof array, start);
+}
+template <class T, class Element>
+DIAG_INLINE void diag_tell_filled(diag_here here, diag_spot spot, T &array, Element &, long) {
+    diag_tell_bytes(here, spot, array, diag_address_of(array));
 }
 
 /* Records an object, as well as its type allows. */
@@ -283,7 +296,7 @@ template <class Sides> DIAG_INLINE Sides diag_launched(diag_spot spot, Sides sid
 #define DIAG_FLOW_TYPE(spot, ...) diag_tell_type<__VA_ARGS__>(DIAG_HERE, spot, 0)
 #define DIAG_FLOW_EXTENT(spot, array, bytes) \
     diag_tell_place(DIAG_HERE, spot, DIAG_KIND_OF_EXTENT, (diag_u64)(array), bytes)
-#define DIAG_FLOW_FILLED(spot, array) diag_tell_bytes(DIAG_HERE, spot, array, (diag_u64)(array))
+#define DIAG_FLOW_FILLED(spot, array, first) diag_tell_filled(DIAG_HERE, spot, array, first, 0)
 
 #define DIAG_FLOW_SEEN(spot, ...) diag_seen(DIAG_HERE, spot, (__VA_ARGS__))
 #define DIAG_FLOW_VALUE DIAG_FLOW_SEEN

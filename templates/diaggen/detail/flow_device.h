@@ -115,10 +115,11 @@ static __device__ __forceinline__ void diag_send_draft(volatile diag_event_draft
     diag_post(draft);
 }
 
-/* `spot` is a key, with a spot's flags in place of its kind. `about` is yet to be completed. */
-static __device__ __noinline__ void diag_send_event(unsigned spot, unsigned about, int at_i,
-                                                    int at_j, int at_k, diag_u64 bits,
-                                                    diag_u64 address) {
+/* `spot` has its place in its table, and its flags. `about` is yet to be completed. */
+static __device__ __noinline__ void diag_send_event(unsigned table_key, unsigned spot,
+                                                    unsigned about, int at_i, int at_j, int at_k,
+                                                    diag_u64 bits, diag_u64 address) {
+    spot += DIAG_PACK(KEY_PLACE, DIAG_GET(KEY_PLACE, table_key));
     const unsigned place = DIAG_PACK(KEY_PLACE, DIAG_GET(KEY_PLACE, spot));
     const unsigned kind = DIAG_GET(ABOUT_KIND, about), type = DIAG_GET(KIND_TYPE, kind);
     const bool is_record = DIAG_IS_RECORD(spot, kind);
@@ -185,7 +186,7 @@ static __device__ __noinline__ diag_caller diag_swap_caller(bool writes, diag_ca
 class diag_frame {
 public:
     /* Of a function that is recorded if its caller's statement is. */
-    DIAG_MEMBER explicit diag_frame(unsigned spot) : shares_point_(false) {
+    DIAG_MEMBER explicit diag_frame(diag_u64 spot) : shares_point_(false) {
         const diag_caller caller = diag_swap_caller(false, diag_caller());
         is_on_ = caller.tag;
         for (int axis = 0; axis < DIAG_AXES; axis++) point_[axis] = caller.point[axis];
@@ -194,7 +195,7 @@ public:
 
     /* Of one that was named, and so has a point of its own. */
     template <class... Where>
-    DIAG_MEMBER diag_frame(unsigned spot, int axes, Where... where)
+    DIAG_MEMBER diag_frame(diag_u64 spot, int axes, Where... where)
         : shares_point_(DIAG_GET(FLAG_CALLS, spot)) {
         select(axes, where...);
         if (shares_point_) outer_ = diag_swap_caller(true, as_caller());
@@ -202,12 +203,13 @@ public:
     }
 
     DIAG_MEMBER ~diag_frame() {
-        if (exit_) send(exit_, DIAG_KIND_OF_MARK, 0, 0);
+        if (has_entered_) send(exit_, DIAG_KIND_OF_MARK, 0, 0);
         if (shares_point_) diag_swap_caller(true, outer_);
     }
 
     template <class... Where> DIAG_MEMBER void diag_at(Where... where) {
         const diag_caller before = as_caller();
+        if (!is_on_) gap_ = DIAG_GAP_OTHER_POINTS;
         select(where...);
         sends_points_ = true;
         const bool has_moved = before.point[0] != point_[0] || before.point[1] != point_[1]
@@ -219,15 +221,16 @@ public:
     DIAG_MEMBER void diag_split() { lanes_ = __activemask(); }
 
     /* Says whether an event at this spot is to be recorded. */
-    DIAG_MEMBER bool reach(unsigned spot) const {
+    DIAG_MEMBER bool reach(diag_u64 spot) const {
         if (DIAG_GET(FLAG_REJOINS, spot)) diag_rejoin(lanes_);
         return is_on_;
     }
 
-    DIAG_MEMBER void send(unsigned spot, unsigned kind, diag_u64 bits, diag_u64 address) {
+    DIAG_MEMBER void send(diag_u64 spot, unsigned kind, diag_u64 bits, diag_u64 address) {
         const unsigned about = DIAG_PACK(ABOUT_KIND, kind) | DIAG_PACK(ABOUT_GAP, gap_)
                                | DIAG_PACK(ABOUT_HAS_POINT, sends_points_);
-        diag_send_event(spot, about, point_[0], point_[1], point_[2], bits, address);
+        diag_send_event(unsigned(spot >> 32), unsigned(spot), about, point_[0], point_[1],
+                        point_[2], bits, address);
         gap_ = DIAG_GAP_NONE;
     }
 
@@ -235,14 +238,14 @@ private:
     DIAG_MEMBER void select(int axes, int at_i, int at_j, int at_k, int wanted_i, int wanted_j,
                             int wanted_k) {
         is_on_ = DIAG_RECORD_SELECTS(axes, at_i, at_j, at_k, wanted_i, wanted_j, wanted_k);
-        if (!is_on_) gap_ = DIAG_GAP_OTHER_POINTS;
         point_[0] = at_i, point_[1] = at_j, point_[2] = at_k;
     }
 
-    DIAG_MEMBER void enter(unsigned spot) {
+    DIAG_MEMBER void enter(diag_u64 spot) {
         const unsigned grid[] = {gridDim.x, gridDim.y, gridDim.z};
         const unsigned block[] = {blockDim.x, blockDim.y, blockDim.z};
-        exit_ = is_on_ ? spot + DIAG_PACK(KEY_PLACE, 1) : 0;
+        exit_ = spot + DIAG_PACK(KEY_PLACE, 1);
+        has_entered_ = is_on_;
         if (is_on_) send(spot, DIAG_KIND_OF_MARK, DIAG_SIDES(grid), DIAG_SIDES(block));
         sends_points_ = false;
     }
@@ -252,8 +255,9 @@ private:
     }
 
     const bool shares_point_;
-    bool is_on_, sends_points_ = true;
+    bool is_on_, has_entered_, sends_points_ = true;
     int point_[DIAG_AXES];
-    unsigned exit_, lanes_, gap_ = DIAG_GAP_NONE;
+    diag_u64 exit_;
+    unsigned lanes_, gap_ = DIAG_GAP_NONE;
     diag_caller outer_;
 };

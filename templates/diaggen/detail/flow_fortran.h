@@ -69,7 +69,7 @@ typedef struct {
 /* An array's bytes, if they are known, and then the extent and the stride of each dimension. */
 DIAG_ENTRY void diag_fortran_array_3(diag_u64 spot, const diag_descriptor *array) {
     diag_context *context = diag_this_context();
-    if (!context->is_on) return;
+    if (!context->is_on || !array || !array->start) return;
     long bytes = (long)array->element_bytes;
     for (int index = 0; index < array->rank; index++)
         bytes *= array->dimensions[index].extent > 0 ? array->dimensions[index].extent : 0;

@@ -619,6 +619,8 @@
 #undef has_begun
 #pragma push_macro("has_changed")
 #undef has_changed
+#pragma push_macro("has_entered_")
+#undef has_entered_
 #pragma push_macro("has_faulted")
 #undef has_faulted
 #pragma push_macro("has_given_up")
@@ -781,6 +783,8 @@
 #undef is_pointer
 #pragma push_macro("is_ready")
 #undef is_ready
+#pragma push_macro("is_real")
+#undef is_real
 #pragma push_macro("is_record")
 #undef is_record
 #pragma push_macro("is_recording")
@@ -1447,6 +1451,8 @@
 #undef table
 #pragma push_macro("table_")
 #undef table_
+#pragma push_macro("table_key")
+#undef table_key
 #pragma push_macro("tag")
 #undef tag
 #pragma push_macro("tail")

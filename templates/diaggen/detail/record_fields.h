@@ -1,5 +1,5 @@
 /* Part of diaggen/record.h: the fields of packed words, and their codes. This is their only
- * definition: diaggen/trace/formats/fields.py reads this file. Also valid C89. */
+ * definition: diaggen/fields.py reads this file. Also valid C89. */
 #ifndef DIAG_RECORD_FIELDS_H
 #define DIAG_RECORD_FIELDS_H
 #define DIAG_FIELD(name, shift, width) \

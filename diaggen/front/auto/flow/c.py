@@ -108,7 +108,8 @@ class CTracer:
         codes = [each.code for each in pieces if each.code]
         if any(each.hides_grouping or is_too_deep(each.tree) for each in codes):
             plan = plan._replace(depth=Depth.OUTLINE)
-        if plan.depth is Depth.OUTLINE and not plan.edits:
+        returns = any(each.purpose is Purpose.RETURN for each in pieces)
+        if plan.depth is Depth.OUTLINE and not plan.edits and not returns:
             return plan, []
         is_covered = all(self._has_spot_for(edit, pieces, plan.depth) for edit in plan.edits)
         return plan, pieces if is_covered else []
@@ -351,10 +352,13 @@ class CTracer:
         declaration = self._ownership.declaration(name, plan.statement)
         if declarator.extents and declaration:
             where = Spot(Act.ARRAY, name, passage, name, variable=slot_of(declaration, chart))
+            is_fresh = SET_ONCE.isdisjoint(declarator.specifiers)
+            where = where._replace(link=Link.FRESH if is_fresh else Link.NONE)
             size = f"sizeof {name}" if declarator.extents[0] or value else "0"
             yield Note("EXTENT", chart.add_spot(where, Trait.ADDRESS), (name, size))
             if value:
-                yield Note("FILLED", chart.add_spot(spot, Trait.ADDRESS | Trait.ENDS), (name,))
+                index = chart.add_spot(spot, Trait.ADDRESS | Trait.ENDS)
+                yield Note("FILLED", index, (name, name + "[0]" * len(declarator.extents)))
         elif value or spot.is_shown:
             is_addressed = traits and "register" not in declarator.specifiers
             index = chart.add_spot(spot, traits | Trait.ENDS)

@@ -317,6 +317,8 @@ class Marker:
         callee, *arguments = node.operands
         name = callee_name(callee)
         is_users = name in self.scope.callees or name in self.scope.variables
+        if name == "__builtin_assume_aligned" and arguments:  # nvcc fails if this is wrapped
+            return self.value(arguments[0])
         if self.code.is_macro(callee.text) or is_built_in(name):
             return self._result(node, name, Term(Op.CALL, name), use) or OPAQUE
         if not is_users and library.SHUFFLE.fullmatch(name):

@@ -256,6 +256,10 @@ class FortranTracer:
         if kind == "call" and plan.depth is Depth.WHOLE:
             return self._call(plan, text, start, passage, tracing)
         self._chart.describe(passage, is_opaque=kind != "jump")
+        if plan.depth is Depth.WHOLE and (
+            notes := self._entries.allocated(statement, text, passage)
+        ):
+            return [Edit(Form.NOTES, *self._finder.after(statement), notes=tuple(notes))]
         return list(edits) if tracing.is_named else []
 
     def _call(

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import filterfalse
 
 from diaggen.front.auto.flow.chart import Depth, is_region, value_of
 from diaggen.front.auto.flow.fortran_locals import is_number
 from diaggen.front.auto.flow.fortran_scope import Scope, notes_at
 from diaggen.front.auto.flow.points import Tracing, safe_anywhere
 from diaggen.lang.edits import Edit, Form
+from diaggen.lang.fortran.references import split_at
 from diaggen.lang.fortran.statements import FortranStatement
 from diaggen.lang.fortran.syntax import NAME
 from diaggen.lang.legend import Act, Link, Spot
@@ -18,6 +20,8 @@ from diaggen.lang.model import Function, Kind
 from diaggen.probes import Point
 
 _FORMULA = re.compile(r"([\w$]+)\s*\((?:\s*[A-Za-z][\w$]*\s*,?)*\)\s*=")
+_ALLOCATE = re.compile(r"allocate\s*\((.*)\)", re.IGNORECASE)
+_NOT_OUTSIDE = ("optional", "parameter", "pointer")
 _NOT_AT_ENTRY = {"optional", "pointer", "allocatable", "parameter"}
 
 
@@ -58,6 +62,7 @@ class Entries:
         notes = [Note("NAMED" if tracing.is_named else "CALLEE", entry, point=point)]
         if tracing.depth is Depth.WHOLE:
             notes += self._declared(function, heading, passage)
+            notes += (self._array(name, passage) for name in self._outer_arrays(function))
             for sample, slot in self._scope.types[function].items():
                 spot = Spot(Act.TYPE, sample, passage, sample, variable=slot)
                 notes.append(Note("SEE", self._scope.chart.add_spot(spot), (sample,)))
@@ -68,6 +73,47 @@ class Entries:
             function=function,
         )
 
+    def allocated(self, statement: FortranStatement, text: str, passage: int) -> list[Note]:
+        """Says where the arrays of an `allocate` lie, if that is what the text is."""
+        found = _ALLOCATE.fullmatch(text)
+        names = (
+            (each.partition("(")[0].strip().lower() for each in split_at(found[1], ","))
+            if found
+            else ()
+        )
+        entities = {name: self._scope.locals.entity(name, statement) for name in names}
+        return [
+            self._array(name, passage)
+            for name, e in entities.items()
+            if e and e.is_array and is_number(e)
+        ]
+
+    def _array(self, name: str, passage: int) -> Note:
+        spot = Spot(Act.ARRAY, name, passage, name)
+        return Note("ARRAY", self._scope.chart.add_spot(spot, Trait.ADDRESS), (name,))
+
+    def _outer_arrays(self, function: Function) -> list[str]:
+        """Those of modules and of its host that it uses, where this file declares them."""
+        scope, found = self._scope, {}
+        heading = scope.locals.headings[function]
+        own = next(scope.program.scopes(heading))
+        for each in scope.statements:
+            names = (
+                NAME.findall(each.text.lower())
+                if each.function is function and each.executes
+                else ()
+            )
+            for name in filterfalse(own.has, names):
+                entity = scope.locals.entity(name, heading)
+                if (
+                    entity
+                    and entity.is_array
+                    and is_number(entity)
+                    and entity.attributes.isdisjoint(_NOT_OUTSIDE)
+                ):
+                    found[name] = entity
+        return list(found)
+
     def _declared(
         self, function: Function, heading: FortranStatement, passage: int
     ) -> Iterator[Note]:
@@ -77,19 +123,18 @@ class Entries:
             each.text for each in own if each is not heading and not each.declares
         ).lower()
         used, called = {*NAME.findall(code)}, {*re.findall(r"([\w$]+)\s*\(|call ([\w$]+)", code)}
-        dummies, scope = (
-            self._scope.locals.dummies(function),
-            next(self._scope.program.scopes(heading)),
-        )
+        scope = next(self._scope.program.scopes(heading))
+        dummies = self._scope.locals.dummies(function)
         marker = self._scope.marker(heading, passage, "")
         for name in filter(used.__contains__, dict.fromkeys([*dummies, *scope.entities])):
             entity = scope.entities.get(name)
             attributes = entity.attributes if entity else set()
-            if (entity and not is_number(entity)) or attributes & _NOT_AT_ENTRY:
+            is_given = name in dummies and entity and entity.is_array
+            hindrances = attributes & ({"optional"} if is_given else _NOT_AT_ENTRY)
+            if (entity and not is_number(entity)) or hindrances:
                 continue
             if entity and entity.is_array:
-                spot = Spot(Act.ARRAY, name, passage, name)
-                yield Note("ARRAY", self._scope.chart.add_spot(spot, Trait.ADDRESS), (name,))
+                yield self._array(name, passage)
             elif name in dummies and called.isdisjoint([(name, ""), ("", name)]):
                 if name in self._scope.program.procedures or "intent(out)" in attributes:
                     continue

@@ -19,6 +19,7 @@ from diaggen.lang.model import Function, Statement
 from diaggen.lang.trees import Node, Shape
 
 _HARMLESS = {"intent", "intent(in)", "intent(out)", "intent(inout)", "value"}
+_IN_HEADINGS = ("real", "logical", "kind", "len")  # a scope takes those for names that it knows
 _OUTPUT = re.compile(r"(?:if ?\(.*\) ?)?(?:print\b|write ?\()")
 _BESIDE_EQUALS = re.compile(r"([\w$]+) ?=(?!=) ?([\w$]*)")
 
@@ -93,6 +94,7 @@ class Locals:
         is_imported = any(
             name in each.imported for each in self._program.scopes(scope_of(statement))
         )
+        is_imported &= name not in _IN_HEADINGS
         is_users = is_imported or name in self._program.procedures or self.formula(name, statement)
         is_hidden = entity is not None and "intrinsic" not in entity.attributes
         is_standards = name.startswith(("c_", "ieee_", "omp_"))

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import filterfalse
 
 from diaggen.front.auto.flow.chart import Chart, event_of, value_of
 from diaggen.front.auto.flow.fortran_locals import Locals, is_number
@@ -56,7 +57,9 @@ class Marker:
         return wrapped(self.code, start, end, self._wraps)
 
     def spot(self, act: Act, node: Node, label: str = "", **fields: object) -> Spot:
-        spot = Spot(act, label or act.value, self.passage, self.text_of(node))
+        entity = node.shape is Shape.NAME and self.locals.entity(node.text, self.statement)
+        is_scalar = bool(entity and not entity.is_array)
+        spot = Spot(act, label or act.value, self.passage, self.text_of(node), is_scalar=is_scalar)
         return spot._replace(**fields)  # type: ignore[arg-type]
 
     def wrap(self, node: Node, spot: Spot, traits: Trait = Trait.NONE) -> Term | None:
@@ -320,7 +323,9 @@ class Marker:
         maths = intrinsics.exact_name(name) or intrinsics.rounded_name(name)
         is_understood = maths or name == "merge" or name in intrinsics.OPERATORS
         if not is_understood or any(map(self._must_stay, arguments)):
-            return self.wrap(node, opaque) or OPAQUE
+            given = filterfalse(self._must_stay, arguments[: intrinsics.values_taken(name)])
+            term = Term(Op.CALL, name, tuple(map(self.value, given)))
+            return self.wrap(node, opaque._replace(value=term)) or OPAQUE
         was_guarded, self._is_guarded = self._is_guarded, self._is_guarded or name == "merge"
         terms = tuple(map(self.value, arguments))
         self._is_guarded = was_guarded
