@@ -6,6 +6,7 @@ import argparse
 import os
 import tempfile
 from collections import Counter
+from collections.abc import Container
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -23,15 +24,18 @@ from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act
 
 _MOST_SITES = 3
+_HARNESS = ("main", "noise", "output")
 
 
-def replayed(flow: Flow) -> str:
+def replayed(flow: Flow, left_out: Container[str] = ()) -> str:
     """The share of the statements that give their recorded value again, and the worst misses."""
     counts, misses = Counter[Outcome](), Counter[str]()
     for (spot, outcome), count in outcomes(flow).items():
         meaning = flow.spots[spot]
-        counts[outcome] += count * is_statement(meaning)
-        if outcome is not Outcome.SAME and is_statement(meaning):
+        if not is_statement(meaning) or meaning.routine.name in left_out:
+            continue
+        counts[outcome] += count
+        if outcome is not Outcome.SAME:
             misses[f"{outcome.value} at {os.path.basename(meaning.passage.site)}"] += count
     share = counts[Outcome.SAME] / max(counts.total(), 1)
     worst = ", ".join(f"{count:,} {where}" for where, count in misses.most_common(_MOST_SITES))
@@ -63,7 +67,7 @@ def check_pair(folder: Path, is_on_gpu: bool) -> str:
         traced = last_values(flow)
         absent = {n: sum(v not in traced for v in own.values()) for n, own in printed.items()}
         total = sum(map(len, printed.values()))
-        lines.append(f"{pair.name:12} {name:9} {replayed(flow)}")
+        lines.append(f"{pair.name:12} {name:9} {replayed(flow, _HARNESS)}")
         lines.append(f"{'':22} {total - sum(absent.values()):8,} of {total:11,} outputs")
         lines[-1] += "".join(f"  not {count} of {n}" for n, count in absent.items() if count)
     return "\n".join(lines)

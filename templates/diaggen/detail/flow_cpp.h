@@ -67,7 +67,7 @@ DIAG_TELLER void diag_tell_read(diag_here here, diag_spot spot, diag_scalar valu
 
 DIAG_TELLER void diag_tell_read(diag_here here, diag_spot spot, diag_parts value, diag_u64 address,
                                 unsigned bytes) {
-    if (!here.reach(spot) || DIAG_GET(FLAG_BASE, spot)) return;
+    if (DIAG_GET(FLAG_BASE, spot) || !here.reach(spot)) return;
     const diag_scalar parts[] = {value.diag_first, value.diag_second, value.diag_third,
                                  value.diag_fourth};
     for (int index = 0; index < value.diag_count; index++)

@@ -203,6 +203,7 @@ public:
     }
 
     DIAG_MEMBER ~diag_frame() {
+        gap_to_send_ = is_on_ ? gap_ : unsigned(DIAG_GAP_OTHER_POINTS);
         if (has_entered_) send(exit_, DIAG_KIND_OF_MARK, 0, 0);
         if (shares_point_) diag_swap_caller(true, outer_);
     }
@@ -220,18 +221,21 @@ public:
 
     DIAG_MEMBER void diag_split() { lanes_ = __activemask(); }
 
-    /* Says whether an event at this spot is to be recorded. */
-    DIAG_MEMBER bool reach(diag_u64 spot) const {
+    /* Says whether an event at this spot is to be recorded. The gap is handed on either way, so
+     * that a compiler knows it at every later spot. The next point that is chosen renews it. */
+    DIAG_MEMBER bool reach(diag_u64 spot) {
         if (DIAG_GET(FLAG_REJOINS, spot)) diag_rejoin(lanes_);
+        gap_to_send_ = gap_;
+        gap_ = DIAG_GAP_NONE;
         return is_on_;
     }
 
     DIAG_MEMBER void send(diag_u64 spot, unsigned kind, diag_u64 bits, diag_u64 address) {
-        const unsigned about = DIAG_PACK(ABOUT_KIND, kind) | DIAG_PACK(ABOUT_GAP, gap_)
+        const unsigned about = DIAG_PACK(ABOUT_KIND, kind) | DIAG_PACK(ABOUT_GAP, gap_to_send_)
                                | DIAG_PACK(ABOUT_HAS_POINT, sends_points_);
         diag_send_event(unsigned(spot >> 32), unsigned(spot), about, point_[0], point_[1],
                         point_[2], bits, address);
-        gap_ = DIAG_GAP_NONE;
+        gap_to_send_ = DIAG_GAP_NONE;
     }
 
 private:
@@ -258,6 +262,6 @@ private:
     bool is_on_, has_entered_, sends_points_ = true;
     int point_[DIAG_AXES];
     diag_u64 exit_;
-    unsigned lanes_, gap_ = DIAG_GAP_NONE;
+    unsigned lanes_, gap_ = DIAG_GAP_NONE, gap_to_send_ = DIAG_GAP_NONE;
     diag_caller outer_;
 };

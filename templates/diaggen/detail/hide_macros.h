@@ -571,6 +571,8 @@
 #undef gap
 #pragma push_macro("gap_")
 #undef gap_
+#pragma push_macro("gap_to_send_")
+#undef gap_to_send_
 #pragma push_macro("gave_up")
 #undef gave_up
 #pragma push_macro("get")
