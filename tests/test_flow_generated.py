@@ -26,7 +26,7 @@ BUILDS = [
     ("cpp", "g++ -O1"),
     ("cu", "--emulate g++"),
     ("f90", "gfortran -O1 -ffree-line-length-none"),
-    pytest.param("cu", "nvcc -arch=native", marks=pytest.mark.gpu),
+    pytest.param("cu", "nvcc -arch=native --expt-relaxed-constexpr", marks=pytest.mark.gpu),
 ]
 
 

@@ -54,7 +54,9 @@ static __device__ __forceinline__ unsigned diag_lane() {
  * it for the same in all the lanes that arrive together. If it is not, some wait for ever. */
 static __device__ __noinline__ void diag_wait_for_lanes(unsigned lanes) {
     volatile unsigned unknown_to_compiler = lanes;
-    __syncwarp(unknown_to_compiler);
+    /* With any other mask, a barrier may let the parts of a warp go on apart. */
+    if (unknown_to_compiler == ~0u) __syncwarp();
+    else __syncwarp(unknown_to_compiler);
 }
 
 /* Brings together the lanes that an earlier __activemask() gave. All of them must come here. */
