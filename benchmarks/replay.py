@@ -58,7 +58,8 @@ def last_values(flow: Flow) -> set[float]:
 def check_pair(folder: Path, is_on_gpu: bool) -> str:
     """An output is what the program with probes prints from its memory when it ends."""
     pair, lines = read_pair(folder), []
-    for name, given in ("reference", pair.reference), ("port", pair.port):
+    sides = {"port": pair.port} if is_on_gpu else {"reference": pair.reference, "port": pair.port}
+    for name, given in sides.items():
         with tempfile.TemporaryDirectory() as scratch:
             exact = "-fmad=false" if is_on_gpu and given.source.endswith(".cu") else ""
             side = replace(given, callees=["main"], point="")  # which gives the inputs
@@ -76,7 +77,7 @@ def check_pair(folder: Path, is_on_gpu: bool) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("traces", nargs="*", help="of --exact builds; or else the yardstick's")
-    parser.add_argument("--gpu", action="store_true", help="run the yardstick's ports on a GPU")
+    parser.add_argument("--gpu", action="store_true", help="only the yardstick's ports, on a GPU")
     options = parser.parse_args()
     for path in options.traces:
         print(f"{path}: {replayed(Flow.read(path))}")

@@ -577,6 +577,8 @@
 #undef gave_up
 #pragma push_macro("get")
 #undef get
+#pragma push_macro("get_primary_state")
+#undef get_primary_state
 #pragma push_macro("getauxval")
 #undef getauxval
 #pragma push_macro("getcwd")
@@ -725,6 +727,8 @@
 #undef inverse
 #pragma push_macro("is_absent")
 #undef is_absent
+#pragma push_macro("is_active")
+#undef is_active
 #pragma push_macro("is_arithmetic")
 #undef is_arithmetic
 #pragma push_macro("is_behind")
@@ -855,6 +859,8 @@
 #undef launch
 #pragma push_macro("lazy")
 #undef lazy
+#pragma push_macro("lazy_and_only_if_loaded")
+#undef lazy_and_only_if_loaded
 #pragma push_macro("lazy_and_only_if_loaded_and_for_ever")
 #undef lazy_and_only_if_loaded_and_for_ever
 #pragma push_macro("ldexpf")

@@ -4,6 +4,7 @@
 DIAG_OPTIONAL(int, pthread_create, (unsigned long *, const void *, void *(*)(void *), void *))
 DIAG_OPTIONAL(int, dladdr, (const void *, const char **))
 DIAG_OPTIONAL(void *, dlopen, (const char *, int))
+DIAG_OPTIONAL(void *, dlsym, (void *, const char *))
 
 struct diag_gpu {
     int device, has_faulted, has_warned_of_another;
@@ -11,6 +12,8 @@ struct diag_gpu {
     long long ring_bytes;
     cudaStream_t stream;
     diag_view view;
+    /* The driver's function, if the recorder is in the device's primary context. */
+    int (*get_primary_state)(int device, unsigned *flags, int *is_active);
 };
 
 DIAG_LOCAL void diag_require(cudaError_t status) {
@@ -34,6 +37,26 @@ DIAG_LOCAL cudaError_t diag_copy(void *to, const void *from, size_t bytes) {
     const cudaStream_t stream = diag_core()->gpu->stream;
     const cudaError_t status = cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream);
     return status == cudaSuccess ? cudaStreamSynchronize(stream) : status;
+}
+
+/* Whether cudaDeviceReset has left no context. Nearly any call of the runtime's would make a new
+ * one, and while the program exits that can crash the driver. */
+DIAG_LOCAL bool diag_has_no_context() {
+    const diag_gpu *gpu = diag_core()->gpu;
+    unsigned flags;
+    int is_active = 1;
+    if (gpu->get_primary_state) gpu->get_primary_state(gpu->device, &flags, &is_active);
+    return !is_active;
+}
+
+DIAG_LOCAL void diag_watch_primary_context() {
+    const int lazy_and_only_if_loaded = 5;
+    diag_gpu *gpu = diag_core()->gpu;
+    if (!diag_c_dlopen || !diag_c_dlsym) return;
+    if (void *driver = diag_c_dlopen("libcuda.so.1", lazy_and_only_if_loaded))
+        gpu->get_primary_state = reinterpret_cast<decltype(gpu->get_primary_state)>(
+            diag_c_dlsym(driver, "cuDevicePrimaryCtxGetState"));
+    if (diag_has_no_context()) gpu->get_primary_state = nullptr;
 }
 
 /* It is not after cudaDeviceReset. */
@@ -92,6 +115,12 @@ DIAG_RARE void diag_wait_for_gpu() {
     diag_recorder *core = diag_core();
     diag_gpu *gpu = core->gpu;
     if (!gpu || gpu->has_faulted || !core->ring) return;
+    if (diag_has_no_context()) {
+        diag_lock();
+        if (core->is_recording) diag_sweep(core->ring);
+        diag_unlock();
+        return;
+    }
     const diag_outside_capture allowed;
     const diag_on_own_device visiting;
     const bool was_reset = cudaPeekAtLastError() == cudaSuccess && !diag_ring_is_mapped();
@@ -175,7 +204,7 @@ DIAG_LOCAL void diag_prepare_for_flow() {
 DIAG_RARE void diag_update_gpu() {
     diag_recorder *core = diag_core();
     diag_gpu *gpu = core->gpu;
-    if (!gpu || gpu->has_faulted) return;
+    if (!gpu || gpu->has_faulted || (!core->is_recording && diag_has_no_context())) return;
     const diag_outside_capture allowed;
     const diag_on_own_device visiting;
     const bool is_mapped = diag_ring_is_mapped();
@@ -244,6 +273,7 @@ DIAG_RARE void diag_adopt_gpu(cudaError_t (*check_device)()) {
     core->gpu->has_faulted = status != cudaSuccess;
     if (core->gpu->has_faulted)
         diag_note_gpu_fault("the GPU failed before recording began: ", cudaGetErrorString(status));
+    diag_watch_primary_context();
     /* Registered after CUDA's own handler, this one runs while CUDA still works. */
     atexit(diag_at_cuda_exit);
     diag_update_gpu();
