@@ -259,6 +259,22 @@ def test_nvcc_takes_a_pointer_that_is_said_to_be_aligned(work):
     assert work.cc("copy", f"nvcc -c {work.write('k.cu', text)}").stderr == ""
 
 
+def test_an_object_that_cannot_be_copied_costs_only_its_own_statement(work):
+    text = """#include <cooperative_groups.h>
+        __global__ void count(int *n) {
+            auto grid = cooperative_groups::this_grid();
+            n[1] = n[0] + 1;
+        }\n"""
+    assert work.cc("count", f"nvcc -c {work.write('k.cu', text)}").stderr == ""
+
+
+def test_cudas_headers_from_a_wheel_are_not_followed(work):
+    header = "static int halved(int n) { return n / 2; }\n"
+    work.write_all({"wheel/cuda_device_runtime_api.h": "", "wheel/half.h": header})
+    text = "#include <half.h>\nint main(void) { int n = halved(1); return n; }\n"
+    assert {*Run(work, "main", "gcc -Iwheel", {"m.c": text}).records["function"]} == {"main"}
+
+
 def test_an_argument_is_not_taken_from_an_earlier_call(work):
     text = """subroutine use(x); real :: x, y; y = x; end
         subroutine caller(a, k); real :: a(2), s; integer :: k

@@ -32,6 +32,7 @@ from diaggen.source.text import decode
 _PLACE = re.compile(
     r"^\s*(?:.*? from |.*? at line (\d+) of )?([^\s:(][^:(\n]*)(?:[:(](\d+)|$)", re.MULTILINE
 )
+_DECLARED_AT = re.compile(r"\(declared at line [^)]*\)")  # in a message about another place
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _ASKS_FOR_REPORT = re.compile(r"(?:ptxas\S*[ =](?:\S+,)?-(?:v|-verbose)|-res(?:ource)?-usage)\b")
 _MOST_FORMS = 4
@@ -176,7 +177,7 @@ class _Build:
 
     def _take_off_probes(self, messages: str) -> bool:
         """Says whether that has changed anything."""
-        named = _PLACE.findall(messages)
+        named = _PLACE.findall(_DECLARED_AT.sub("", messages))
         places = {(file, int(line or other)) for line, file, other in named if line or other}
         before = [each.expansion.text for each in self._expansions.files]
         for _ in range(_MOST_FORMS):  # a refusal changes only a statement that has another form

@@ -9,7 +9,7 @@ from diaggen import paths
 
 _SYSTEM_ROOTS = ("/usr/include", "/usr/lib", "/usr/lib64", "/usr/local/include", paths.TEMPLATES)
 # Files that only CUDA's and ROCm's own folders have. A stand-in for cuda_runtime.h is the user's.
-_TOOLKIT_MARKS = ("crt/host_config.h", "hip/hip_version.h")
+_TOOLKIT_MARKS = ("crt/host_config.h", "cuda_device_runtime_api.h", "hip/hip_version.h")
 
 
 def is_systems(path: str) -> bool:
