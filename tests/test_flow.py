@@ -3,51 +3,12 @@
 import csv
 import io
 import json
-import math
 
-import numpy as np
 import pytest
+from flow_runs import Run, elements, event_of
 
 import diaggen
-from diaggen.flow.graph import Flow
 from diaggen.flow.replay import Replay
-
-KERNELS = ["--emulate g++ -arch=sm_80", pytest.param("nvcc -arch=native", marks=pytest.mark.gpu)]
-
-
-class Run:
-    def __init__(self, work, globs, line, files, **settings):
-        work.write_all(files)
-        assert work.cc(globs, f"--exact {line} {' '.join(files)} -o program -lm").stderr == ""
-        self.printed = work.run("./program", **settings).stdout
-        self.records = diaggen.read_trace("trace.diag", all=True)
-        self.flow = Flow.read("trace.diag")
-
-    def where(self, **fields):
-        chosen = self.records
-        for name, value in fields.items():
-            chosen = chosen[chosen[name] == value]
-        return chosen
-
-    def only(self, **fields):
-        (record,) = self.where(**fields)
-        return record
-
-    def source(self, record):
-        return self.only(record=record["source"])
-
-    def slice(self, record):
-        events = self.flow.slice(event_of(record))
-        return self.records[np.isin(self.records["record"] - 1, events)]
-
-
-def event_of(record):
-    return int(record["record"]) - 1
-
-
-def elements(records):
-    return sorted(set(records[["array", "element"]].tolist()))
-
 
 STENCIL = """#include <string.h>
 static double mean(const double *u, int at) { return (u[at - 1] + u[at + 1]) / 2; }
@@ -129,105 +90,6 @@ def test_values_only_records_no_more_than_values(work):
     assert {*run.records["kind"]} == {"probe"}
 
 
-COLUMN = """module physics
-contains
-  pure real(8) function weight(t)
-    real(8), intent(in) :: t
-    weight = exp(-t)
-  end function
-  subroutine add(total, part)
-    real(8) :: total, part
-    total = total + part
-  end subroutine
-  subroutine column(t, q, total)
-    real(8) :: t(0:, :), q(3), total
-    integer :: k
-    total = 0
-    do k = 1, 3
-      q(k) = weight(t(1, k))
-      call add(total, q(k))
-    end do
-    t(0, :) = q * total
-  end subroutine
-end module
-use physics
-real(8) :: t(2, 3) = reshape([1, 2, 3, 4, 5, 6], [2, 3]), q(3), total
-call column(t, q, total)
-end
-"""
-
-
-def test_fortran_through_dummies_and_sections(work):
-    run = Run(work, "column", "gfortran", {"c.f90": COLUMN})
-    last = run.only(kind="write", array="t", element=4)
-    reached = run.slice(last)
-    assert elements(reached[reached["array"] == "t"]) == [("t", n) for n in (1, 3, 4, 5)]
-    total = run.where(kind="write", function="add")[-1]
-    assert run.source(run.where(kind="read", code="total", function="column")[-1]) == total
-    assert event_of(total) in run.flow.last_writes
-
-    slopes = Replay(run.flow).derivatives(event_of(last))
-    by_input = slopes[event_of(run.only(kind="read", array="t", element=1))]
-    assert by_input == pytest.approx(-math.exp(-2) * math.exp(-6), rel=1e-12)
-
-
-@pytest.mark.parametrize("name", ["m.f90", "m.f"])
-def test_a_mask_lets_only_its_elements_be_written(work, name):
-    text = """      subroutine clip(u, v)
-      real :: u(4), v(4)
-      where (u > 2) u = u / 8
-      where (u < 1)
-        v = 2 * u
-      elsewhere
-        v = 0
-      end where
-      forall (i = 1:2) u(i) = v(i + 2)
-      end
-      real :: u(4) = [1, 2, 3, 4], v(4)
-      call clip(u, v)
-      print *, u, v
-      end\n"""
-    assert "masked" in work.cc("clip", f"gfortran {work.write(name, text)} -o program").stderr
-    printed = list(map(float, work.run("./program").stdout.split()))
-    records = diaggen.read_trace("trace.diag", all=True)
-    stores = records[records["kind"] == "write"]
-    assert stores[["array", "element", "value"]].tolist() == [
-        *(("u", 2, 0.375), ("u", 3, 0.5), ("v", 2, 0.75), ("v", 3, 1), ("v", 0, 0), ("v", 1, 0)),
-        *(("u", 0, 0.75), ("u", 1, 1)),
-    ]
-    assert printed == [0.75, 1, 0.375, 0.5, 0, 0, 0.75, 1]
-    slopes = Replay(Flow.read("trace.diag")).derivatives(event_of(stores[-1]))
-    assert slopes[event_of(stores[1])] == 2
-
-
-def test_fortran_arrays_of_modules_and_of_the_heap_have_their_starts(work):
-    text = """module m
-          type field; real, allocatable :: u(:); end type
-          real :: h(0:3, 2)
-          real, allocatable :: g(:), never(:)
-          type(field) :: f
-        contains
-          real(8) function top(n, c)
-            real, allocatable :: own(:)
-            complex :: c(2)
-            integer :: n
-            allocate(own(5), stat=k)
-            h(2, 2) = 1; g(3) = 2; own(4) = 3; f%u(3) = 4
-            if (n < 0) never(1) = 5
-            top = real(n, 8) + aimag(c(2))
-          end function
-        end module
-        use m
-        allocate(g(4), f%u(3)); print *, top(1, [(1., 2.), (3., 4.)])
-        end\n"""
-    run = Run(work, "top", "gfortran", {"m.f90": text})
-    assert run.records[run.records["array"] != None][["array", "element", "start"]].tolist() == [  # noqa: E711
-        *(("h", 6, "known"), ("g", 2, "known"), ("own", 3, "known"), ("f%u", 0, "guessed")),
-        *(("c", 2, "known"), ("c", 3, "known")),
-    ]
-    assert "f%u[~0] = 4.0" in work.cli("show", "--all", "trace.diag").stdout
-
-
 @pytest.mark.parametrize("compiler", ["gcc", "g++ -x c++"])
 def test_local_arrays_rows_and_refused_statements(work, compiler):
     text = """#include <string.h>
@@ -251,42 +113,6 @@ def test_local_arrays_rows_and_refused_statements(work, compiler):
     assert [run.only(record=n)["code"] for n in stores[2]["operands"]] == ["w[1]", "second()"]
     assert run.only(kind="read", function="second")["source"] == -1
     assert run.only(kind="return", function="top")[["value", "opaque"]].item() == (2.5, True)
-
-
-def test_nvcc_takes_a_pointer_that_is_said_to_be_aligned(work):
-    text = """__global__ void copy(const float *x, float *y) {
-        *y = *static_cast<const float *>(__builtin_assume_aligned(x, 16)); }\n"""
-    assert work.cc("copy", f"nvcc -c {work.write('k.cu', text)}").stderr == ""
-
-
-def test_an_object_that_cannot_be_copied_costs_only_its_own_statement(work):
-    text = """#include <cooperative_groups.h>
-        __global__ void count(int *n) {
-            auto grid = cooperative_groups::this_grid();
-            n[1] = n[0] + 1;
-        }\n"""
-    assert work.cc("count", f"nvcc -c {work.write('k.cu', text)}").stderr == ""
-
-
-def test_cudas_headers_from_a_wheel_are_not_followed(work):
-    header = "static int halved(int n) { return n / 2; }\n"
-    work.write_all({"wheel/cuda_device_runtime_api.h": "", "wheel/half.h": header})
-    text = "#include <half.h>\nint main(void) { int n = halved(1); return n; }\n"
-    assert {*Run(work, "main", "gcc -Iwheel", {"m.c": text}).records["function"]} == {"main"}
-
-
-def test_an_argument_is_not_taken_from_an_earlier_call(work):
-    text = """subroutine use(x); real :: x, y; y = x; end
-        subroutine caller(a, k); real :: a(2), s; integer :: k
-          s = 5
-          call use(s + 0)
-          call use(a(abs(k)))
-        end
-        call caller([5., 5.], 1); end\n"""
-    first, second = Run(work, "caller", "gfortran", {"c.f90": text}).where(
-        code="x", kind="parameter"
-    )
-    assert first["source"] > 0 and second["source"] == -1
 
 
 def test_replay_recovers_the_digits_that_a_run_lost(work):
@@ -384,114 +210,6 @@ def test_openmp_workers_read_what_their_caller_and_each_other_wrote(work):
         writer = run.source(read)
         assert writer["element"] == read["element"] and writer["thread"] != read["thread"]
     assert "scale" in run.slice(run.only(kind="write", array="u", element=0))["label"]
-
-
-REDUCTION = """#include <stdio.h>
-__global__ void square(const float4 *in, float *out) {
-    float4 four = in[threadIdx.x];
-    out[4 * threadIdx.x] = four.x * four.x;
-    out[4 * threadIdx.x + 1] = four.y * four.y;
-    out[4 * threadIdx.x + 2] = four.z * four.z;
-    out[4 * threadIdx.x + 3] = four.w * four.w;
-}
-__device__ float across_warp(float x) {
-    for (int reach = 16; reach > 0; reach /= 2) x += __shfl_down_sync(~0u, x, reach);
-    return x;
-}
-__global__ void reduce(const float *in, float *total) {
-    __shared__ float tile[64];
-    int t = threadIdx.x;
-    tile[t] = in[blockIdx.x * blockDim.x + t];
-    __syncthreads();
-    if (t < 32) {
-        float sum = across_warp(tile[t] + tile[63 - t]);
-        if (t == 0) atomicAdd(total, sum);
-    }
-}
-void norm(float *data, float *squares, float *total) {
-    square<<<1, 64>>>((float4 *)data, squares);
-    reduce<<<4, 64>>>(squares, total);
-    cudaDeviceSynchronize();
-    data[0] = *total;
-}
-int main() {
-    float *data;
-    cudaMallocManaged(&data, 1024 * sizeof(float));
-    for (int n = 0; n < 1024; n++) data[n] = n < 256 ? n + 1 : 0;
-    norm(data, data + 256, data + 512);
-    printf("%.0f", data[0]);
-}
-"""
-
-
-@pytest.mark.parametrize("compiler", KERNELS)
-def test_a_sum_is_followed_through_launches_shared_memory_shuffles_and_atomics(work, compiler):
-    run = Run(work, "norm", compiler, {"r.cu": REDUCTION})
-    shapes = run.where(kind="enter", block=0, thread=0)[["label", "shape", "launch"]].tolist()
-    assert shapes[:2] == [
-        ("square", "<<<(1, 1, 1), (64, 1, 1)>>>", 0),
-        ("reduce", "<<<(4, 1, 1), (64, 1, 1)>>>", 1),
-    ]
-    launches = [run.flow.meaning(each.event).passage.site for each in run.flow.calls.launches]
-    assert launches == ["r.cu:24", "r.cu:25"]
-    read = run.only(kind="read", array="tile", element=60, block=2)
-    places = [each[["block", "thread", "barriers"]].item() for each in (read, run.source(read))]
-    assert places == [(2, 3, 1), (2, 60, 0)]
-
-    result, replay = run.only(kind="write", function="norm"), Replay(run.flow)
-    assert replay.value(event_of(result)) == float(run.printed) == sum(n * n for n in range(257))
-    slopes = replay.derivatives(event_of(result))
-    inputs = run.where(kind="read", array="data", function="square")
-    assert sorted(inputs["element"]) == list(range(256))
-    assert [slopes[event_of(each)] for each in inputs] == (2 * inputs["value"]).tolist()
-
-
-@pytest.mark.parametrize("compiler", KERNELS)
-def test_atomics_are_linked_in_the_order_in_which_they_happened(work, compiler):
-    text = """__global__ void count(int *bins) { atomicAdd(&bins[threadIdx.x % 3], 1); }
-        int main() { int *bins; cudaMalloc(&bins, 12); cudaMemset(bins, 0, 12);
-            count<<<20, 96>>>(bins); return cudaDeviceSynchronize(); }\n"""
-    run = Run(work, "count", compiler, {"c.cu": text})
-    assert run.flow.events.bits[run.flow.last_writes].tolist() == [640] * 3
-    reached = run.slice(run.only(record=run.flow.last_writes[0] + 1))
-    assert sorted(reached[reached["kind"] == "write"]["value"]) == list(range(1, 641))
-
-
-@pytest.mark.parametrize("compiler", KERNELS)
-def test_a_kernels_callee_has_its_callers_point(work, compiler):
-    text = """__device__ int doubled(int x) { return 2 * x; }
-        __global__ void sweep(int *out) {
-            int column = blockIdx.x * blockDim.x + threadIdx.x;
-            for (int level = 0; level < 3; level++) out[column] = doubled(column + 100 * level);
-        }
-        int main() { int *out; cudaMalloc(&out, 512); sweep<<<2, 64>>>(out);
-            return cudaDeviceSynchronize(); }\n"""
-    line, chosen = f"--point i=column,k=level {compiler}", {"DIAG_SELECT": "i=70:71,k=1:2"}
-    returns = Run(work, "sweep", line, {"s.cu": text}, env=chosen).where(kind="return")
-    wanted = [(i, k, 2 * (i + 100 * k)) for i in (70, 71) for k in (1, 2)]
-    assert sorted(returns[["i", "k", "value"]].tolist()) == wanted
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("option", ["", "--values-only"])
-def test_lanes_meet_again_after_branches(work, option):
-    text = """__device__ bool is_inside(int n, int side) { return n % 14 > side && n % 5 != side; }
-        __global__ void ragged(double *d) {
-            __shared__ double sums[64];
-            int t = threadIdx.x;
-            for (int round = 0; round < 20; round++) {
-                sums[t] = 0;
-                if (is_inside(t + round, 0)) { sums[t] += d[t]; }
-                if (is_inside(t + round, 1)) { sums[t] += t < 9 ? d[t] : 1; }
-                __syncthreads();
-                if (t % 2) sums[t] += 1;
-                d[64 + t] = __activemask();
-            }
-        }
-        int main() { double *d; cudaMallocManaged(&d, 1024); ragged<<<1, 64>>>(d);
-            return cudaDeviceSynchronize(); }\n"""
-    run = Run(work, "ragged", f"{option} nvcc -arch=native", {"r.cu": text})
-    assert run.where(label="d", site="r.cu:11")["value"].tolist() == [2**32 - 1] * 20 * 64
 
 
 def test_views_members_and_rows_name_their_arrays(work):

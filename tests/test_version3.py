@@ -52,7 +52,7 @@ def test_a_file_from_the_second_release_builds_before_a_new_one(work):
 
 
 def test_a_stored_trace_opens_whole():
-    """That of test_flow.py's reduction, from a GPU."""
+    """That of test_flow_kernels.py's reduction, from a GPU."""
     path = DATA / "version3.diag.xz"
     shown = diaggen.read_trace(path)
     assert shown[-1][["label", "value", "site"]].item() == ("data", 5625216, "r.cu:27")

@@ -5,29 +5,29 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import pairwise
 
 from diaggen.front.auto.c import CFinder
-from diaggen.front.auto.flow.c_locals import Ownership, inner_functions, is_scalar
+from diaggen.front.auto.flow.c_entries import Entries
+from diaggen.front.auto.flow.c_locals import Ownership, is_scalar
 from diaggen.front.auto.flow.c_pieces import SET_ONCE, Cutter, Piece, Purpose, effects_of, ungrouped
 from diaggen.front.auto.flow.c_terms import Marker, Scope, Use, slot_of
-from diaggen.front.auto.flow.chart import Chart, Depth, Plan, is_parallel, is_region, is_too_deep
+from diaggen.front.auto.flow.chart import Chart, Depth, Plan, is_parallel, is_too_deep
 from diaggen.front.auto.flow.points import Tracing, leaving_out, safe_anywhere
 from diaggen.lang.c import assignments, library
-from diaggen.lang.c.declarations import Declaration, declared_by
+from diaggen.lang.c.declarations import declared_by
 from diaggen.lang.c.expansion import spelt
 from diaggen.lang.c.expressions import Names
 from diaggen.lang.c.lexer import words
 from diaggen.lang.c.program import CProgram
-from diaggen.lang.c.signatures import Signature
 from diaggen.lang.edits import Edit, Form
 from diaggen.lang.legend import Act, Link, Op, Spot, Term
 from diaggen.lang.marks import Joint, Mark, Note, Trait, is_kernel
 from diaggen.lang.model import Function, Kind, Statement
 from diaggen.lang.trees import STORES, Shape
-from diaggen.probes import Callees, Point
+from diaggen.probes import Callees
 
 _KINDS = {"for": "loop", "while": "loop", "do": "loop", "if constexpr": "if"}
+_COMBINED = re.compile(r"\b(?:reduction|lastprivate|linear|copyprivate) ?\([^)]*")
 _BLOCK_GROUP = re.compile(r"\b(?:this_)?(?:thread_block|grid_group|this_grid)\b")
 
 
@@ -45,18 +45,16 @@ class CTracer:
         self._chart = chart
         self._program = program
         self._finder = finder
-        self._macros = macros = finder.macros
+        macros = finder.macros
         self._callees = callees
         self._function = function
         self._locals = finder.locals
         self._is_cpp = "__cplusplus" in macros
-        self._signatures = {each: Signature(program, each) for each in inner_functions(function)}
-        types = {name for each in self._signatures.values() for name in each.type_names}
-        self._names = Names(self._locals.declared, {*self._locals.types, *types})
-        self._cutter = Cutter(program, finder, macros, self._names)
         self._ownership = Ownership(self._locals, macros, callees, self._is_cpp)
+        self._entries = Entries(chart, program, finder, callees, self._ownership, function)
+        names = Names(self._locals.declared, self._entries.type_names)
+        self._cutter = Cutter(program, finder, macros, names)
         self._passages: dict[Statement, int] = {}
-        self._types: dict[Function, dict[str, int]] = {each: {} for each in self._signatures}
         self._constants: set[str] = set()  # variables that the compiler may take for such
 
     def lines_of(self, statement: Statement) -> Iterable[int]:
@@ -98,7 +96,7 @@ class CTracer:
             if not pieces and (not own or own.is_named):
                 kept += plan.edits
         for each, tracing in tracings.items():
-            self._enter(each, tracing)
+            self._entries.enter(each, tracing)
         return kept
 
     def _cut(self, plan: Plan, tracings: Mapping[Function, Tracing]) -> tuple[Plan, list[Piece]]:
@@ -148,7 +146,7 @@ class CTracer:
                 traced.update([piece.name.start] if piece.name else ())
         tokens = self._program.tokens_between(function.body, function.end)
         ownership.note_untraced(["0" if each.start in traced else each.text for each in tokens])
-        for inner in self._signatures:
+        for inner in self._entries.signatures:
             if inner is not function:
                 names = self._program.names_between(inner.start, inner.end)
                 found = (self._locals.at(name, inner.start - 1) for name in names)
@@ -210,7 +208,7 @@ class CTracer:
             self._locals.declared,
             self._globals,
             self._is_cpp,
-            partial(self._type_slot, function),
+            partial(self._entries.type_slot, function),
             self._is_block_group,
         )
         shown = {edit.start: edit for edit in plan.edits}
@@ -255,7 +253,7 @@ class CTracer:
     def _return(self, marker: Marker, piece: Piece, before: Sequence[Note]) -> None:
         statement, tree = marker.statement, ungrouped(marker.code.tree)
         assert statement.function
-        signature = self._signatures[statement.function]
+        signature = self._entries.signatures[statement.function]
         if "auto" in statement.function.qualifiers or statement.function.is_lambda:
             marker.operands_use = Use.PASSED
         notes: list[Note] = []
@@ -411,59 +409,6 @@ class CTracer:
         is_moved = after != leaving_out(after, changes)
         return [Note("AT", point=before)], [Note("AT", point=after)] * is_moved
 
-    # The entry
-
-    def _enter(self, function: Function, tracing: Tracing) -> None:
-        chart, program = self._chart, self._program
-        heading = spelt(program.tokens_between(function.start, function.body))
-        body = Statement(Kind.BLOCK, "{", function.body, None, function)
-        passage = chart.add_passage("entry", body, heading)
-        names = program.names_between(function.body, function.end)
-        names.update(self._macros.behind(names))
-        code = program.words_between(function.body, function.end)
-        calls_object = any(a in self._locals.declared and b == "(" for a, b in pairwise(code))
-        has_callees = any(name in names or name.startswith("operator") for name in self._callees)
-        traits = Trait.CALLS if has_callees or calls_object else Trait.NONE
-        if any(is_region(each) for each in self._function.statements if each.function is function):
-            traits |= Trait.FORKS
-        entry = chart.add_entry(passage, function.name or "lambda", traits)
-        point: Point | None = safe_anywhere(self._finder.live_point(tracing.point, body))
-        has_own_point = tracing.is_named or is_kernel(function)
-        notes = [Note("NAMED" if has_own_point else "CALLEE", entry, point=point)]
-        if tracing.depth is Depth.WHOLE:
-            notes += self._parameters(function, passage, names)
-            for name, slot in self._types[function].items():
-                spot = Spot(Act.TYPE, name, passage, name, variable=slot)
-                notes.append(Note("TYPE", chart.add_spot(spot), (name,)))
-        chart.marks.append(Mark(Joint.STATEMENTS, function.body + 1, function.end, notes))
-
-    def _parameters(self, function: Function, passage: int, used: set[str]) -> Iterator[Note]:
-        signature = self._signatures[function]
-        for position, declarator in enumerate(signature.parameters):
-            found = declarator and self._locals.at(declarator.name, function.body)
-            if not found or found.function is not function or found.declarator.name not in used:
-                continue
-            name = found.declarator.name
-            spot = Spot(Act.PARAMETER, name, passage, name, position=str(position))
-            if not signature.is_reference(position):
-                spot = spot._replace(link=Link.COPY)
-            if self._ownership.is_own(found):
-                own = spot._replace(variable=slot_of(found, self._chart))
-                yield Note("OWN", self._chart.add_spot(own), (name,))
-            elif not signature.is_changeable(position) and not _is_kernels_struct(function, found):
-                is_register = "register" in found.declarator.specifiers
-                index = self._chart.add_spot(spot, Trait.ADDRESS)
-                yield Note("OWN" if is_register else "OBJECT", index, (name,))
-
-    def _type_slot(self, function: Function, name: str) -> int | None:
-        """Only a type that is sure to be one, and to be known at the entry."""
-        own = self._program.names_between(self._function.body, self._function.end)
-        declares_types = not own.isdisjoint(("typedef", "using", "enum"))
-        if name not in self._names.types or declares_types:
-            return None
-        slot = self._chart.variable(("type", name, function), name)
-        return self._types[function].setdefault(name, slot)
-
     def _is_block_group(self, name: str) -> bool:
         """Whether a variable is a cooperative group of a whole block, or more."""
         for declaration in self._locals.anywhere(name):
@@ -474,14 +419,6 @@ class CTracer:
             if _BLOCK_GROUP.search(code) and "partition" not in code:
                 return True
         return False
-
-
-_COMBINED = re.compile(r"\b(?:reduction|lastprivate|linear|copyprivate) ?\([^)]*")
-
-
-def _is_kernels_struct(function: Function, declaration: Declaration) -> bool:
-    """Every thread would record the whole of it, and no thread wrote it."""
-    return is_kernel(function) and not is_scalar(declaration.declarator)
 
 
 def _kind_of(pieces: Sequence[Piece], text: str) -> str:

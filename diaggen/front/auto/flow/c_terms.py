@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 
+from diaggen.front.auto.flow.c_atomics import stored_by_atomic
 from diaggen.front.auto.flow.c_locals import (
     Ownership,
     callee_name,
@@ -20,7 +21,7 @@ from diaggen.lang.c.assignments import label_of
 from diaggen.lang.c.declarations import Declaration
 from diaggen.lang.c.expansion import Expanded
 from diaggen.lang.edits import Edit, Form
-from diaggen.lang.legend import ONE, OPAQUE, Act, Link, Op, Spot, Term, number, type_term
+from diaggen.lang.legend import ONE, OPAQUE, Act, Link, Op, Spot, Term, type_term
 from diaggen.lang.marks import Joint, Mark, Note, Trait
 from diaggen.lang.model import Statement
 from diaggen.lang.trees import STORES, Node, Shape
@@ -29,7 +30,6 @@ from diaggen.probes import Callees
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _DESIGNATORS = (Shape.ELEMENT, Shape.MEMBER, Shape.DEREFERENCE)
 _LEAVES = (Op.SPOT, Op.VARIABLE, Op.NUMBER, Op.THREAD, Op.NAME)
-_ATOMIC_OPERATORS = {"Add": "+", "Sub": "-", "And": "&", "Or": "|", "Xor": "^"}
 
 
 class Use(Enum):
@@ -372,7 +372,7 @@ class Marker:
         if not old:
             return Term(Op.OPAQUE, "", (pointer, *given))
         given = [Term(Op.CAST, "", (each, old)) for each in given]
-        new = _atomically(operation, old, given)
+        new = stored_by_atomic(operation, old, given)
         self._inner(node, "VALUE", spot._replace(act=Act.WRITE, value=new))
         return old
 
@@ -568,22 +568,3 @@ def _varies(term: Term, chart: Chart) -> bool:
     spots = (chart.spots[int(each.text)] for each in term.walk() if each.op is Op.SPOT)
     is_read = any(each.place is None or each.place.op is not Op.NAME for each in spots)
     return is_read or any(each.op in (Op.VARIABLE, Op.THREAD) for each in term.walk())
-
-
-def _atomically(operation: str, old: Term, given: Sequence[Term]) -> Term:
-    def binary(operator: str, left: Term, right: Term) -> Term:
-        return Term(Op.BINARY, operator, (left, right))
-
-    zero = number("0", type_term("u32"))
-    if operation in _ATOMIC_OPERATORS:
-        return binary(_ATOMIC_OPERATORS[operation], old, given[0])
-    if operation in ("Min", "Max"):
-        return Term(Op.MATHS, operation.lower(), (old, given[0]))
-    if operation == "CAS":
-        return Term(Op.CHOICE, "", (binary("==", old, given[0]), given[-1], old))
-    if operation == "Inc":
-        return Term(Op.CHOICE, "", (binary(">=", old, given[0]), zero, binary("+", old, ONE)))
-    if operation == "Dec":
-        wraps = binary("||", binary("==", old, zero), binary(">", old, given[0]))
-        return Term(Op.CHOICE, "", (wraps, given[0], binary("-", old, ONE)))
-    return given[0]

@@ -20,7 +20,7 @@ from diaggen.lang.trees import Shape
 
 
 def masked_assignment(scope: Scope, plan: Plan, passage: int) -> list[Edit]:
-    """None if it cannot be traced. A statement with a mask of its own becomes a construct."""
+    """No edits if it cannot be traced. A statement with a mask of its own becomes a construct."""
     statement, finder = plan.statement, scope.finder
     assert isinstance(statement, FortranStatement)
     keyword = own_mask(statement)
