@@ -147,8 +147,10 @@ class CallLinker:
         return np.array(own, np.int32), np.array(tops, np.int32)
 
     def _announce(self, event: int, spot: int, thread: int, sides: Sides) -> None:
-        """A launch has two events, in either order."""
+        """The sides of a launch are two events, in either order."""
         meaning = self._spots[spot]
+        if meaning.spot.label == "shared":
+            return
         key = thread, meaning.first_spot + meaning.spot.passage
         other = self._half_announced.pop(key, None)
         if other is None:

@@ -91,7 +91,7 @@ class HandoverLinker:
             self._returning[event.call] = _with(self._returning.get(event.call), event)
         elif spot.act is Act.LEAVE:
             self._leave(event)
-        elif spot.act is Act.LAUNCH:
+        elif spot.act is Act.LAUNCH and spot.label != "shared":
             self._launching[event.call] = (
                 spot.callee,
                 self._of_launches.setdefault(event.number, {}),

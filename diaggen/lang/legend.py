@@ -85,7 +85,7 @@ class Act(str, Enum):
     RESULT = "result"  # of a call. If it has an address, as that of a view does, it is a read
     CALL = "call"  # one that is a statement, and has returned
     BARRIER = "barrier"
-    LAUNCH = "launch"  # the sides of its grid, or those of its blocks
+    LAUNCH = "launch"  # the sides of its grid or of its blocks, or its bytes of shared memory
 
 
 class Link(str, Enum):
@@ -138,6 +138,8 @@ class Routine(NamedTuple):
     own_name: str
     is_named: bool  # by a glob, and not just followed
     is_kernel: bool = False
+    locals: Sequence[str] = ()  # the variables that no caller can see
+    views: Sequence[str] = ()  # those of them that may be objects which stand for other memory
 
 
 class Legend(NamedTuple):

@@ -209,7 +209,8 @@ inline cudaError_t cudaMemset(void *target, int byte, size_t bytes) {
 }
 
 /* Calls `thread` once for each thread of a launch. A shape that a GPU refuses is refused here. */
-template <class Thread> void diag_emu_run(dim3 grid, dim3 block, Thread thread) {
+template <class Thread>
+__attribute__((noinline)) void diag_emu_run(dim3 grid, dim3 block, Thread thread) {
     if (!diag_emu_is_launchable(grid, block)) {
         diag_emu_fail(cudaErrorInvalidValue);
         return;
@@ -219,6 +220,7 @@ template <class Thread> void diag_emu_run(dim3 grid, dim3 block, Thread thread) 
         abort();
     }
     gridDim = grid, blockDim = block, diag_emu_in_kernel = true;
+    diag_emu_stack_top = __builtin_frame_address(0);
     DIAG_EMU_EACH(blockIdx, grid) DIAG_EMU_EACH(threadIdx, block) thread();
     diag_emu_in_kernel = false;
 }

@@ -39,6 +39,17 @@ ATOMIC = re.compile(r"atomic(Add|Sub|Exch|Min|Max|Inc|Dec|CAS|And|Or|Xor)(?:_blo
 SHUFFLE = re.compile(r"(?:__)?shfl(?:_(up|down|xor))?(_sync)?")
 LOADS = ("__ldg", "__ldca", "__ldcg", "__ldcs", "__ldlu", "__ldcv")
 BARRIER = re.compile(r"__syncthreads(?:_\w+)?")
+# What each argument is, for the functions that allocate, copy, fill and free memory.
+_RUNTIME = {
+    r"Malloc(?:Managed|Host|Async)?|HostAlloc": "allocated bytes",
+    r"Free(?:Host|Async)?": "freed",
+    r"Memcpy(?:Async)?": "to from bytes",
+    r"Memcpy2D(?:Async)?": "to to_pitch from from_pitch bytes rows",
+    r"MemcpyToSymbol(?:Async)?": "to_symbol from bytes to_offset",
+    r"MemcpyFromSymbol(?:Async)?": "to from_symbol bytes from_offset",
+    r"Memset(?:Async)?": "to byte bytes",
+    r"Memset2D(?:Async)?": "to to_pitch byte bytes rows",
+}
 THREAD_NAMES = ("threadIdx", "blockIdx", "blockDim", "gridDim")
 
 _INTEGER = re.compile(r"(0x[\da-f]+|0b[01]+|\d+)(u?)(l{0,2}|z)(u?)")
@@ -58,6 +69,16 @@ def maths_name(name: str) -> str:
     if _CONVERSION.fullmatch(name):
         return "convert"
     return "reinterpret" if _REINTERPRETATION.fullmatch(name) else _ALIASES.get(name, "")
+
+
+def runtime_roles(name: str) -> list[str]:
+    """Those of the leading arguments, if it is a function of CUDA's or HIP's that moves memory."""
+    if not name.startswith(("cuda", "hip")):
+        return []
+    fitting = (
+        roles for each, roles in _RUNTIME.items() if re.fullmatch(f"(?:cuda|hip)(?:{each})", name)
+    )
+    return next(fitting, "").split()
 
 
 def takes_values(name: str) -> bool:

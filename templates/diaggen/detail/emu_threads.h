@@ -46,6 +46,16 @@ extern "C" __attribute__((weak)) int diag_emu_locate(diag_emu_place *place) {
     return diag_emu_in_kernel;
 }
 
+/* For the same. A kernel's frames lie below the first of these, which its emulator sets. */
+__attribute__((weak)) __thread const void *diag_emu_stack_top;
+__attribute__((weak)) bool (*diag_emu_is_shared)(unsigned long long address);
+extern "C" __attribute__((weak)) int diag_emu_space_of(unsigned long long address) {
+    enum { diag_global, diag_shared, diag_local };
+    const void *const pointer = reinterpret_cast<const void *>(address);
+    if (__builtin_frame_address(0) < pointer && pointer < diag_emu_stack_top) return diag_local;
+    return diag_emu_is_shared && diag_emu_is_shared(address) ? diag_shared : diag_global;
+}
+
 inline bool diag_emu_is_launchable(dim3 grid, dim3 block) {
     const double threads = 1.0 * block.x * block.y * block.z;
     return threads >= 1 && threads <= 1024 && block.z <= 64 && grid.x && grid.y && grid.z

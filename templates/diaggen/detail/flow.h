@@ -40,6 +40,11 @@ extern "C++" {
 #endif
 #include "restore_macros.h"
 
+/* The arguments of a call of CUDA's runtime, beside its statement. */
+#define DIAG_FLOW_POINTER(spot, ...) DIAG_FLOW_OWN(spot, (const void *)(__VA_ARGS__))
+#define DIAG_FLOW_SIZE(spot, ...) DIAG_FLOW_OWN(spot, (diag_u64)(__VA_ARGS__))
+#define DIAG_FLOW_ALLOCATED(spot, ...) DIAG_FLOW_OBJECT(spot, *(__VA_ARGS__))
+
 #ifdef DIAG_IS_GPU_SIDE
 /* The halves are added up out of line. Or a compiler would keep each spot's sum in a register. */
 #define DIAG_SPOT(table, index, flags) \

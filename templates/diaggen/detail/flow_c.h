@@ -130,6 +130,7 @@ DIAG_HOT __attribute__((noinline)) void diag_tell_truth(diag_u64 spot, int truth
 #define DIAG_FLOW_MARK(spot) diag_record_mark(spot, 0)
 #define DIAG_FLOW_OWN(spot, ...) (void)DIAG_FLOW_VALUE(spot, __VA_ARGS__)
 #define DIAG_FLOW_OBJECT(spot, object) DIAG_TELL(spot, object, &(object))
+#define DIAG_FLOW_PLACE(spot, ...) diag_record_mark(spot, &(__VA_ARGS__))
 #define DIAG_FLOW_TYPE(spot, ...) DIAG_FLOW_OWN(spot, (__VA_ARGS__){0})
 #define DIAG_FLOW_EXTENT(spot, array, bytes) diag_record_extent(spot, (const void *)(array), bytes)
 #define DIAG_FLOW_FILLED(spot, array, first) \

@@ -277,9 +277,15 @@ template <class Sides> DIAG_INLINE Sides diag_launched(diag_spot spot, Sides sid
     return sides;
 }
 #define DIAG_FLOW_SIDES(spot, ...) diag_launched<dim3>(spot, __VA_ARGS__)
+DIAG_INLINE size_t diag_given_bytes(diag_spot spot, size_t bytes) {
+    diag_record_sides(spot, unsigned(bytes), 0, 0);
+    return bytes;
+}
+#define DIAG_FLOW_BYTES(spot, ...) diag_given_bytes(spot, __VA_ARGS__)
 #define DIAG_FLOW_JOIN() diag_join_caller()
 #else
 #define DIAG_FLOW_SIDES(spot, ...) __VA_ARGS__
+#define DIAG_FLOW_BYTES(spot, ...) __VA_ARGS__
 #define DIAG_FLOW_JOIN() (void)0
 #endif
 
@@ -293,6 +299,8 @@ template <class Sides> DIAG_INLINE Sides diag_launched(diag_spot spot, Sides sid
     diag_name<decltype(__VA_ARGS__), decltype((__VA_ARGS__))>::diag_note(DIAG_HERE, spot, __VA_ARGS__)
 #define DIAG_FLOW_OWN(spot, ...) diag_tell_own(DIAG_HERE, spot, __VA_ARGS__)
 #define DIAG_FLOW_OBJECT(spot, ...) diag_tell_at(DIAG_HERE, spot, __VA_ARGS__)
+#define DIAG_FLOW_PLACE(spot, ...) \
+    diag_tell_place(DIAG_HERE, spot, DIAG_KIND_OF_MARK, diag_address_of(__VA_ARGS__), 0)
 #define DIAG_FLOW_TYPE(spot, ...) diag_tell_type<__VA_ARGS__>(DIAG_HERE, spot, 0)
 #define DIAG_FLOW_EXTENT(spot, array, bytes) \
     diag_tell_place(DIAG_HERE, spot, DIAG_KIND_OF_EXTENT, (diag_u64)(array), bytes)

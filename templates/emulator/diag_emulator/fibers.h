@@ -27,6 +27,7 @@ public:
 
     void resume() {
         running() = this;
+        diag_emu_stack_top = static_cast<const char *>(own_.stack) + own_.bytes;
         change(caller_, own_);
     }
     void suspend() { change(own_, caller_); }

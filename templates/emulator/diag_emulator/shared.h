@@ -21,6 +21,12 @@ public:
         variables_ = outside_functions_;
         variables_.push_back({dynamic_shared, dynamic_bytes});
         memset(dynamic_shared + dynamic_bytes, poison, guard_bytes);
+        diag_emu_is_shared = [](unsigned long long at) { return the<SharedMemory>().holds(at); };
+    }
+    bool holds(unsigned long long address) const {
+        for (const Variable &each : variables_)
+            if (address - uintptr_t(each.address) < each.bytes) return true;
+        return address - uintptr_t(dynamic_shared) < sizeof dynamic_shared;
     }
     bool was_written_past(size_t dynamic_bytes) const {
         for (size_t offset = 0; offset < guard_bytes; offset++)

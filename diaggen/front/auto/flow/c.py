@@ -8,9 +8,10 @@ from functools import partial
 
 from diaggen.front.auto.c import CFinder
 from diaggen.front.auto.flow.c_entries import Entries
-from diaggen.front.auto.flow.c_locals import Ownership, is_scalar
+from diaggen.front.auto.flow.c_locals import Ownership, is_scalar, local_names
 from diaggen.front.auto.flow.c_pieces import SET_ONCE, Cutter, Piece, Purpose, effects_of, ungrouped
 from diaggen.front.auto.flow.c_terms import Marker, Scope, Use, slot_of
+from diaggen.front.auto.flow.c_transfers import Transfer
 from diaggen.front.auto.flow.chart import Chart, Depth, Plan, is_parallel, is_too_deep
 from diaggen.front.auto.flow.points import Tracing, leaving_out, safe_anywhere
 from diaggen.lang.c import assignments, library
@@ -86,7 +87,9 @@ class CTracer:
         cuts = [self._cut(plan, tracings) for plan in plans]
         self._find_owners(cuts)
         for each, tracing in tracings.items():
-            self._chart.add_routine(each, tracing.is_named)
+            self._chart.add_routine(
+                each, tracing.is_named, *local_names(self._locals, self._program, each)
+            )
         kept: list[Edit] = []
         for plan, pieces in cuts:
             function = plan.statement.function
@@ -95,9 +98,28 @@ class CTracer:
                 self._trace(plan, pieces, own)
             if not pieces and (not own or own.is_named):
                 kept += plan.edits
+        self._trace_transfers(cuts, tracings)
         for each, tracing in tracings.items():
             self._entries.enter(each, tracing)
         return kept
+
+    def _trace_transfers(
+        self, cuts: Sequence[tuple[Plan, list[Piece]]], tracings: Mapping[Function, Tracing]
+    ) -> None:
+        """A macro's statements all start where it does, and the first holds the others."""
+        outermost = {plan.statement.start: (plan, pieces) for plan, pieces in reversed(cuts)}
+        for plan, pieces in outermost.values():
+            statement = plan.statement
+            is_traced = statement.function in tracings and plan.depth is Depth.WHOLE
+            if is_traced and (call := Transfer.at(statement, self._program, self._finder.macros)):
+                passage = (
+                    self._passages[statement]
+                    if pieces
+                    else self._chart.add_passage(
+                        "call", statement, call.text, self._within(statement)
+                    )
+                )
+                call.mark(self._chart, passage, is_wrapped=bool(pieces))
 
     def _cut(self, plan: Plan, tracings: Mapping[Function, Tracing]) -> tuple[Plan, list[Piece]]:
         if plan.depth >= Depth.VALUE or plan.statement.function not in tracings:

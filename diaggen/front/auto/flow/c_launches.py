@@ -7,8 +7,9 @@ from collections.abc import Callable
 from diaggen.front.auto.flow.chart import Chart
 from diaggen.lang.c import templates
 from diaggen.lang.c.expansion import spelt
+from diaggen.lang.c.lexer import is_name
 from diaggen.lang.c.program import CProgram
-from diaggen.lang.legend import Act, Spot
+from diaggen.lang.legend import Act, Op, Spot, Term
 from diaggen.lang.marks import Joint, Mark, Note, Trait
 from diaggen.lang.model import Kind, Statement
 
@@ -31,16 +32,20 @@ def mark_launches(
             continue
         opening = code.index("<<<")
         inside = tokens[opening + 1 : code.index(">>>", opening)]
-        sides = templates.list_items([each.text for each in inside])[:2]
+        sides = templates.list_items([each.text for each in inside])[:3]
         name = _kernel_before(code, opening)
         if len(sides) < 2 or not all(sides) or not is_traced(name) or not may_mark(statement):
             continue
         chart.add_routine(function, is_named=False)
         passage = chart.add_passage("launch", statement, spelt(tokens[:-1]))
-        for label, item in zip(("grid", "block"), sides, strict=True):
+        for label, item in zip(("grid", "block", "shared"), sides, strict=False):
             side = inside[item.start : item.stop]
-            spot = Spot(Act.LAUNCH, label, passage, spelt(side), callee=name)
-            note = Note("SIDES", chart.add_spot(spot, Trait.ENDS))
+            names = tuple(Term(Op.NAME, each.text) for each in side if is_name(each.text))
+            spot = Spot(
+                Act.LAUNCH, label, passage, spelt(side), Term(Op.LIST, "", names), callee=name
+            )
+            form = "BYTES" if label == "shared" else "SIDES"
+            note = Note(form, chart.add_spot(spot, Trait.ENDS))
             chart.marks.append(Mark(Joint.AROUND, side[0].start, side[-1].end, [note]))
 
 

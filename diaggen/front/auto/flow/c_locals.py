@@ -16,6 +16,7 @@ from diaggen.lang.c.declarations import Declaration, Declarator, Locals
 from diaggen.lang.c.expansion import Expanded
 from diaggen.lang.c.lexer import MEMBER_ACCESS, is_name, words
 from diaggen.lang.c.macros import MacroUses
+from diaggen.lang.c.program import CProgram
 from diaggen.lang.c.templates import outside_arguments
 from diaggen.lang.model import Function, Statement
 from diaggen.lang.trees import STORES, Node, Shape
@@ -24,6 +25,7 @@ from diaggen.probes import Callees
 _BEFORE_BARE = frozenset("( , { [ = : ? ;".split())
 _AFTER_BARE = frozenset(") , } : ;".split())
 _BEFORE_CHANGED = frozenset("& ++ -- >>".split())
+_CONTAINERS = frozenset("vector array valarray deque unique_ptr".split())
 _AFTER_CHANGED = WRITING.union(". ( { :".split())
 
 
@@ -124,6 +126,34 @@ class Ownership:
             self._addressed.update(_bare_names(passed))
         elif self._is_cpp and not library.takes_values(name):
             self._changed.update(_bare_names(arguments))
+
+
+def local_names(
+    locals_: Locals, program: CProgram, function: Function
+) -> tuple[list[str], list[str]]:
+    """Its variables and those around it, but for references; and those that may be views."""
+    names, views, around = [], [], set(function.lineage())
+    for name, declarations in locals_.declared.items():
+        own = [each for each in declarations if each.function in around]
+        spelling = {w for e in own for w in (*e.declarator.indirection, *e.declarator.specifiers)}
+        if own and spelling.isdisjoint(("&", "extern")):
+            names.append(name)
+            views += [name] * any(_may_be_view(each, locals_, program) for each in own)
+    return names, views
+
+
+def _may_be_view(declaration: Declaration, locals_: Locals, program: CProgram) -> bool:
+    """An object is none if it is a container of the library's, or is made from numbers alone."""
+    declarator = declaration.declarator
+    if is_scalar(declarator) or not _CONTAINERS.isdisjoint(declarator.specifiers):
+        return False
+    if declaration.function and declaration.start < declaration.function.body:
+        return True
+    code = program.words_between(declaration.start, declaration.end)
+    code = code[: code.index(";")] if ";" in code else code
+    given = code[code.index(declarator.name) + 1 :] if declarator.name in code else code
+    used = (locals_.at(each, declaration.start) for each in given if is_name(each))
+    return not all(e and is_scalar(e.declarator) and not e.declarator.indirection for e in used)
 
 
 def is_scalar(declarator: Declarator) -> bool:

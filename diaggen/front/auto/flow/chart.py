@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -48,15 +48,24 @@ class Chart:
         self._traits: list[Trait] = []
         self._passages: list[Passage] = []
         self._routines: dict[Function, int] = {}
-        self._named: list[bool] = []
+        self._routine_rows: list[Routine] = []
         self._variables: dict[Hashable, int] = {}
         self._variable_names: list[str] = []
         self._sources: dict[str, Source] = {}
 
-    def add_routine(self, function: Function, is_named: bool) -> None:
+    def add_routine(
+        self,
+        function: Function,
+        is_named: bool,
+        locals_: Sequence[str] = (),
+        views: Sequence[str] = (),
+    ) -> None:
         if function not in self._routines:
             self._routines[function] = len(self._routines)
-            self._named.append(is_named)
+            names = function.outermost.name, function.name
+            self._routine_rows.append(
+                Routine(*names, is_named, is_kernel(function), locals_, views)
+            )
 
     def add_passage(
         self, kind: str, statement: Statement, text: str, within: tuple[int | None, int] = (None, 0)
@@ -124,12 +133,8 @@ class Chart:
     def marking(self, is_fortran: bool, is_elsewhere: Callable[[str], bool]) -> Marking | None:
         calls = (each.value for each in self.spots if each.link is Link.CALLEE)
         called = {each.text for each in calls if each and each.op is Op.CALL}
-        routines = [
-            Routine(function.outermost.name, function.name, is_named, is_kernel(function))
-            for function, is_named in zip(self._routines, self._named, strict=True)
-        ]
         files = {name: source.text for name, source in self._sources.items()}
-        tables = routines, self._variable_names, self._passages, self.spots
+        tables = self._routine_rows, self._variable_names, self._passages, self.spots
         legend = Legend(is_fortran, files, *tables, sorted(filter(is_elsewhere, called)))
         return Marking(legend, self._traits, self.marks) if self.spots else None
 

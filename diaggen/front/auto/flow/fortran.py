@@ -67,7 +67,9 @@ class FortranTracer:
         self._outliving = find_owners(self._scope, plans)
         edits: list[Edit] = []
         for each, tracing in tracings.items():
-            self._chart.add_routine(each, tracing.is_named)
+            self._chart.add_routine(
+                each, tracing.is_named, self._scope.locals.names_of(each, tracing.is_named)
+            )
             self._entries.add(each)
         for plan in plans:
             statement, function = plan.statement, plan.statement.function

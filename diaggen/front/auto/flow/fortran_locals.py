@@ -19,6 +19,7 @@ from diaggen.lang.model import Function, Statement
 from diaggen.lang.trees import Node, Shape
 
 _HARMLESS = {"intent", "intent(in)", "intent(out)", "intent(inout)", "value"}
+_SHARING = ("common", "pointer")
 _IN_HEADINGS = ("real", "logical", "kind", "len")  # a scope takes those for names that it knows
 _OUTPUT = re.compile(r"(?:if ?\(.*\) ?)?(?:print\b|write ?\()")
 _BESIDE_EQUALS = re.compile(r"([\w$]+) ?=(?!=) ?([\w$]*)")
@@ -45,6 +46,11 @@ class Locals:
             if each.keyword == "statement function"
         }
         self._results = {function: self._result_of(function) for function in self.headings}
+        self._assigned = {
+            name
+            for each in statements
+            for name in re.findall(r"(?<![%\w$])([\w$]+) ?=(?!=)", each.text.lower())
+        }
         self._changed: set[str] = set()  # perhaps, by code that is not traced
 
     def _result_of(self, function: Function) -> tuple[str, Entity] | None:
@@ -66,6 +72,16 @@ class Locals:
         found = re.search(rf"(?:subroutine|function)\s*{re.escape(function.name)}\s*\(", text)
         inside = text[found.end() : closing(text, found.end() - 1)] if found else ""
         return split_at(inside, ",") if inside.strip() else []
+
+    def names_of(self, function: Function, is_named: bool) -> list[str]:
+        """Its local variables and its host's. A named function's result is its caller's."""
+        scopes = list(self._program.scopes(self.headings[function]))
+        assigned = {name for name in self._assigned if not any(each.has(name) for each in scopes)}
+        names = set() if any(each.is_open for each in scopes) else assigned  # typed implicitly
+        for each, scope in zip(function.lineage(), scopes, strict=False):
+            names |= {n for n, e in scope.entities.items() if e.attributes.isdisjoint(_SHARING)}
+            names -= {*self.dummies(each), self.result_name(each) * is_named}
+        return sorted(names)
 
     def entity(self, name: str, statement: Statement) -> Entity | None:
         result = statement.function and self._results.get(statement.function)
