@@ -135,9 +135,9 @@ class Arithmetic:
         if term.op is Op.THREAD:
             return self._operands.thread(term.text)
         if term.op is Op.NUMBER:
-            return self._literal(term.text, self._type_of(operands[0]))
+            return self._literal(term.text, self.type_of(operands[0]))
         if term.op is Op.CAST:
-            return self._as(self.of(operands[0]), self._type_of(operands[1]))
+            return self._as(self.of(operands[0]), self.type_of(operands[1]))
         if term.op is Op.UNARY:
             return self._unary(term.text, self.of(operands[0]))
         if term.op is Op.CHOICE:
@@ -152,7 +152,7 @@ class Arithmetic:
             return self._address(operands[0])
         raise NotReplayable
 
-    def _type_of(self, term: Term) -> str:
+    def type_of(self, term: Term) -> str:
         return term.text if term.op is Op.TYPE else self.of(term).type
 
     def _as(self, number: Number, kind: str) -> Number:

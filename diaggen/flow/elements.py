@@ -35,9 +35,10 @@ class Element(NamedTuple):
     start: Start
 
 
-class _Array(NamedTuple):
+class NamedArray(NamedTuple):
     name: str
     start: int
+    event: int  # its declaration, or the first that is known of its pointer
     low: int = 0  # the addresses that it is known to span
     past: int = 0
 
@@ -46,9 +47,9 @@ class Elements:
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
         self._events = flow.events
-        self._origins: dict[int, _Array] = {}  # of pointers
+        self._origins: dict[int, NamedArray] = {}  # of pointers
         self._naming: list[int] = []
-        self._visible: dict[int, list[_Array]] = {UNKNOWN: []}  # from a call, outermost first
+        self._visible: dict[int, list[NamedArray]] = {UNKNOWN: []}  # from a call, outermost first
 
     def is_access(self, chosen: Array | slice) -> Array:
         events = self._events
@@ -59,19 +60,22 @@ class Elements:
     def of(self, access: int) -> Element:
         """By the declared array that holds it, or else by where its pointer came from. With
         neither, as through a view, the array starts at the lowest element that its name reached."""
-        events, spot = self._events, self._flow.meaning(access).spot
-        address, size = self._address(access), int(SIZE[events.kind[access]])
-        declared = self._arrays_around(int(events.call[access]))
-        array = next((each for each in declared if each.low <= address < each.past), None)
-        array = array or self._pointed_to(access)
-        array = array or next((e for e in reversed(declared) if e.name == spot.label), None)
-        if array:
+        spot = self._flow.meaning(access).spot
+        address, size = self._address(access), int(SIZE[self._events.kind[access]])
+        if array := self.array_of(access):
             return Element(array.name, (address - array.start) // size, Start.KNOWN)
         start = self._address(self._flow.parts(access)[0])
         if self._is_scalar(access, start):
             return Element(spot.label, (address - start) // size, Start.OWN)
         start = self._lowest[self._name_of(access)]
         return Element(spot.label, (address - start) // size, Start.GUESSED)
+
+    def array_of(self, access: int) -> NamedArray | None:
+        address, label = self._address(access), self._flow.meaning(access).spot.label
+        declared = self._arrays_around(int(self._events.call[access]))
+        array = next((each for each in declared if each.low <= address < each.past), None)
+        array = array or self.pointed_to(access)
+        return array or next((each for each in reversed(declared) if each.name == label), None)
 
     def _is_scalar(self, access: int, start: int) -> bool:
         meaning = self._flow.meaning(access)
@@ -113,7 +117,7 @@ class Elements:
             found[call].append(event)
         return found
 
-    def _arrays_around(self, call: int) -> list[_Array]:
+    def _arrays_around(self, call: int) -> list[NamedArray]:
         calls, chain = self._flow.calls, [call]
         while chain[-1] not in self._visible:
             shares = calls.shares[chain[-1]]
@@ -122,16 +126,16 @@ class Elements:
             self._visible[inner] = self._visible[outer] + self._declared_by(inner)
         return self._visible[call]
 
-    def _declared_by(self, call: int) -> list[_Array]:
+    def _declared_by(self, call: int) -> list[NamedArray]:
         events, parts = self._events, []
         for event in self._declarations.get(call, ()):
             if IS_EXTENT[events.kind[event]]:
                 parts.append([event])
             elif parts:
                 parts[-1].append(event)
-        return list(dict.fromkeys(map(self._array_at, parts)))
+        return list({each._replace(event=0): each for each in map(self._array_at, parts)}.values())
 
-    def _array_at(self, parts: list[int]) -> _Array:
+    def _array_at(self, parts: list[int]) -> NamedArray:
         """Fortran's have an extent and a stride for each dimension, and may have gaps."""
         size, *layout = self._events.bits[parts].view(np.int64).tolist()
         name, start = self._flow.meaning(parts[0]).spot.label, self._address(parts[0])
@@ -139,23 +143,23 @@ class Elements:
             (extent - 1) * stride for extent, stride in zip(layout[::2], layout[1::2], strict=False)
         ]
         if not size or not reaches:
-            return _Array(name, start, start, start + size)
+            return NamedArray(name, start, parts[0], start, start + size)
         low, high = start + sum(min(n, 0) for n in reaches), start + sum(max(n, 0) for n in reaches)
-        return _Array(name, start, low, high + size // math.prod(layout[::2]))
+        return NamedArray(name, start, parts[0], low, high + size // math.prod(layout[::2]))
 
-    def _pointed_to(self, access: int) -> _Array | None:
+    def pointed_to(self, access: int) -> NamedArray | None:
         meaning, operands = self._flow.meaning(access), self._events.operands_of(access)
         base = meaning.spot.place
         if base is not None and base.op is Op.SPOT:  # an update has the place of its own read
             read = operands[meaning.inputs[base]]
-            return None if read == UNKNOWN else self._pointed_to(read)
+            return None if read == UNKNOWN else self.pointed_to(read)
         while base is not None and base.op in (Op.ELEMENT, Op.MEMBER, Op.POINTEE):
             base = base.operands[0]
         terms: list[Term] = [] if base is None or base.op is Op.CALL else list(base.walk())
         pointer = self._pointer_among(
             [operands[meaning.inputs[each]] for each in terms if each in meaning.inputs]
         )
-        origin = None if pointer is None else self._origin(pointer)
+        origin = None if pointer is None else self.origin(pointer)
         return origin if origin and origin.start else None
 
     def _pointer_among(self, operands: list[int]) -> int | None:
@@ -163,7 +167,7 @@ class Elements:
         known = (each for each in operands if each != UNKNOWN)
         return next((e for e in known if IS_EXTENT[kinds[e]] or TYPE_NAME[kinds[e]] == "ptr"), None)
 
-    def _origin(self, pointer: int) -> _Array:
+    def origin(self, pointer: int) -> NamedArray:
         """Goes back through copies and offsets, to the first name that the pointer had."""
         chain = [pointer]
         while chain[-1] not in self._origins:
@@ -187,17 +191,17 @@ class Elements:
         is_computed = spot.value is not None and spot.value.op is not Op.CALL
         return self._pointer_among(flow.value_operands(pointer)) if is_computed else None
 
-    def _first_origin(self, pointer: int) -> _Array:
+    def _first_origin(self, pointer: int) -> NamedArray:
         place, name = self._flow.meaning(pointer).spot.place, self._given_name(pointer)
         is_one_of_many = place is not None and any(e.op is Op.ELEMENT for e in place.walk())
         if IS_EXTENT[self._events.kind[pointer]]:
             # A row such as `list[n].row` does not say where the rows start.
-            return _Array(name, 0 if is_one_of_many else self._address(pointer))
+            return NamedArray(name, 0 if is_one_of_many else self._address(pointer), pointer)
         if is_one_of_many and self._events.address[pointer] and len(self._naming) < _DEEPEST:
             self._naming.append(pointer)
             name = f"{name}[{self.of(pointer).offset}]"
             self._naming.pop()
-        return _Array(name, int(self._events.bits[pointer]))
+        return NamedArray(name, int(self._events.bits[pointer]), pointer)
 
     def _given_name(self, event: int) -> str:
         spot = self._flow.meaning(event).spot

@@ -9,9 +9,11 @@ import numpy as np
 from diaggen.errors import DiaggenError
 from diaggen.fields import CODES
 from diaggen.flow.tables import UNKNOWN, Column
+from diaggen.flow.words import as_values
 from diaggen.trace.formats.chunks import PART, PARTS, TYPE
 from diaggen.trace.formats.events import BYTES
-from diaggen.trace.model import TYPES, Array, Trace
+from diaggen.trace.formats.legends import trace_bits
+from diaggen.trace.model import REAL_TYPES, TYPES, Array, Trace
 
 _KINDS = np.arange(256)
 _PARTS = PART.of(_KINDS)
@@ -24,7 +26,10 @@ SIZE = BYTES.take(TYPE.of(_KINDS), mode="clip").astype(np.int64)
 TYPE_NAME = [(*TYPES, "", "")[code] for code in TYPE.of(_KINDS)]
 IS_WHOLE = _PARTS == 0
 IS_LATER_PART = np.isin(_PARTS, _LATER_PARTS)
+IS_REAL = np.array([each in REAL_TYPES for each in TYPE_NAME])
+IS_WORD = np.isin(_PARTS, (CODES["PART_WORD"], CODES["PART_NEXT"])) & ~IS_REAL
 IS_EXTENT = CODES["PART_EXTENT"] == _PARTS
+IS_POINTER = np.array([each == "ptr" for each in TYPE_NAME])
 HAS_VALUE = ~IS_EXTENT & (CODES["PART_NOTHING"] != _PARTS)
 
 SPACE_SHIFT = CODES["SPACE_SHIFT"]
@@ -105,3 +110,34 @@ def contradicted(writer: Any) -> Any:
     """What a read has for its source if the last traced write there was of another value. It undoes
     itself."""
     return -2 - writer
+
+
+def have_same_bytes(events: Events, reads: Array, writers: Array, shifts: Array | int = 0) -> Array:
+    """Where the two overlap, once each read's address is shifted."""
+    read_at, written_at = (events.address[each].view(np.int64) for each in (reads, writers))
+    read_at = read_at + shifts
+    start = np.maximum(read_at, written_at)
+    end = np.minimum(read_at + SIZE[events.kind[reads]], written_at + SIZE[events.kind[writers]])
+    overlap = (end - start).clip(0, 8)
+
+    def shared(which: Array, at: Array) -> Array:
+        bits = events.bits[which] >> (8 * (start - at).clip(0, 7)).astype(np.uint64)
+        kept: Array = bits << (8 * (8 - overlap).clip(0, 7)).astype(np.uint64)
+        return kept
+
+    is_same: Array = shared(reads, read_at) == shared(writers, written_at)
+    is_same &= (overlap > 0) & (writers != UNKNOWN)
+    return is_same
+
+
+def real_values(events: Events, chosen: Array) -> Array:
+    """As float64."""
+    kinds, bits = events.kind[chosen], events.bits[chosen]
+    wide = trace_bits(bits, kinds)
+    is_signed = np.array([each.startswith("i") for each in TYPE_NAME])[kinds]
+    values = np.where(
+        IS_REAL[kinds], wide.view(np.float64), np.where(is_signed, wide.view(np.int64), wide)
+    )
+    is_word = IS_WORD[kinds] & ~is_signed
+    values[is_word] = as_values(bits[is_word], SIZE[kinds[is_word]])[0]
+    return values

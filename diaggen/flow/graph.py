@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import math
+from array import array
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from diaggen.flow.atomics import Atomics
-from diaggen.flow.calls import CallLinker, Calls
-from diaggen.flow.events import HAS_VALUE, IS_WHOLE, SIZE, SPACE_SHIFT, Events
+from diaggen.flow.calls import CallLinker, Calls, column_of
+from diaggen.flow.events import HAS_VALUE, IS_WHOLE, SIZE, Events
 from diaggen.flow.handovers import HandoverLinker
 from diaggen.flow.memory import MemoryLinker
 from diaggen.flow.operands import OperandLinker
 from diaggen.flow.spots import Meaning, Spots
 from diaggen.flow.tables import UNKNOWN
+from diaggen.flow.transfers import Transfers
 from diaggen.lang.legend import Act, Link, Op
 from diaggen.trace.keys import starts_of
 from diaggen.trace.model import POSITIONS_A_FILE, Array, Catalogue, Progress, Trace, View, gathered
@@ -58,12 +62,9 @@ class _Process:
         self._handovers.link(window)
         self._memory.link(window)
 
-    def last_writes(self) -> Array:
-        writes = self._memory.writes.values()
-        writes = writes[self._events.address[writes] >> np.uint64(SPACE_SHIFT) == 0]
-        if ends := self._atomics.reorder():
-            writes = np.array([ends.get(each, each) for each in writes.tolist()], np.int32)
-        return np.sort(writes)
+    def finish(self) -> dict[int, int]:
+        """Gives the true last of each run of atomics, by its last in the trace."""
+        return self._atomics.reorder()
 
 
 class Flow:
@@ -73,18 +74,24 @@ class Flow:
         self.spots = Spots()
         self.calls = Calls()
         self.stretches: list[Stretch] = []
-        last_writes = [np.empty(0, np.int32)]
+        self._process_starts: list[int] = []
+        self._ends: dict[int, int] = {}
+        self._has_gaps = False
         for _, own in groupby(_in_windows(pieces), key=_process_of):
             process = _Process(self)
+            self._process_starts.append(len(self.events))
             for trace in gathered(own, _WINDOW):
                 for index in starts_of(trace.rank).tolist():
                     place = int(trace.position[index]), int(trace.rank[index])
                     self.stretches.append(Stretch(len(self.events) + index, *place))
                 self.spots.learn(catalogue.legends)
                 process.link(trace)
-            last_writes.append(process.last_writes())
-        # Of each address outside a GPU's shared and local memory:
-        self.last_writes = np.concatenate(last_writes)
+                self._has_gaps |= trace.details is not None and bool(trace.details["gap"].any())
+            self._ends |= process.finish()
+        # From a read's address to that of its original, if it reads a copy.
+        self.displacement = np.zeros(len(self.events), np.int64)
+        self.transfers = Transfers(self)
+        self.transfers.link()
 
     @classmethod
     def read(cls, path: str, progress: Progress = lambda _: None) -> Flow:
@@ -93,6 +100,67 @@ class Flow:
 
     def meaning(self, event: int) -> Meaning:
         return self.spots[self.events.spot[event]]
+
+    def site(self, event: int) -> str:
+        meaning = self.meaning(event)
+        return meaning.spot.site or meaning.passage.site
+
+    def process_of(self, chosen: Array) -> Array:
+        return np.searchsorted(self._process_starts, chosen, "right") - 1
+
+    def of_calls(self, facts: array[int], chosen: Array) -> Array:
+        """One of the columns of the calls, for each of some events."""
+        calls = self.events.call[chosen]
+        return np.where(calls == UNKNOWN, UNKNOWN, column_of(facts, calls) if len(facts) else 0)
+
+    def launching_events(self, chosen: Array) -> Array:
+        """UNKNOWN on a host, or if the launch was not marked."""
+        events: Array = self._launched[self.of_calls(self.calls.launch, chosen)]
+        return events
+
+    @cached_property
+    def _launched(self) -> Array:
+        return np.array([each.event for each in self.calls.launches] + [UNKNOWN])
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether no selection, loss or crash has left events out."""
+        calls = self.calls
+        launches = np.frombuffer(calls.launch, np.int32)
+        is_thread = (np.frombuffer(calls.caller, np.int32) == UNKNOWN) & (launches != UNKNOWN)
+        counts = np.bincount(launches[is_thread], minlength=len(calls.launches))
+        has_all = (
+            n >= math.prod(e.grid + e.block) for n, e in zip(counts, calls.launches, strict=True)
+        )
+        return all(has_all) and not self._has_gaps and not self.catalogue.losses
+
+    def _accesses(self, *acts: Act) -> Array:
+        events = self.events
+        is_access: Array = self.spots.doing(*acts)[events.spot] & HAS_VALUE[events.kind]
+        is_access &= events.address != 0
+        return is_access
+
+    @cached_property
+    def is_load(self) -> Array:
+        """Of each event: whether it reads memory."""
+        return self._accesses(Act.READ, Act.RESULT)
+
+    @cached_property
+    def is_store(self) -> Array:
+        return self._accesses(Act.WRITE, Act.COUNT)
+
+    @property
+    def last_writes(self) -> Array:
+        """Of each address outside a GPU's shared and local memory."""
+        return self.transfers.last_writes()
+
+    def true_ends(self, writes: Array) -> Array:
+        """The same, but that the last of a run of atomics is the one that really came last."""
+        if not self._ends:
+            return writes
+        lasts, ends = np.array(sorted(self._ends.items())).T
+        places = np.searchsorted(lasts, writes).clip(max=len(lasts) - 1)
+        return np.where(lasts[places] == writes, ends[places], writes)
 
     def _size(self, event: int) -> int:
         return int(SIZE[self.events.kind[event]])
@@ -126,7 +194,7 @@ class Flow:
         spot = self.meaning(event).spot
         if not IS_WHOLE[events.kind[event]] and (part := self._copied_part(piece)):
             return part
-        address = int(events.address[event]) + offset
+        address = int(events.address[event]) + int(self.displacement[event]) + offset
         for source in int(events.rest[event]), int(events.source[event]):
             if source < 0:
                 continue

@@ -51,17 +51,23 @@ class Inputs:
             raise NotReplayable
         return number_of(TYPE_NAME[kind], events.bits[operands])
 
+    def operand_events(self, term: Term) -> Array:
+        return self._at(self.meaning.inputs[term])
+
     def operand(self, term: Term) -> Number:
-        return self.number_of(self._at(self.meaning.inputs[term]))
+        return self.number_of(self.operand_events(term))
 
     def series(self, term: Term) -> list[Number]:
+        return list(map(self.number_of, self.series_events(term)))
+
+    def series_events(self, term: Term) -> list[Array]:
         """The elements that were gathered for an argument."""
         if term not in self.meaning.inputs:
             raise NotReplayable
         spot = self.meaning.first_spot + int(term.text)
         positions = range(len(self.meaning.inputs), self._events.count[self._group[0]])
         columns = map(self._at, positions)
-        return [self.number_of(each) for each in columns if self._events.spot[each[0]] == spot]
+        return [each for each in columns if self._events.spot[each[0]] == spot]
 
     def thread(self, name: str) -> Number:
         facts, calls = self._calls, self._events.call[self._group]

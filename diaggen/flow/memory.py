@@ -10,7 +10,16 @@ import numpy as np
 
 from diaggen.fields import CODES
 from diaggen.flow.calls import Calls, column_of
-from diaggen.flow.events import HAS_VALUE, IS_WHOLE, SIZE, SPACE_SHIFT, Events, Window, contradicted
+from diaggen.flow.events import (
+    HAS_VALUE,
+    IS_WHOLE,
+    SIZE,
+    SPACE_SHIFT,
+    Events,
+    Window,
+    contradicted,
+    have_same_bytes,
+)
 from diaggen.flow.spots import Spots
 from diaggen.flow.tables import UNKNOWN, Latest
 from diaggen.lang.legend import Act, Link
@@ -59,7 +68,7 @@ class MemoryLinker:
         writers[is_store & (events.call[writers] <= events.call[reads])] = UNKNOWN  # no callee's
         births = self._births(reads)
         writers[writers < births] = UNKNOWN
-        is_true = self._have_same_bytes(reads, writers)
+        is_true = have_same_bytes(events, reads, writers)
         events.source[reads] = np.where(
             is_true | (writers == UNKNOWN), writers, contradicted(writers)
         )
@@ -72,7 +81,7 @@ class MemoryLinker:
             is_left
             & ~is_store[wide]
             & (upper > births[wide])
-            & self._have_same_bytes(reads[wide], upper)
+            & have_same_bytes(events, reads[wide], upper)
         )
         events.rest[reads[wide[is_rest]]] = upper[is_rest]
         self._forget_finished_launches()
@@ -113,25 +122,6 @@ class MemoryLinker:
             owned = hashed((launch, block, thread, addresses[private]))
             keys[private] = ~(owned >> np.uint64(1)).astype(np.int64)
         return keys
-
-    def _have_same_bytes(self, reads: Array, writers: Array) -> Array:
-        """Where the two overlap."""
-        events = self._events
-        read_at, written_at = (events.address[each].view(np.int64) for each in (reads, writers))
-        start = np.maximum(read_at, written_at)
-        end = np.minimum(
-            read_at + SIZE[events.kind[reads]], written_at + SIZE[events.kind[writers]]
-        )
-        overlap = (end - start).clip(0, 8)
-
-        def shared(which: Array, at: Array) -> Array:
-            bits = events.bits[which] >> (8 * (start - at).clip(0, 7)).astype(np.uint64)
-            kept: Array = bits << (8 * (8 - overlap).clip(0, 7)).astype(np.uint64)
-            return kept
-
-        is_same: Array = shared(reads, read_at) == shared(writers, written_at)
-        is_same &= (overlap > 0) & (writers != UNKNOWN)
-        return is_same
 
     def _forget_finished_launches(self) -> None:
         launches = self._calls.launches

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -19,8 +19,16 @@ _OF_A_PROBE = Legend(
 class Meaning:
     """A spot, with what its legend says around it."""
 
-    def __init__(self, legend: Legend, index: int, first_spot: int, first_routine: int) -> None:
+    def __init__(
+        self,
+        legend: Legend,
+        index: int,
+        first_spot: int,
+        first_routine: int,
+        arrays: Container[int | None] = (),
+    ) -> None:
         self.legend = legend
+        self.arrays = arrays  # those of the legend's variables that are declared as such
         self.spot = legend.spots[index]
         self.passage = legend.passages[self.spot.passage]
         self.routine = legend.routines[self.passage.routine]
@@ -65,7 +73,10 @@ class Spots(Sequence[Meaning]):
     def learn(self, legends: Sequence[Legend]) -> None:
         for legend in legends[self._legend_count :]:
             firsts = len(self._meanings) - 1, self._routine_count
-            self._meanings[-1:-1] = [Meaning(legend, n, *firsts) for n in range(len(legend.spots))]
+            arrays = {each.variable for each in legend.spots if each.act is Act.ARRAY}
+            self._meanings[-1:-1] = [
+                Meaning(legend, n, *firsts, arrays) for n in range(len(legend.spots))
+            ]
             self._legend_count += 1
             self._routine_count += len(legend.routines)
             self._columns.clear()

@@ -24,7 +24,7 @@ _FORMATS = {
     UNTYPED_REAL: (1e-4, 52, -1022),
     "f64": (1e-10, 52, -1022),
 }
-_AUTO = -1.0
+AUTO = -1.0
 FLOOR = 0.1  # as a share of rtol times a label's scale
 _OUTLYING = 0.1  # the share of a label's values that lie above its scale
 _TOWERING = 1e3
@@ -53,7 +53,7 @@ def epsilon(precision: int) -> float:
 
 class Rule(NamedTuple):
     glob: str | None  # None for every label
-    value: float  # for atol, _AUTO or a number
+    value: float  # for atol, AUTO or a number
 
 
 class Limits(NamedTuple):
@@ -74,7 +74,7 @@ def parse_rules(option: str, given: Given) -> list[Rule]:
         glob, equals, number = str(each).rpartition("=")
         is_auto = option == "atol" and number == "auto"
         try:
-            rules.append(Rule(glob if equals else None, _AUTO if is_auto else float(number)))
+            rules.append(Rule(glob if equals else None, AUTO if is_auto else float(number)))
         except ValueError:
             wanted = "a number or auto" if option == "atol" else "a number"
             raise DiaggenError(f"--{option} takes {wanted}, as X or GLOB=X, not {each!r}") from None
@@ -105,14 +105,14 @@ class Tolerance:
     def with_floors(self) -> Tolerance:
         """For the labels that the options leave open."""
         is_open = self.ulp is None and not self.bitwise
-        return replace(self, atol=[Rule(None, _AUTO), *self.atol]) if is_open else self
+        return replace(self, atol=[Rule(None, AUTO), *self.atol]) if is_open else self
 
     def limits(self, traces: Sequence[Trace], probes: Sequence[Array], precisions: Array) -> Limits:
         """For the pairs that have these probes on each side."""
         rtol, atol = (_ruled(rules, traces, probes) for rules in (self.rtol, self.atol))
         is_by_ulp_alone = np.isnan(rtol) & np.isnan(atol) & (self.ulp is not None)
         rtol = np.where(np.isnan(rtol), _RTOL[precisions], rtol)
-        is_floored = atol == _AUTO
+        is_floored = atol == AUTO
         if self.unfloored:
             is_floored = (
                 is_floored & ~traces[0].catalogue.table(self.unfloored.__contains__)[probes[0]]
@@ -144,7 +144,7 @@ class Tolerance:
 
 
 def _spelt(value: float) -> str:
-    return "auto" if value == _AUTO else short(value)
+    return "auto" if value == AUTO else short(value)
 
 
 def _ruled(rules: Sequence[Rule], traces: Sequence[Trace], probes: Sequence[Array]) -> Array:
@@ -171,17 +171,21 @@ def scales(trace: Trace) -> Array:
     labels = np.unique(trace.catalogue.table(lambda probe: probe.label, str), return_inverse=True)[
         1
     ]
-    sizes = np.abs(trace.values)
+    found: Array = scales_of(labels[trace.probe], trace.values, len(labels))[labels]
+    return found
+
+
+def scales_of(labels: Array, values: Array, count: int) -> Array:
+    """The same for each of so many labels, given each value's."""
+    sizes = np.abs(values)
     counted = np.isfinite(sizes) & (sizes > 0)
-    label = labels[trace.probe[counted]]
+    label = labels[counted]
     # The upper half of a size's bits sorts as the size does, and leaves room for its label.
     keys = np.sort(label << 32 | sizes[counted].view(np.int64) >> 32)
     keys = _without_masks(keys)
-    counts = np.bincount(keys >> 32, minlength=len(labels))
+    counts = np.bincount(keys >> 32, minlength=count)
     places = np.cumsum(counts) - 1 - (counts * _OUTLYING).astype(int)
-    by_label = np.where(counts > 0, np.r_[keys, 0][places] << 32, 0).view(np.float64)
-    found: Array = by_label[labels]
-    return found
+    return np.where(counts > 0, np.r_[keys, 0][places] << 32, 0).view(np.float64)
 
 
 def _without_masks(keys: Array) -> Array:

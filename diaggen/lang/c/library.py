@@ -50,6 +50,9 @@ _RUNTIME = {
     r"Memset(?:Async)?": "to byte bytes",
     r"Memset2D(?:Async)?": "to to_pitch byte bytes rows",
 }
+_STANDARD = {"memcpy": "to from bytes", "memmove": "to from bytes", "memset": "to byte bytes"}
+_STANDARD |= {"malloc": "size", "calloc": "count size", "aligned_alloc": "alignment size"}
+_STANDARD |= {"free": "freed", "copy": "from from_end to", "fill": "to to_end zero"}
 THREAD_NAMES = ("threadIdx", "blockIdx", "blockDim", "gridDim")
 
 _INTEGER = re.compile(r"(0x[\da-f]+|0b[01]+|\d+)(u?)(l{0,2}|z)(u?)")
@@ -79,6 +82,11 @@ def runtime_roles(name: str) -> list[str]:
         roles for each, roles in _RUNTIME.items() if re.fullmatch(f"(?:cuda|hip)(?:{each})", name)
     )
     return next(fitting, "").split()
+
+
+def memory_roles(name: str) -> list[str]:
+    """The same, for those of the standard libraries too."""
+    return _STANDARD.get(name, "").split() or runtime_roles(name)
 
 
 def takes_values(name: str) -> bool:

@@ -77,6 +77,8 @@ class Entries:
                 continue
             name = found.declarator.name
             spot = Spot(Act.PARAMETER, name, passage, name, position=str(position))
+            is_pointer = found.declarator.indirection == "*"
+            spot = spot._replace(is_read_only=is_pointer and "const" in found.declarator.specifiers)
             if not signature.is_reference(position):
                 spot = spot._replace(link=Link.COPY)
             if self._ownership.is_own(found):

@@ -1,0 +1,1 @@
+"""Two traces: their arrays and layouts, the verdict on the outputs, and the suspects."""

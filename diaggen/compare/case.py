@@ -1,0 +1,298 @@
+"""All that the rules know about two runs whose outputs differ."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from diaggen.compare.inputs import InputPair
+from diaggen.compare.layouts import NOWHERE
+from diaggen.compare.outputs import Part, State
+from diaggen.compare.twins import Twins
+from diaggen.flow.computation import Computation
+from diaggen.flow.elements import Start
+from diaggen.flow.events import IS_REAL, SPACE_SHIFT, real_values
+from diaggen.flow.fields import Field
+from diaggen.flow.operations import COPY, LEAF
+from diaggen.flow.run import Run
+from diaggen.flow.tables import UNKNOWN
+from diaggen.flow.transfers import Transfer
+from diaggen.lang.legend import Act
+from diaggen.trace.model import Array
+
+_MOST_EVENTS = 3_000_000  # of a trace that is replayed whole
+_LONGEST_ROUTE = 200
+_NEAR = 1 << 16  # bytes, for an array whose ends are not known
+_MOST_FOLLOWED = 24  # wrong outputs of a larger one, and as many right ones
+
+
+class Outputs(NamedTuple):
+    """Some elements, by the events that stored them on each side; UNKNOWN where none did."""
+
+    ours: Array
+    theirs: Array
+
+
+class Case:
+    def __init__(
+        self, runs: Sequence[Run], inputs: Sequence[InputPair], parts: Sequence[Part]
+    ) -> None:
+        self.runs, self.inputs, self.parts = runs, inputs, parts
+        self.port = runs[1]
+        self.flow, self.events = self.port.flow, self.port.events
+        self.is_replayed_whole = all(len(each.events) <= _MOST_EVENTS for each in runs)
+        self.wrong = self._outputs(State.DIFFERS, State.MISSING)
+        self.right = self._outputs(State.AGREES)
+        self.explained = np.zeros(
+            len(self.events), bool
+        )  # the accesses and values that a rule has blamed
+
+    def _outputs(self, *states: State) -> Outputs:
+        found = [np.empty((2, 0), np.int64)]
+        for part in self.parts:
+            chosen = part.having(*states)
+            theirs = np.full(len(chosen), UNKNOWN)
+            if part.pairing:
+                other = part.other[chosen]
+                theirs = np.where(
+                    other == UNKNOWN, UNKNOWN, part.pairing.theirs.rows["event"][other]
+                )
+            found.append(np.array([part.ours.rows["event"][part.own[chosen]], theirs]))
+        if not self.is_replayed_whole:
+            found = [
+                each[:, np.argsort(each[0])[: _MOST_FOLLOWED // len(found) + 1]] for each in found
+            ]
+        return Outputs(*np.concatenate(found, axis=1))
+
+    @cached_property
+    def extra(self) -> Array:
+        """The stores to elements that the reference leaves alone."""
+        rows = (each.pairing.theirs.rows[each.extra] for each in self.parts if each.pairing)
+        return np.concatenate([np.empty(0, np.int32), *(each["event"] for each in rows)])
+
+    @cached_property
+    def towards_wrong(self) -> Array:
+        """For each event of the candidate, the next on its way to a wrong output, or UNKNOWN."""
+        return self.port.closure(np.r_[self.wrong.theirs, self.extra])
+
+    @cached_property
+    def reaches_wrong(self) -> Array:
+        """After a crash, anything might have."""
+        return (self.towards_wrong != UNKNOWN) | self.has_crashed
+
+    @cached_property
+    def has_crashed(self) -> bool:
+        return bool(self.flow.catalogue.losses) and any(self.flow.calls.is_open)
+
+    @cached_property
+    def twins(self) -> Twins:
+        sides = []
+        for run, wrong, right in zip(self.runs, self.wrong, self.right, strict=True):
+            wanted = np.r_[wrong, right]
+            if self.is_replayed_whole:
+                is_real = IS_REAL[run.events.kind] & (run.occasions.of(np.s_[:]) != UNKNOWN)
+                wanted = np.r_[wanted, np.flatnonzero(is_real), _tests_of_reals(run)]
+            sides.append(Computation(run.flow, run.moves, wanted))
+        twins = Twins(sides)
+        twins.bind(*(side.nodes_of(events) for side, events in zip(sides, self.right, strict=True)))
+        return twins
+
+    @cached_property
+    def is_verified(self) -> Array:
+        """Whether an event of the candidate went into a value that the reference has too."""
+        twins, side = self.twins, self.twins.sides[1]
+        is_sound = twins.is_cleared[1] & ~twins.passes_on[1] & ~side.is_uniform
+        vias = np.r_[
+            side.left_via[is_sound & (side.slopes[0] != 0)],
+            side.right_via[is_sound & (side.slopes[1] != 0)],
+        ]
+        right = self.right.theirs[self.values_of(self.right.theirs) != 0]
+        is_verified: Array = self.port.closure(np.r_[vias, right], through_reals=False) != UNKNOWN
+        return is_verified
+
+    def explained_nodes(self) -> Array:
+        """The candidate's that took a value from what a rule has blamed."""
+        graph, users = self.twins.sides[1], self.towards_wrong
+        is_marked = np.r_[self.explained, False]
+        fresh = np.flatnonzero(self.explained & (users != UNKNOWN))
+        while len(fresh):  # to the first use of each that has a node
+            fresh = np.unique(users[fresh[graph.nodes_of(fresh) == UNKNOWN]])
+            fresh = fresh[~is_marked[fresh]]
+            is_marked[fresh] = True
+        found = is_marked[graph.event] | is_marked[graph.left_via] | is_marked[graph.right_via]
+        moved = graph.nodes_of(np.flatnonzero(is_marked[:-1]))
+        moved = moved[moved != UNKNOWN]
+        found[moved[~self.twins.is_cleared[1][moved]]] = True
+        for vias in graph.left_via, graph.right_via:
+            users, vias = np.flatnonzero(vias != UNKNOWN), vias[vias != UNKNOWN].astype(np.int64)
+            while len(vias) and is_marked.any():
+                vias = self.port.moves.priors(vias)
+                users, vias = users[vias != UNKNOWN], vias[vias != UNKNOWN]
+                found[users[is_marked[vias]]] = True
+        is_found: Array = found
+        return is_found
+
+    def values_of(self, chosen: Array, side: int = 1) -> Array:
+        return real_values(self.runs[side].events, chosen)
+
+    def one_of_each_spot(self, chosen: Array) -> list[int]:
+        firsts: list[int] = np.sort(
+            chosen[np.unique(self.events.spot[chosen], return_index=True)[1]]
+        ).tolist()
+        return firsts
+
+    # The candidate's memory
+
+    @cached_property
+    def _stores(self) -> Array:
+        return np.flatnonzero(self.flow.is_store)
+
+    def stores_within(self, start: int, past: int) -> Array:
+        addresses = self.flow.transfers.address_of(self._stores)
+        found: Array = self._stores[(start <= addresses) & (addresses < past)]
+        return found
+
+    def stores_near(self, access: int, allocation: Transfer | None) -> Array:
+        """Those to its array, or to the one that it is a copy of."""
+        if allocation:
+            return self.stores_within(allocation.to, allocation.past)
+        home, address = self.port.homes.of(access), int(self.events.address[access])
+        space = address >> SPACE_SHIFT << SPACE_SHIFT
+        start = home.start or address - space - _NEAR
+        addresses = self.events.address[self._stores] - np.uint64(space + start)
+        stores = self._stores[addresses < (home.bytes or address - space - start + _NEAR)]
+        calls = self.flow.calls
+        for facts in (calls.launch, calls.block, calls.thread)[: (0, 2, 3)[address >> SPACE_SHIFT]]:
+            stores = stores[self.flow.of_calls(facts, stores) == facts[self.events.call[access]]]
+        return stores
+
+    def next_store(self, store: int) -> int:
+        """At its address."""
+        later = self.stores_near(store, None)
+        later = later[(later > store) & (self.events.address[later] == self.events.address[store])]
+        return int(later[0]) if len(later) else UNKNOWN
+
+    def is_global(self, access: int) -> bool:
+        return not int(self.events.address[access]) >> SPACE_SHIFT
+
+    def offset_of(self, access: int) -> int:
+        return self.port.homes.elements.of(access).offset
+
+    def are_in_one_array(self, one: int, other: int) -> bool:
+        calls, homes = self.flow.calls, [self.port.homes.of(each) for each in (one, other)]
+        owners = (calls.launch, calls.block, calls.thread)[
+            : (0, 2, 3)[int(self.events.address[one]) >> SPACE_SHIFT]
+        ]
+        is_same = (
+            homes[0].start == homes[1].start if homes[0].start else homes[0].name == homes[1].name
+        )
+        return is_same and all(
+            e[self.events.call[one]] == e[self.events.call[other]] for e in owners
+        )
+
+    def is_computed_from(self, event: int, earlier: int) -> bool:
+        return bool(self.port.closure(np.array([event]))[earlier] != UNKNOWN)
+
+    def reaches_store_of(self, runs: Array) -> Array:
+        """Which events are stores of what some events computed."""
+        found = np.zeros(len(self.events), bool)
+        found[self._stores] = np.isin(self.port.moves.origins(self._stores), runs)
+        return found
+
+    # The reference's values in the candidate
+
+    def holders_of(self, node: int) -> Array:
+        """The candidate's events that have the value of one of the reference's nodes."""
+        ours, theirs = self.twins.sides
+        nodes = (
+            self.twins.nodes_worth(1, ours.values[node], ours.slack[node])
+            if self.twins.is_telling[0][node]
+            else []
+        )
+        nodes = nodes or [int(self.twins.twin[0][node])] * bool(self.twins.is_shared[0][node])
+        return theirs.events_with(nodes)
+
+    def route(self, via: int) -> list[int]:
+        """From an event back to the one that made its value, also through a sum with 0 and the like."""
+        graph, found = self.twins.sides[1], list(islice(self.port.moves.path(via), _LONGEST_ROUTE))
+        node = graph.node_of(found[-1])
+        while node != UNKNOWN and self.twins.passes_on[1][node] and len(found) < _LONGEST_ROUTE:
+            is_left = graph.values[graph.left[node]] == graph.values[node]
+            node, via = (
+                (graph.left[node], graph.left_via[node])
+                if is_left
+                else (graph.right[node], graph.right_via[node])
+            )
+            found += (
+                islice(self.port.moves.path(int(via)), _LONGEST_ROUTE) if via != UNKNOWN else ()
+            )
+        return found
+
+    def input_for(self, leaf: int) -> tuple[Field, int] | None:
+        """The candidate's array and address for an input of the reference's, read or not."""
+        graph = self.twins.sides[0]
+        while graph.op[leaf] == COPY:
+            leaf = graph.left[leaf]
+        flow, event = self.runs[0].flow, graph.event[[leaf]]
+        if graph.op[leaf] != LEAF or not flow.events.address[event[0]]:
+            return None
+        address = (flow.transfers.address_of(event) + flow.displacement[event])[0]
+        for pair in self.inputs:
+            if len(found := np.flatnonzero(pair.ours.rows["address"] == address)):
+                place, theirs = int(pair.layout(pair.ours.places[found[:1]])[0]), pair.theirs
+                if place > NOWHERE // 2:
+                    return theirs, int(
+                        theirs.rows["address"][0] + (place - theirs.places[0]) * theirs.size
+                    )
+        return None
+
+    def input_at(self, address: int) -> Field | None:
+        return next(
+            (each for each in self.port.boundary.inputs if address in each.rows["address"]), None
+        )
+
+    def is_read_by_others(self, given: Field, read: int) -> bool:
+        """Whether other statements read an input, and none of them rightly."""
+        return not self.is_verified[given.rows["event"]].any()
+
+    def is_known_constant(self, node: int) -> bool:
+        """Whether the reference has a constant with the same value."""
+        ours, theirs = self.twins.sides
+        return bool(
+            self.twins.is_cleared[1][node]
+            or np.isin(theirs.values[node], ours.values[ours.is_uniform])
+        )
+
+    def spelt(self, side: int, access: int) -> str:
+        """Its element, or else its expression."""
+        run = self.runs[side]
+        spot = run.flow.meaning(access).spot
+        if not run.homes.elements.is_access(np.array(access)):
+            return spot.label if spot.act is Act.WRITE else spot.code or spot.label
+        array, offset, start = run.homes.elements.of(access)
+        return (
+            array
+            if start is Start.OWN and not offset
+            else f"{array}[{'~' * (start is Start.GUESSED)}{offset}]"
+        )
+
+    def value(self, side: int, event: int) -> str:
+        return number(float(real_values(self.runs[side].events, np.array([event]))[0]))
+
+
+def number(value: float) -> str:
+    return f"{value:.0f}" if abs(value) < 2**63 and value == round(value) else f"{value:.7g}"
+
+
+def _tests_of_reals(run: Run) -> Array:
+    events = run.events
+    tests = np.flatnonzero(run.flow.spots.doing(Act.TEST)[events.spot] & (events.count > 0))
+    first, last = (
+        events.operands[events.first[tests] + each] for each in (0, events.count[tests] - 1)
+    )
+    found: Array = tests[IS_REAL[events.kind[first]] | IS_REAL[events.kind[last]]]
+    return found

@@ -1,0 +1,75 @@
+"""The user's tolerance, as it applies to one output."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from diaggen.flow.fields import Field
+from diaggen.trace.filters import label_matcher
+from diaggen.trace.model import Array
+from diaggen.trace.tolerance import (
+    AUTO,
+    EXACT,
+    FLOOR,
+    Rule,
+    Tolerance,
+    default_rtol,
+    is_flushed,
+    precision_of_type,
+    scales_of,
+    ulps,
+)
+
+
+class Closeness:
+    def __init__(
+        self, tolerance: Tolerance, ours: Field, theirs: Field, working: Sequence[str] = ()
+    ) -> None:
+        """`working` has the types that the sides compute in, which may be narrower than these."""
+        self._tolerance = tolerance = tolerance.with_floors()
+        self._ours, self._theirs = ours, theirs
+        self.precision = min(precision_of_type(each.type) for each in (ours, theirs))
+        if self.precision != EXACT:
+            self.precision = min(self.precision, *map(precision_of_type, ("f64", *working)))
+        rtol, atol = map(self._ruled, (tolerance.rtol, tolerance.atol))
+        self._is_by_ulp_alone = rtol is None and atol is None and tolerance.ulp is not None
+        self.rtol = default_rtol(self.precision) if rtol is None else rtol
+        self._is_floored = atol == AUTO
+        self.atol = FLOOR * self.rtol * _scale(ours) if self._is_floored else atol or 0
+
+    def _ruled(self, rules: Sequence[Rule]) -> float | None:
+        names = self._ours.name, self._theirs.name
+        fitting = [v for g, v in rules if g is None or any(map(label_matcher([g]), names))]
+        return fitting[-1] if fitting else None
+
+    def __call__(self, own: Array, other: Array) -> Array:
+        """Whether the elements with these indices agree."""
+        if self.precision == EXACT:
+            ours, theirs = self._ours.numbers[own], self._theirs.numbers[other]
+            is_same: Array = ours.astype(np.int64) == theirs.astype(np.int64)
+            return (
+                is_same & self._ours.rows["has_value"][own] & self._theirs.rows["has_value"][other]
+            )
+        ours, theirs = self._ours.values[own], self._theirs.values[other]
+        has_values = self._ours.rows["has_value"][own] & self._theirs.rows["has_value"][other]
+        is_close = (ours == theirs) | (np.isnan(ours) & np.isnan(theirs))
+        if self._tolerance.bitwise:
+            is_close &= (np.signbit(ours) == np.signbit(theirs)) | np.isnan(ours)
+            return has_values & is_close
+        precisions = np.full(len(ours), self.precision)
+        finite = np.flatnonzero(np.isfinite(ours) & np.isfinite(theirs))
+        ours, theirs, precisions = ours[finite], theirs[finite], precisions[finite]
+        if not self._is_by_ulp_alone:
+            with np.errstate(over="ignore"):
+                is_close[finite] |= np.abs(theirs - ours) <= self.atol + self.rtol * np.abs(ours)
+        if self._tolerance.ulp is not None:
+            is_close[finite] |= ulps(ours, theirs, precisions) <= self._tolerance.ulp
+        if self._is_floored:
+            is_close[finite] |= is_flushed(ours, theirs, precisions)
+        return has_values & is_close
+
+
+def _scale(field: Field) -> float:
+    return float(scales_of(np.zeros(len(field), np.int64), field.values, 1)[0])

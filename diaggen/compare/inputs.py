@@ -1,0 +1,99 @@
+"""Pairs the arrays that the two sides were given, and says where they were given other values."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from diaggen.compare.anchors import Anchors, anchors
+from diaggen.compare.layouts import SAME, Layout, fitted
+from diaggen.flow.fields import Field
+from diaggen.flow.tables import UNKNOWN
+from diaggen.trace.model import Array
+from diaggen.trace.tolerance import epsilon, precision_of_type
+
+_ULPS = 4  # each side may have made its inputs with its own rounding
+_FEWEST = 3  # anchors that a layout rests on
+
+
+class InputPair(NamedTuple):
+    ours: Field
+    theirs: Field
+    layout: Layout
+    own: Array  # the indices of the elements that both read
+    other: Array
+    is_same: Array
+    evidence: int  # how many different values they have in common
+
+    @property
+    def differs(self) -> bool:
+        return not self.is_same.all()
+
+
+def plain_name(name: str) -> str:
+    """Without its object, and in lower case."""
+    return re.split(r"\.|->|%", name.lower())[-1]
+
+
+def paired_inputs(ours: Sequence[Field], theirs: Sequence[Field]) -> list[InputPair]:
+    index, pairs = Anchors(theirs), []
+    for field in ours:
+        pairs += _partners(field, index, theirs)
+    taken = {id(side) for each in pairs for side in each[:2]}
+    for field in (each for each in ours if id(each) not in taken):
+        named = (
+            e for e in theirs if plain_name(e.name) == plain_name(field.name) and id(e) not in taken
+        )
+        alike = [each for each in named if each.is_real == field.is_real]
+        pairs += [_paired(field, each, SAME, np.arange(len(field))) for each in alike[:1]]
+    return [each for each in pairs if len(each.own)]
+
+
+def _rtol(ours: Field, theirs: Field) -> float:
+    return _ULPS * epsilon(min(precision_of_type(each.type) for each in (ours, theirs)))
+
+
+def _paired(ours: Field, theirs: Field, layout: Layout, among: Array) -> InputPair:
+    found = theirs.find(layout(ours.places[among]))
+    own, other = among[found != UNKNOWN], found[found != UNKNOWN]
+    wanted, given = ours.values[own], theirs.values[other]
+    with np.errstate(invalid="ignore", over="ignore"):
+        is_same = (np.abs(given - wanted) <= _rtol(ours, theirs) * np.abs(wanted)) | (
+            given == wanted
+        )
+    is_same |= np.isnan(wanted) & np.isnan(given)
+    # A halo's places fall on those of other elements.
+    is_kept = is_same | ~np.isin(other, other[is_same])
+    own, other, is_same = own[is_kept], other[is_kept], is_same[is_kept]
+    return InputPair(
+        ours, theirs, layout, own, other, is_same, len(np.unique(wanted[is_kept][is_same]))
+    )
+
+
+def _partners(ours: Field, index: Anchors, theirs: Sequence[Field]) -> Iterator[InputPair]:
+    """An array may be split into several."""
+    left = np.arange(len(ours))
+    named = [each for each in theirs if plain_name(each.name) == plain_name(ours.name)]
+    widest = max((_rtol(ours, each) for each in theirs), default=0)
+    others = list({id(each): each for each in named + index.likely(ours, widest)}.values())
+    while len(left) and (tried := [e for other in others for e in _tried(ours, other, left)]):
+        best = max(tried, key=lambda each: (each.is_same.sum(), each.layout == SAME))
+        yield best
+        left, others = np.setdiff1d(left, best.own), [e for e in others if e is not best.theirs]
+
+
+def _tried(ours: Field, theirs: Field, among: Array) -> Iterator[InputPair]:
+    same = _paired(ours, theirs, SAME, among)
+    is_named = plain_name(ours.name) == plain_name(theirs.name)
+    if 2 * same.is_same.sum() > len(same.own) and (same.evidence > 1 or is_named or len(ours) == 1):
+        yield same
+        if not same.differs:
+            return
+    own, other = anchors(ours, theirs, _rtol(ours, theirs), among)
+    if len(own) >= _FEWEST and (layout := fitted(own, other)):
+        moved = _paired(ours, theirs, layout, among)
+        if 2 * moved.is_same.sum() > len(moved.own):
+            yield moved

@@ -1,0 +1,245 @@
+"""Finds the candidate's array, or arrays, for each output of the reference."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+import numpy as np
+
+from diaggen.compare.anchors import Anchors, anchors
+from diaggen.compare.closeness import Closeness
+from diaggen.compare.inputs import InputPair, plain_name
+from diaggen.compare.layouts import NOWHERE, SAME, Layout, fitted, rearrangements
+from diaggen.flow.fields import Field
+from diaggen.flow.tables import UNKNOWN
+from diaggen.trace.model import Array
+from diaggen.trace.tolerance import Tolerance, default_rtol
+
+_FINDING = Tolerance()  # Arrays are paired by the default tolerance, and judged by the user's.
+_FEWEST = 3  # anchors that a layout rests on
+_MOST_TRIED = 8  # of the arrays that have some of an output's values
+
+
+class Pairing(NamedTuple):
+    ours: Field
+    theirs: Field
+    layout: Layout
+    own: Array  # the indices of the elements that it is for
+    agreeing: int  # how many of those do, not counting zeros
+    is_borne_out: bool = True  # whether anything but these values speaks for the layout
+
+    @property
+    def other(self) -> Array:
+        """UNKNOWN where the candidate has stored nothing."""
+        return self.theirs.find(self.layout(self.ours.places[self.own]))
+
+
+class Pairer:
+    def __init__(
+        self,
+        ours: Sequence[Field],
+        theirs: Sequence[Field],
+        inputs: Sequence[InputPair],
+        aliases: Mapping[str, str],
+    ) -> None:
+        self._ours, self._theirs = ours, theirs
+        self._inputs = [each for each in inputs if each.is_same.any()]
+        self._aliases = aliases
+        self._anchors = Anchors(theirs)
+        self._traits = {trait for each in self._inputs for trait in each.layout.traits()}
+        self._bound = {id(each): self._bound_to(each) for each in ours}
+
+    def pairings(self) -> list[list[Pairing]]:
+        """For each of our outputs."""
+        found = [self._by_values(each) for each in self._ours]
+        for own, field in zip(found, self._ours, strict=True):
+            own += [] if own else self._by_name(field)
+        shared = [id(each.theirs.rows) for own in found for each in own]
+        taken = {each.theirs.name for own in found for each in own}
+        guesses = [
+            (self._likeness(field, each), number, each)
+            for number, field in enumerate(self._ours)
+            for each in self._theirs
+            if not found[number] and not self.given_as(field) and each.name not in taken
+        ]
+        for likeness, number, each in sorted(guesses, key=lambda guess: guess[0], reverse=True):
+            if likeness[0] and not found[number] and each.name not in taken:
+                found[number] = [
+                    self._best(self._ours[number], each, np.arange(len(self._ours[number])))
+                ]
+                taken.add(each.name)
+        # No wrong index splits an array or joins several, so such a layout is meant.
+        return [
+            [
+                e._replace(is_borne_out=True)
+                if len(own) > 1 or shared.count(id(e.theirs.rows)) > 1
+                else e
+                for e in own
+            ]
+            for own in found
+        ]
+
+    def given_as(self, ours: Field) -> list[InputPair]:
+        """If it is an input too."""
+        return [
+            each for each in self._inputs if _is_same_memory(each.ours, ours) and each.evidence > 1
+        ]
+
+    def _bound_to(self, ours: Field) -> list[Field]:
+        """Those that an alias names, that held the same input, or that have its name."""
+        if ours.name in self._aliases:
+            return [each for each in self._theirs if each.name == self._aliases[ours.name]]
+        given = [each.theirs for each in self.given_as(ours)]
+        alike = [each for each in self._theirs if each.is_real == ours.is_real]
+        held = [each for each in alike if any(_is_same_memory(each, one) for one in given)]
+        return held or [each for each in alike if plain_name(each.name) == plain_name(ours.name)]
+
+    def _by_values(self, ours: Field) -> list[Pairing]:
+        bound = self._bound[id(ours)]
+        claimed = [each for key, own in self._bound.items() for each in own if key != id(ours)]
+        likely = self._anchors.likely(ours, default_rtol(0))[:_MOST_TRIED]
+        free = [each for each in likely if not any(each is one for one in (*claimed, *bound))]
+        others = bound if ours.name in self._aliases else bound + free
+        left, found = np.arange(len(ours)), []
+        while len(left) and others:
+            tried = [self._best(ours, each, left) for each in others]
+            best = max(
+                tried,
+                key=lambda each: (
+                    each.is_borne_out
+                    and bool(each.agreeing)
+                    and any(each.theirs.name == one.name for one in bound),
+                    each.agreeing,
+                ),
+            )
+            if not best.agreeing or (found and 2 * best.agreeing < (best.other != UNKNOWN).sum()):
+                break
+            if 2 * best.agreeing < min(len(left), _FEWEST) or (
+                not found and not self._is_beyond_chance(best)
+            ):
+                break
+            found.append(best._replace(own=left[best.other != UNKNOWN]))
+            others = [
+                each
+                for each in others
+                if each.name != best.theirs.name or each.type != best.theirs.type
+            ]
+            left = left[best.other == UNKNOWN]
+        return _with_the_rest(found, left)
+
+    def _is_beyond_chance(self, pairing: Pairing) -> bool:
+        is_bound = any(pairing.theirs.name == each.name for each in self._bound[id(pairing.ours)])
+        is_likely = (
+            pairing.ours.is_real
+            and pairing.theirs.is_real
+            and 50 * pairing.agreeing > len(pairing.own)
+        )
+        return is_bound or is_likely or 2 * pairing.agreeing > np.count_nonzero(pairing.ours.values)
+
+    def _by_name(self, ours: Field) -> list[Pairing]:
+        left, found = np.arange(len(ours)), []
+        for each in self._bound[id(ours)]:
+            best = self._best(ours, each, left)
+            found.append(best._replace(own=left[best.other != UNKNOWN]))
+            left = left[best.other == UNKNOWN]
+        return _with_the_rest(found, left)
+
+    def _likeness(self, ours: Field, theirs: Field) -> tuple[bool, float]:
+        """With no value in common, it is by sort and size; then by the sizes of the values, and by name."""
+        is_possible = ours.is_real == theirs.is_real and (len(ours) == 1) == (len(theirs) == 1)
+        is_possible &= not any(theirs is each for own in self._bound.values() for each in own)
+        is_possible &= 2 * len(theirs) > len(ours) / 8
+        sizes = [
+            np.log10(np.median(np.abs(np.nan_to_num(e.values))) + 1e-30) for e in (ours, theirs)
+        ]
+        names = SequenceMatcher(None, plain_name(ours.name), plain_name(theirs.name)).ratio()
+        lengths = min(len(ours), len(theirs)) / max(len(ours), len(theirs))
+        return is_possible, 2 * lengths + 1 / (1 + abs(sizes[0] - sizes[1])) + names
+
+    def _best(self, ours: Field, theirs: Field, among: Array) -> Pairing:
+        tried = (
+            each for field in _foldings(ours, theirs) for each in self._tried(ours, field, among)
+        )
+        return max(
+            tried,
+            key=lambda each: (
+                each.agreeing,
+                each.is_borne_out,
+                0 if each.agreeing else _nearness(each),
+            ),
+        )
+
+    def _tried(self, ours: Field, theirs: Field, among: Array) -> Iterator[Pairing]:
+        is_close = Closeness(_FINDING, ours, theirs)
+
+        def under(layout: Layout, is_borne_out: bool = True) -> Pairing:
+            other = theirs.find(layout(ours.places[among]))
+            own, other = among[other != UNKNOWN], other[other != UNKNOWN]
+            agreeing = np.unique(other[is_close(own, other) & (ours.values[own] != 0)])
+            return Pairing(ours, theirs, layout, among, len(agreeing), is_borne_out)
+
+        given = [e for e in self.given_as(ours) if _is_same_memory(e.theirs, theirs)]
+        is_fixed = bool(given) and all(e.is_start_known for e in (ours, theirs))
+        is_fixed &= all(e.sweeps == 1 for e in (ours, theirs))
+        layouts = [each.layout for each in given]
+        if not is_fixed:
+            shaped = (
+                e for e in self._inputs if ours.span <= 2 * e.ours.span and e.evidence >= _FEWEST
+            )
+            layouts += [SAME, *(each.layout for each in shaped)]
+        tried = [under(each) for each in dict.fromkeys(layouts)]
+        if not is_fixed and len(ours) == len(theirs) and not any(e.agreeing for e in tried):
+            tried += (
+                under(each) for each in rearrangements(len(ours)) if each.traits() <= self._traits
+            )
+        yield from tried
+        is_all = max(each.agreeing for each in tried) == np.count_nonzero(ours.values[among])
+        if not is_fixed and not is_all:
+            own, other = anchors(ours, theirs, is_close.rtol, among)
+            if len(own) >= min(_FEWEST, len(among)) and (layout := fitted(own, other)):
+                is_guessed = not (ours.is_start_known and theirs.is_start_known)
+                traits = {e for e in layout.traits() if not (is_guessed and e[0] == "shifted")}
+                is_meant = ours.name in self._aliases
+                yield under(layout, is_meant or traits <= self._traits)
+
+
+def _nearness(pairing: Pairing) -> float:
+    """Where no value agrees, wrong ones are still near the right ones."""
+    other = pairing.other
+    ours, theirs = pairing.ours.values[pairing.own], pairing.theirs.values[other]
+    with np.errstate(all="ignore"):
+        nearness = 1 - np.abs(ours - theirs) / (np.abs(ours) + np.abs(theirs))
+    is_plain = pairing.layout == SAME  # chance gives any layout a little
+    return float(
+        ((1 + np.nan_to_num(nearness, nan=0) + (ours == theirs)) * (other != UNKNOWN)).mean()
+    ) * (1 + 0.02 * is_plain)
+
+
+def _foldings(ours: Field, theirs: Field) -> Iterator[Field]:
+    """The candidate may take several calls for each of the reference's. Only if it was given its
+    inputs a part at a time, too, do the parts of one output lie in several sweeps."""
+    if theirs.sweeps % ours.sweeps == 0:
+        yield theirs.folded(ours.sweeps)
+    if theirs.sweeps != ours.sweeps and (ours.sweeps > 1 or len(theirs.folded(1)) * 2 <= len(ours)):
+        yield theirs
+
+
+def _with_the_rest(found: list[Pairing], left: Array) -> list[Pairing]:
+    """What lies in none of the arrays belongs in the first that has a place for it."""
+    for number, each in enumerate(found):
+        is_placed = (each.layout(each.ours.places[left]) > NOWHERE // 2) | (
+            number == len(found) - 1
+        )
+        found[number], left = (
+            each._replace(own=np.union1d(each.own, left[is_placed])),
+            left[~is_placed],
+        )
+    return found
+
+
+def _is_same_memory(one: Field, other: Field) -> bool:
+    if one.is_real != other.is_real:
+        return False
+    return one.name == other.name or bool(np.isin(one.rows["address"], other.rows["address"]).any())

@@ -1,0 +1,142 @@
+"""A statement runs where its twin does not, or the other way round."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from diaggen.compare.case import Case
+from diaggen.compare.cones import Cone, Contrast
+from diaggen.compare.mentions import limit_lines, test_lines
+from diaggen.compare.rules.extents import shortfall
+from diaggen.compare.suspect import Mention, Suspect
+from diaggen.flow.course import Turn, gate_of
+from diaggen.flow.events import IS_REAL
+from diaggen.flow.operations import MARGIN
+from diaggen.flow.tables import UNKNOWN
+from diaggen.lang.legend import Op
+
+
+def twin_pieces(case: Case, side: int, nodes: list[int]) -> set[int]:
+    """The other side's pieces that make the same values as these nodes' pieces do elsewhere."""
+    found = set()
+    for piece in set(case.twins.sides[side].piece[nodes].tolist()):
+        counts = case.twins.pieces[side].get(piece, {})
+        found |= {
+            other
+            for other, count in counts.items()
+            if 4 * count >= sum(counts.values()) and count > 1
+        }
+    return found
+
+
+def doubted_tests(case: Case, tests: list[int]) -> list[Mention]:
+    """The innermost first, unless one compares values that the reference never compares."""
+    graph, twins = case.twins.sides[1], case.twins
+    margins = np.flatnonzero(
+        (graph.op == MARGIN) & twins.is_telling[1] & ~twins.has_shared_margin[1]
+    )
+    unshared = set(graph.event[margins].tolist())
+    ranked = sorted(
+        tests[::-1],
+        key=lambda e: (
+            e not in unshared,
+            not _is_by_data(case, e),
+            case.flow.meaning(e).passage.kind == "loop",
+        ),
+    )
+    return [line for each in ranked for line in test_lines(case, each)[:2]]
+
+
+def ran_in_vain(case: Case, node: int, twin: int = UNKNOWN) -> Suspect | None:
+    event = int(case.twins.sides[1].event[node])
+    mentions = doubted_tests(case, case.port.course.guards(event))
+    own = Mention(event, "runs, and its twin does not")
+    if not mentions or case.flow.meaning(mentions[0].event).passage.kind == "loop":
+        return Suspect("branch", "runs where its twin does not", event, twin, mentions)
+    return Suspect.first_of(
+        "branch",
+        "lets a statement run where its twin does not",
+        [*mentions[:1], own, *mentions[1:]],
+        twin=twin,
+        shown=event,
+    )
+
+
+def did_not_run(case: Case, pieces: set[int], cone: Cone, before: int, twin: int) -> Suspect | None:
+    """Those pieces have run elsewhere, and not on the way to a cone's value."""
+    graph, course = case.twins.sides[1], case.port.course
+    runs = graph.event[np.isin(graph.piece, list(pieces))]
+    if not len(runs):
+        return None
+    sample = int(runs[np.abs(runs - before).argmin()])
+    own, steps = Mention(sample, "should have run"), course.steps(sample)
+    if case.flow.is_store[before]:
+        stores = case.stores_near(before, None)
+        if limit := shortfall(
+            case,
+            np.intersect1d(stores, np.flatnonzero(case.reaches_store_of(runs))),
+            case.events.address[[before]].view(np.int64),
+        ):
+            return Suspect.first_of(
+                "extent", "covers too little", [*limit_lines(case, limit)[:3], own], twin=twin
+            )
+    thread, tests = course.thread_of(before), []
+    for step in (each for each in steps if each.turn is Turn.TEST):
+        turns = [each for each in course.turns(thread, step.gate) if each < before]
+        if turns and case.events.bits[turns[-1]] != case.events.bits[step.event]:
+            tests.append(turns[-1])
+    mentions = doubted_tests(case, tests[:1] or course.guards(sample))
+    if not mentions:
+        return Suspect("missing", "does not run where its twin does", sample, twin)
+    return Suspect.first_of(
+        "branch",
+        "keeps a statement from running where its twin does",
+        [*mentions[:2], own, *mentions[2:]],
+        twin=twin,
+    )
+
+
+def other_branch(case: Case, contrast: Contrast, via: int) -> Suspect | None:
+    """The first unsound values of the two cones are made by statements that are not twins."""
+    ours, theirs = contrast[:2]
+    their_pieces, our_pieces = (
+        set(each.graph.piece[each.inner].tolist()) for each in (theirs, ours)
+    )
+    for root in theirs.roots:
+        twins = twin_pieces(case, 1, [root])
+        is_steered = any(
+            _is_by_data(case, each)
+            for each in case.port.course.guards(int(theirs.graph.event[root]))
+        )
+        if twins and is_steered and not twins & our_pieces and _is_mostly_sound(case, 1, root):
+            return ran_in_vain(case, root, int(ours.graph.event[ours.top]))
+    for root in ours.roots:
+        twins = twin_pieces(case, 0, [root])
+        if twins and not twins & their_pieces and _is_mostly_sound(case, 0, root):
+            before = int(theirs.graph.event[theirs.roots[0]]) if theirs.roots else via
+            return (
+                did_not_run(case, twins, theirs, before, int(ours.graph.event[root]))
+                if before != UNKNOWN
+                else None
+            )
+    return None
+
+
+def _is_by_data(case: Case, test: int) -> bool:
+    """Whether it goes by what is in memory or by reals, and not just by indices."""
+    events = np.flatnonzero(case.port.closure(np.array([test]), through_reals=False) != UNKNOWN)
+    reads = (
+        case.flow.meaning(each).spot.place for each in events[case.flow.is_load[events]].tolist()
+    )
+    operands = case.events.operands_of(test)
+    return (
+        any(each and each.op is Op.ELEMENT for each in reads)
+        or IS_REAL[case.events.kind[operands]].any()
+    )
+
+
+def _is_mostly_sound(case: Case, side: int, node: int) -> bool:
+    """Whether its statement's own result has twins, and not just a part of it by chance."""
+    graph = case.twins.sides[side]
+    runs = (graph.piece == graph.piece[node]) & case.twins.is_telling[side]
+    return bool(20 * case.twins.is_shared[side][runs].sum() >= runs.sum())

@@ -1,0 +1,313 @@
+"""A statement gets a value that belongs elsewhere: another element's, array's or variable's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from diaggen.compare.case import Case, number
+from diaggen.compare.cones import Contrast
+from diaggen.compare.mentions import index_lines, pointer_lines
+from diaggen.compare.narrowing import Pair
+from diaggen.compare.rules.copies import copy_lines, never_copied_back, stranded_on_device
+from diaggen.compare.rules.extents import ran_too_often
+from diaggen.compare.suspect import Mention, Suspect
+from diaggen.flow.events import SIZE
+from diaggen.flow.operations import COPY, LEAF
+from diaggen.flow.tables import UNKNOWN
+from diaggen.flow.transfers import Deed
+from diaggen.lang.legend import Act, Link
+
+
+_SAME_WEIGHT = 1e-6
+_MOST_LEAVES = 600
+
+
+class _Route(NamedTuple):
+    """How the value that was taken came, from its use backwards."""
+
+    events: list[int]
+    doubted: int  # how many come before the first that also served a right use
+    verified: set[int]
+
+
+def misdelivery(case: Case, pair: Pair, verified: set[int]) -> Suspect | None:
+    """`verified` has events that brought other values rightly."""
+    if pair.via == UNKNOWN:
+        return None
+    events = case.route(pair.via)
+    is_sound = (
+        each in verified or (case.is_verified[each] and n > 0) for n, each in enumerate(events)
+    )
+    route = _Route(
+        events, next((n for n, sound in enumerate(is_sound) if sound), len(events)), verified
+    )
+    found = [*_in_memory(case, pair, route), *_among_inputs(case, pair, route)]
+    holders = case.holders_of(pair.ours)
+    holders = holders[case.flow.is_store[holders]]
+    is_on_host = (
+        not any(case.port.course.launch_of(each) for each in events)
+        and case.flow.is_load[events].any()
+    )
+    if is_on_host and len(holders) and stranded_on_device(case, int(holders[-1])):
+        return never_copied_back(case, case.port.homes.of(int(holders[-1])).name, int(holders[-1]))
+    if not found:
+        return _among_variables(case, pair, route)
+    found[0].also = [
+        *found[0].also[:1],
+        *(Mention(e.event, e.charge) for e in found[1:]),
+        *found[0].also[1:],
+    ]
+    found[0].twin = pair.our_via
+    return found[0]
+
+
+def _wrong_element(
+    case: Case, access: int, wanted: str, route: _Route, also: list[Mention]
+) -> Suspect:
+    lines = index_lines(case, access, route.verified)
+    remark = f"It takes {case.spelt(1, access)}, and the reference's value is in {wanted}"
+    return Suspect.first_of(
+        "element",
+        "reads the wrong element",
+        [*lines[:2], *also, *lines[2:]],
+        shown=access,
+        remarks=[remark],
+    )
+
+
+def _in_memory(case: Case, pair: Pair, route: _Route) -> Iterator[Suspect]:
+    flow, is_store, is_load = case.flow, case.flow.is_store, case.flow.is_load
+    holders = case.holders_of(pair.ours)
+    holders = holders[is_store[holders]].tolist()
+    for place, store in enumerate(route.events[: route.doubted + 1]):
+        if flow.meaning(store).spot.link is Link.SHUFFLE and place < route.doubted:
+            yield Suspect("element", "takes the value of the wrong lane", store)
+        read = route.events[place - 1] if place and is_load[route.events[place - 1]] else UNKNOWN
+        if not is_store[store] or (place and read == UNKNOWN):
+            continue
+        beside = [each for each in holders if case.are_in_one_array(each, store)]
+        here = [each for each in beside if case.events.address[each] == case.events.address[store]]
+        elsewhere = [each for each in holders if case.events.spot[each] == case.events.spot[store]]
+        if here and here[0] < store and not case.is_computed_from(store, here[0]):
+            yield ran_too_often(
+                case, np.array([store]), f"It overwrites the right value of {case.spelt(1, store)}"
+            )
+        elif here:
+            yield _at_the_wrong_time(case, read, here[0], store)
+        elif beside and read != UNKNOWN:
+            storing = index_lines(case, beside[-1], route.verified)[:1]
+            yield _wrong_element(case, read, case.spelt(1, beside[-1]), route, storing)
+        elif beside:
+            remark = f"The value for {case.spelt(1, store)} goes to {case.spelt(1, beside[-1])}"
+            yield Suspect.first_of(
+                "element",
+                "stores to the wrong element",
+                index_lines(case, beside[-1], route.verified),
+                shown=beside[-1],
+                remarks=[remark],
+            )
+        elif (
+            elsewhere
+            and case.offset_of(elsewhere[-1]) == case.offset_of(store)
+            and case.is_global(store)
+        ):
+            yield _wrong_array(
+                case,
+                read,
+                store,
+                f"The right value is in another buffer: {flow.site(elsewhere[-1])} stored it",
+            )
+
+
+def _copy_after(case: Case, read: int, store: int) -> list[Mention]:
+    transfers = case.flow.transfers
+    if read != UNKNOWN:
+        contents = transfers.contents_of(read)
+        return copy_lines(case, transfers.all[contents.nearest]) if contents else []
+    address = int(transfers.address_of(np.array([store]))[0])
+    later = (
+        e
+        for e in reversed(transfers.all)
+        if e.deed is Deed.COPY and e.source <= address < e.source_past
+    )
+    return next((copy_lines(case, each) for each in later), [])
+
+
+def _at_the_wrong_time(case: Case, read: int, right: int, taken: int) -> Suspect:
+    is_early = right > taken
+    mentions = _copy_after(case, read, taken) if is_early else []
+    mentions += [Mention(read, "reads it")] * (read != UNKNOWN)
+    mentions = (
+        [*mentions, Mention(right, "stores the right value")]
+        if is_early
+        else [Mention(taken, "changes it"), *mentions]
+    )
+    return Suspect.first_of(
+        "value", "comes too early" if is_early else "changes a value that was right", mentions
+    )
+
+
+def _wrong_array(case: Case, read: int, store: int, remark: str) -> Suspect:
+    mentions = _copy_after(case, read, store)
+    if read != UNKNOWN:
+        mentions += [*pointer_lines(case, read)[:2], Mention(read, "reads it")]
+    return Suspect.first_of(
+        "stale",
+        "takes the wrong buffer",
+        mentions or pointer_lines(case, store) or [Mention(store, "")],
+        remarks=[remark],
+    )
+
+
+def _among_inputs(case: Case, pair: Pair, route: _Route) -> Iterator[Suspect]:
+    read = route.events[-1]
+    wanted = case.input_for(pair.ours)
+    if not wanted or route.doubted < len(route.events) or not case.flow.is_load[read]:
+        return
+    field, address = wanted
+    taken = int(
+        (case.flow.transfers.address_of(np.array([read])) + case.flow.displacement[read])[0]
+    )
+    spelt = field.spelt((address - field.rows["address"][0]) // field.size + field.places[0])
+    other = case.input_at(taken)
+    if address == taken:
+        return
+    if other is None or other.name == field.name or SIZE[case.events.kind[read]] != field.size:
+        yield _wrong_element(
+            case,
+            read,
+            spelt,
+            route,
+            _copy_after(case, read, read)[:1]
+            * int(case.offset_of(read) * field.size == address - field.rows["start"][0]),
+        )
+        return
+    remark = f"It takes `{other.name}`, where the reference has what is in {spelt}"
+    is_uploaded = any(
+        e.deed is Deed.COPY and e.source <= address < e.source_past for e in case.flow.transfers.all
+    )
+    copy, pointers, own = (
+        _copy_after(case, read, read),
+        pointer_lines(case, read),
+        index_lines(case, read)[:1],
+    )
+    is_used = case.is_read_by_others(field, read)
+    mentions = (
+        [*copy, *pointers, *own]
+        if copy and not is_uploaded
+        else [*own, *pointers]
+        if not is_used
+        else [*pointers[:2], *own]
+    )
+    yield Suspect.first_of(
+        "element", "takes the wrong array", mentions, shown=read, remarks=[remark]
+    )
+
+
+def _among_variables(case: Case, pair: Pair, route: _Route) -> Suspect | None:
+    flow, (ours, theirs) = case.flow, case.twins.sides
+    holders = case.holders_of(pair.ours)
+    if not len(holders):
+        return None
+    copies = [
+        e
+        for e in route.events[: route.doubted]
+        if flow.meaning(e).spot.act is Act.WRITE and e != route.events[-1]
+    ]
+    arguments = [
+        e
+        for e in route.events[: route.doubted]
+        if flow.meaning(e).spot.position and flow.meaning(e).spot.act is not Act.PARAMETER
+    ]
+    user = int(theirs.event[pair.user]) if pair.user != UNKNOWN else pair.via
+    near = holders[holders < user]
+    mentions = [Mention(each, "passes it on") for each in sorted({*copies, *arguments})]
+    mentions += [Mention(user, "uses it")]
+    reads = [
+        each
+        for each in route.events[: route.doubted]
+        if flow.is_load[each] and flow.place_operands(each)
+    ]
+    mentions = [
+        line for each in reads[:1] for line in index_lines(case, each, route.verified)[:2]
+    ] + mentions
+    mentions += [Mention(route.events[-1], "computes what it takes")]
+    mentions += [Mention(int(near[-1]), "has the right value")] if len(near) else []
+    remark = f"It takes {number(theirs.values[pair.theirs])}, where the reference has {number(ours.values[pair.ours])}, which the candidate has too"
+    return Suspect.first_of(
+        "value",
+        "takes the wrong variable, or takes it at the wrong time",
+        mentions,
+        twin=pair.our_via,
+        remarks=[remark],
+    )
+
+
+def verified(case: Case, contrast: Contrast, swap: Pair) -> set[int]:
+    """The events that brought the candidate's cone the leaves that the reference's has too, by other statements."""
+    cone = contrast.theirs
+    wrong_spot = case.events.spot[swap.via]
+    alike = (leaves for _, leaves in contrast.common)
+    vias = {
+        cone.via(edge)
+        for leaves in alike
+        for each in leaves
+        for edge in cone.edges.get(each, ())
+        if case.events.spot[cone.via(edge)] != wrong_spot
+    }
+    found = case.port.closure(np.array(list(vias), np.int64), through_reals=False)
+    return set(np.flatnonzero(found != UNKNOWN).tolist())
+
+
+def _count_alike(contrast: Contrast, own: list[int], other: list[int]) -> bool:
+    ours, theirs = (
+        sum(cone.weights[each] for each in leaves)
+        for cone, leaves in zip(contrast[:2], (own, other), strict=True)
+    )
+    return abs(ours - theirs) <= _SAME_WEIGHT * abs(ours)
+
+
+def exchanged(contrast: Contrast, is_exact: bool) -> Pair | None:
+    """A use of a leaf in the candidate's cone that counts just as much as the reference's has of
+    another, which the candidate is short of. Failing that, the two lone leaves that come nearest."""
+    ours, theirs = contrast[:2]
+    wanted, taken = [(each, ours.weights[each]) for each in contrast.missing], list(contrast.extra)
+    for own, other in contrast.common if is_exact else ():
+        if not _count_alike(contrast, own, other):
+            shortfall = sum(ours.weights[each] for each in own) - sum(
+                theirs.weights[each] for each in other
+            )
+            wanted += [(own[0], shortfall), *((each, ours.weights[each]) for each in own)]
+            taken += other
+    edges = [edge for each in taken[:_MOST_LEAVES] for edge in theirs.edges.get(each, ())]
+    wanted = [each for each in wanted[:_MOST_LEAVES] if each[1] or not is_exact]
+    if not edges or not wanted:
+        return None
+    own_weights, weights = (
+        np.array([each[1] for each in wanted])[:, None],
+        np.array(list(map(theirs.weight_of, edges))),
+    )
+    own_nodes, nodes = [each[0] for each in wanted], list(map(theirs.operand, edges))
+    with np.errstate(all="ignore"):
+        unlikeness = np.nan_to_num(
+            np.abs(own_weights - weights) / (np.abs(own_weights) + np.abs(weights)), nan=1
+        )
+    is_itself = np.isclose(
+        ours.graph.values[own_nodes][:, None], theirs.graph.values[nodes], rtol=1e-6, atol=0
+    )
+    is_other_sort = (ours.graph.op[own_nodes] == LEAF)[:, None] != (theirs.graph.op[nodes] <= COPY)
+    unlikeness = np.where(unlikeness < _SAME_WEIGHT, 0, unlikeness + is_other_sort) + 4 * is_itself
+    own, other = np.unravel_index(unlikeness.argmin(), unlikeness.shape)
+    if is_exact and unlikeness[own, other]:
+        return None
+    use, our_uses = theirs.use_of(edges[other]), ours.edges.get(own_nodes[own], [])
+    return Pair(
+        own_nodes[own],
+        nodes[other],
+        theirs.via(use),
+        use.user,
+        ours.via(our_uses[0]) if our_uses else UNKNOWN,
+    )

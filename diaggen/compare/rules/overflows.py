@@ -1,0 +1,46 @@
+"""An integer does not fit its type, and goes into wrong outputs alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from diaggen.compare.case import Case, number
+from diaggen.compare.suspect import Suspect
+from diaggen.flow.overflows import overflows
+from diaggen.flow.tables import UNKNOWN
+from diaggen.lang.legend import Act
+
+
+def suspects(case: Case) -> Iterator[Suspect]:
+    steering = (
+        case.flow.spots.doing(Act.TEST, Act.LAUNCH, Act.CALL)[case.events.spot]
+        & case.is_replayed_whole
+    )
+    is_reaching = case.reaches_wrong | (case.port.closure(np.flatnonzero(steering)) != UNKNOWN)
+    found = sorted(
+        overflows(case.flow, np.flatnonzero(is_reaching)), key=lambda each: each.events[0]
+    )
+    meant = _wrapped_by_reference(case) if found else set()
+    for each in found:
+        is_meant = np.array([value in meant for value in each.got.tolist()]).all()
+        is_harmless = case.is_verified[each.events].mean() > 0.9
+        if is_meant or is_harmless or case.explained[each.events].all():
+            continue
+        case.explained[each.events] = True
+        remark = f"{number(each.wanted[0])} becomes {number(each.got[0])}, as {each.type}"
+        yield Suspect(
+            "overflow",
+            "has an integer that overflows",
+            int(each.events[0]),
+            remarks=[remark],
+            count=len(each.events),
+        )
+
+
+def _wrapped_by_reference(case: Case) -> set[float]:
+    """A hash wraps on both sides."""
+    ours = case.runs[0]
+    chosen = np.flatnonzero(ours.closure(case.wrong.ours) != UNKNOWN)
+    return {value for each in overflows(ours.flow, chosen) for value in each.got.tolist()}

@@ -1,0 +1,85 @@
+"""Both sides compute the same thing, and a statement loses the digits."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from diaggen.compare.case import Case, number
+from diaggen.compare.suspect import Mention, Suspect
+from diaggen.compare.twins import is_same
+from diaggen.flow.operations import FIXED
+from diaggen.flow.tables import UNKNOWN
+
+_MOST = 3
+_CLEARER = 10  # how much closer replay must bring two values
+
+
+def is_rounding(case: Case) -> np.ndarray:
+    """For each wrong output: whether the two sides are equal there, when both are replayed."""
+    ours, theirs = case.twins.sides
+    own, other = (
+        side.nodes_of(events) for side, events in zip(case.twins.sides, case.wrong, strict=True)
+    )
+    if not len(ours) or not len(theirs):
+        return np.zeros(len(own), bool)
+    recorded = [case.values_of(events, side) for side, events in enumerate(case.wrong)]
+    with np.errstate(invalid="ignore"):
+        is_closer = ~(
+            np.abs(ours.values[own] - theirs.values[other]) * _CLEARER
+            > np.abs(recorded[0] - recorded[1])
+        )
+        is_closer &= np.isfinite(theirs.values[other])
+    is_equal = is_same(
+        ours.values[own], theirs.values[other], ours.slack[own] + theirs.slack[other]
+    )
+    found: np.ndarray = (own != UNKNOWN) & (other != UNKNOWN) & is_equal & is_closer
+    return found
+
+
+def suspects(case: Case, chosen: np.ndarray) -> list[Suspect]:
+    """The candidate's statements, by how much of the error in some wrong outputs each makes."""
+    graph = case.twins.sides[1]
+    nodes = graph.nodes_of(case.wrong.theirs[chosen])
+    errors = np.nan_to_num(case.values_of(case.wrong.theirs[chosen]) - graph.values[nodes])
+    seeds = np.zeros(len(graph))
+    seeds[nodes] = np.divide(1, errors, out=np.zeros(len(errors)), where=errors != 0)
+    with np.errstate(all="ignore"):
+        own = np.where(
+            graph.op <= FIXED, np.nan_to_num(graph.given - graph.values), graph.own_error
+        )
+        shares = np.nan_to_num(graph.weights(seeds) * own) / max(len(nodes), 1)
+    spots = case.events.spot[graph.event]
+    totals = np.abs(np.bincount(spots, shares))
+    found = []
+    for spot in np.argsort(-totals, kind="stable")[:_MOST].tolist():
+        node = int(np.where(spots == spot, np.abs(shares), -1).argmax())
+        if not found or totals[spot] > totals.max() / 4:
+            found.append(_suspect(case, node, min(float(totals[spot]), 1), len(nodes)))
+    firsts: dict[str, Suspect] = {}
+    for each in sorted(found, key=lambda each: each.event):
+        if (first := firsts.setdefault(case.flow.meaning(each.event).spot.label, each)) is not each:
+            first.also = [*first.also, Mention(each.event, "loses some too")]
+    return [each for each in found if each in firsts.values()]
+
+
+def _suspect(case: Case, node: int, share: float, count: int) -> Suspect:
+    graph = case.twins.sides[1]
+    recorded, true = graph.recorded[node], graph.recorded[node] - graph.own_error[node]
+    cause = "flushed" if recorded == 0 and true != 0 else "cancellation"
+    twin = case.twins.twin[1][node]
+    remark = (
+        f"It makes {share:.0%} of the error, and has {recorded:.17g} for {true:.17g}"
+        if graph.own_error[node]
+        else f"It makes {share:.0%} of the error"
+    )
+    twin_event = UNKNOWN if twin == UNKNOWN else int(case.twins.sides[0].event[twin])
+    charge = "flushes a tiny value to zero" if cause == "flushed" else "loses the digits"
+    return Suspect(
+        "value",
+        charge,
+        int(graph.event[node]),
+        twin_event,
+        remarks=[remark],
+        count=count,
+        cause=cause,
+    )

@@ -1,0 +1,174 @@
+"""Memory of the candidate's own is read before anything has stored it, or outside its array."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from diaggen.compare.case import Case
+from diaggen.compare.mentions import index_lines, launch_lines, launch_size, limit_lines
+from diaggen.compare.rules.copies import last_into, place_of_missing, too_short
+from diaggen.compare.rules.extents import covers_too_much, shortfall
+from diaggen.compare.suspect import Mention, Suspect
+from diaggen.fields import CODES
+from diaggen.flow.events import IS_WORD, SPACE_SHIFT
+from diaggen.flow.homes import Home, Owner, is_local_itself
+from diaggen.flow.tables import UNKNOWN
+from diaggen.flow.transfers import Deed
+from diaggen.lang.legend import Act, Link
+from diaggen.trace.model import Array
+
+_MOST_PLACED = 200  # runs of one read whose arrays are looked up
+
+
+def suspects(case: Case) -> Iterator[Suspect]:
+    if not case.flow.is_whole:
+        return
+    yield from _past_shared_memory(case)
+    events = case.events
+    reads = np.flatnonzero(
+        case.flow.is_load & case.reaches_wrong & (events.source < 0) & ~case.explained
+    )
+    reads = reads[~case.is_verified[reads] | (case.events.bits[reads] == 0)]
+    _, firsts = np.unique(events.spot[reads], return_index=True)
+    for first in np.sort(firsts).tolist():
+        own = reads[events.spot[reads] == events.spot[reads[first]]]
+        picked = own[:: len(own) // _MOST_PLACED + 1].tolist()
+        if found := _outside(case, picked) or _unwritten(case, picked):
+            is_alike = events.bits[own] == events.bits[found.evidence]
+            case.explained[own[is_alike]] = case.explained[found.evidence] = True
+            yield found
+
+
+def _past_shared_memory(case: Case) -> Iterator[Suspect]:
+    """Dynamic shared memory is declared with no size, and has what its launch gave it."""
+    events = case.events
+    is_shared = events.address >> np.uint64(SPACE_SHIFT) == CODES["SPACE_SHARED"]
+    dynamic = np.flatnonzero(
+        is_shared & case.flow.spots.doing(Act.ARRAY)[events.spot] & (events.bits == 0)
+    )
+    launched, firsts = np.unique(case.flow.launching_events(dynamic), return_index=True)
+    accesses = (
+        np.flatnonzero(is_shared & case.flow.is_load & case.reaches_wrong)
+        if len(dynamic)
+        else dynamic
+    )
+    for launch, array in zip(launched.tolist(), dynamic[firsts].tolist(), strict=True):
+        size = launch_size(case, launch, "shared") if launch != UNKNOWN else launch
+        given = int(events.bits[size]) if size != launch else 0
+        own = accesses[case.flow.launching_events(accesses) == launch]
+        beyond = own[events.address[own] >= events.address[array] + np.uint64(given)]
+        beyond = [e for e in beyond[:_MOST_PLACED].tolist() if case.port.homes.of(e).bytes == 0]
+        if launch != UNKNOWN and beyond:
+            case.explained[own] = True
+            offset = int(events.address[beyond[0]] - events.address[array])
+            remark = f"It gives {given:,} bytes, and {case.flow.site(beyond[0])} reads the one at {offset:,}"
+            mentions = [*launch_lines(case, array, "shared"), *index_lines(case, beyond[0])]
+            yield Suspect.first_of(
+                "bounds",
+                "gives the kernel too little shared memory",
+                mentions,
+                shown=beyond[0],
+                remarks=[remark],
+            )
+            return
+
+
+def _outside(case: Case, reads: list[int]) -> Suspect | None:
+    beyond = [each for each in reads if case.port.homes.is_outside(each)]
+    if not beyond:
+        return None
+    mentions = index_lines(case, beyond[0])
+    if limit := covers_too_much(case, np.array(beyond)):
+        mentions = [*mentions[:1], *limit_lines(case, limit)[:2], *mentions[1:]]
+    remark = f"{case.spelt(1, beyond[0])} is outside its array"
+    return Suspect.first_of(
+        "bounds",
+        "leads to a read outside an array",
+        mentions,
+        shown=beyond[0],
+        remarks=[remark],
+        count=len(beyond),
+    )
+
+
+def _is_own_memory(case: Case, read: int, home: Home) -> bool:
+    space = int(case.events.address[read]) >> SPACE_SHIFT
+    if contents := case.flow.transfers.contents_of(read):
+        return bool(contents.deed == Deed.ALLOCATION)
+    array = case.port.homes.elements.array_of(read)
+    is_fresh = array is not None and case.flow.meaning(array.event).spot.link is Link.FRESH
+    return space == CODES["SPACE_SHARED"] or (is_fresh and home.owner is Owner.CALLEE)
+
+
+def _unwritten(case: Case, reads: list[int]) -> Suspect | None:
+    homes, transfers = case.port.homes, case.flow.transfers
+    for read in reads:
+        home, contents = homes.of(read), transfers.contents_of(read)
+        address = int(contents.address if contents else transfers.address_of(np.array([read]))[0])
+        time = int(transfers.time_of(np.array([read]))[0])
+        if _is_own_memory(case, read, home):
+            own = np.array([each for each in reads if _is_own_memory(case, each, homes.of(each))])
+            return unstored(case, own, address, time)
+        copy = (
+            last_into(case, home.start, home.start + home.bytes, time)
+            if not contents and home.bytes
+            else None
+        )
+        if copy and address >= copy.past and case.events.source[read] == UNKNOWN:
+            return too_short(case, copy, address, shown=read)
+    return None
+
+
+def _is_of_uploads(case: Case, read: int) -> bool:
+    """Whether its other runs read what the caller gave."""
+    transfers = case.flow.transfers
+    own = case.events.spot[transfers.reads] == case.events.spot[read]
+    return bool((transfers.contents.deed[own] == Deed.NOTHING).any())
+
+
+def unstored(case: Case, reads: Array, address: int, time: int) -> Suspect:
+    """`address` is that of the first read, before any copies."""
+    transfers, read = case.flow.transfers, int(reads[0])
+    remark = f"{case.flow.site(read)} reads {case.spelt(1, read)}, which nothing has stored"
+    fields = {"shown": read, "remarks": [remark], "count": len(reads)}
+    allocation = transfers.allocation_at(address, time)
+    copy = last_into(case, allocation.to, allocation.past, time) if allocation else None
+    if copy and address >= copy.past:
+        return too_short(case, copy, address, shown=read, count=len(reads))
+    wanted = transfers.address_of(reads) + case.flow.displacement[reads]
+    stores = case.stores_near(read, allocation)
+    reading = index_lines(case, read)
+    is_uploaded = allocation and not copy and _is_of_uploads(case, read)
+    stores = (
+        stores[transfers.time_of(stores) < time][: 0 if is_uploaded else None]
+        if allocation
+        else stores
+    )
+    if len(stores) and (limit := shortfall(case, stores, wanted)):
+        return Suspect.first_of(
+            "extent",
+            "leaves out an element that is read later",
+            [*limit_lines(case, limit)[:2], *reading],
+            **fields,
+        )
+    if allocation and not len(stores):
+        mentions = place_of_missing(case, allocation, True, time)
+        launch = [Mention(time, "is the launch")] * (time != read)
+        is_total = case.flow.meaning(read).spot.link is Link.ATOMIC
+        mentions = [*launch, *mentions] if is_total else [*mentions[:2], *launch]
+        charge = f"is where a copy or a clearing is missing: `{case.port.homes.of(allocation.event).name}` gets none"
+        return Suspect.first_of("stale", charge, [*mentions[:3], *reading[:1]], **fields)
+    storing = [
+        line
+        for each in case.one_of_each_spot(stores[stores < read])
+        for line in index_lines(case, each)[:1]
+    ]
+    own = Mention(read, "reads it")
+    return Suspect.first_of(
+        "unwritten",
+        "reads what nothing has stored",
+        [own, *storing[:1], *reading, *storing[1:]],
+        **fields,
+    )

@@ -1,0 +1,44 @@
+"""A line that may be at fault, and the evidence."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from diaggen.flow.tables import UNKNOWN
+
+MOST_ALSO = 3
+
+
+class Mention(NamedTuple):
+    """A line of the candidate's, by one of its events."""
+
+    event: int
+    role: str
+
+
+@dataclass
+class Suspect:
+    kind: str
+    charge: str  # what its line does, as the rest of a sentence
+    event: int  # of the candidate's line
+    twin: int = UNKNOWN  # an event of the reference's line
+    also: Sequence[Mention] = ()
+    shown: int = UNKNOWN  # the event whose values show the fault, if that is another
+    remarks: list[str] = field(default_factory=list)
+    count: int = 1  # of the runs, or of the outputs, that point to it
+    output: int = UNKNOWN  # an event that stored a wrong output which it reaches
+    are_equals: bool = False  # whether the evidence fits its other lines just as well
+    cause: str = ""  # if it is only rounding
+
+    @classmethod
+    def first_of(
+        cls, kind: str, charge: str, mentions: Iterable[Mention], **fields: object
+    ) -> Suspect:
+        first, *also = mentions
+        return cls(kind, charge, first.event, also=also, **fields)  # type: ignore[arg-type]
+
+    @property
+    def evidence(self) -> int:
+        return self.event if self.shown == UNKNOWN else self.shown

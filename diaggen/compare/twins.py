@@ -1,0 +1,210 @@
+"""Replays both sides in float64, and finds the values that both made.
+
+Replay leaves so little rounding that two equal values are the same quantity, whatever statements
+made them. Such a value is *shared*, and the other side's node is its *twin*.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from diaggen.flow.computation import EPSILON, Computation
+from diaggen.flow.operations import FIXED, LEAF, MARGIN
+from diaggen.flow.tables import UNKNOWN
+from diaggen.trace.model import Array
+
+SAFETY = 16  # times the slack of two values, by which they may differ and be the same
+_VAGUEST = 1e-5  # the relative slack of a value that can still be told from others
+_DIGITS, _DENOMINATOR = 4, 100  # a float that is so simple a number was meant to be that number
+_FRACTION_BITS = {2: 7, 4: 23, 8: 52}  # by size; of the two halves, the coarser
+
+
+class Twins:
+    def __init__(self, sides: Sequence[Computation]) -> None:
+        self.sides = sides
+        for side, settled in zip(sides, _settled_leaves(sides), strict=True):
+            side.evaluate(*settled)
+        self.is_telling = [_is_telling(each) for each in sides]
+        self._indices = [
+            _Index(each, telling) for each, telling in zip(sides, self.is_telling, strict=True)
+        ]
+        self.twin = [
+            np.where(telling, index.find(each.values, each.slack), UNKNOWN)
+            for each, telling, index in zip(
+                sides, self.is_telling, self._indices[::-1], strict=True
+            )
+        ]
+        self.is_shared = [each != UNKNOWN for each in self.twin]
+
+    def bind(self, ours: Array, theirs: Array) -> None:
+        """Makes twins of nodes that are known to be, whether or not their values tell."""
+        are_known = (ours != UNKNOWN) & (theirs != UNKNOWN)
+        for side, (own, other) in enumerate(((ours, theirs), (theirs, ours))):
+            is_new = are_known & ~self.is_shared[side][own] & (self.sides[side].op[own] != LEAF)
+            is_new &= ~self.is_telling[side][own] & (self.sides[side].values[own] != 0)
+            self.twin[side][own[is_new]], self.is_shared[side][own[is_new]] = other[is_new], True
+
+    def nodes_worth(self, side: int, value: float, slack: float) -> list[int]:
+        """All of one side's that have a value."""
+        return self._indices[side].all_of(value, slack)
+
+    def are_equal(self, ours: int, theirs: int) -> bool:
+        own, other = self.sides
+        return bool(
+            is_same(own.values[ours], other.values[theirs], own.slack[ours] + other.slack[theirs])
+        )
+
+    @cached_property
+    def is_cleared(self) -> list[Array]:
+        """Whether each is shared, or a shared value depends on it measurably."""
+        return [
+            each.ancestry(shared, is_felt=True)
+            for each, shared in zip(self.sides, self.is_shared, strict=True)
+        ]
+
+    @cached_property
+    def is_unsound(self) -> list[Array]:
+        """Whether the other side does not have its value, and nothing shared rests on that."""
+        return [
+            (telling | (~np.isfinite(each.values) & ~each.is_uniform))
+            & ~cleared
+            & ~passes
+            & (each.op != LEAF)
+            for each, telling, cleared, passes in zip(
+                self.sides, self.is_telling, self.is_cleared, self.passes_on, strict=True
+            )
+        ]
+
+    @cached_property
+    def pieces(self) -> list[dict[int, Counter[int]]]:
+        """For each piece of each side, those of the other side that made its shared values."""
+        found: list[dict[int, Counter[int]]] = [{}, {}]
+        for side, (own, other) in enumerate((self.sides, self.sides[::-1])):
+            nodes = np.flatnonzero(self.is_shared[side] & ~_passes_on(own) & (own.op > FIXED))
+            pairs = np.c_[own.piece[nodes], other.piece[self.twin[side][nodes]]].astype(np.int64)
+            keys, counts = np.unique(pairs[:, 0] << 32 | pairs[:, 1], return_counts=True)
+            for key, count in zip(keys.tolist(), counts.tolist(), strict=True):
+                found[side].setdefault(key >> 32, Counter())[key & 0xFFFFFFFF] = count
+        return found
+
+    @cached_property
+    def passes_on(self) -> list[Array]:
+        return [_passes_on(each) for each in self.sides]
+
+    @cached_property
+    def has_shared_margin(self) -> list[Array]:
+        """A test may be written the other way round."""
+        return [
+            (each.op == MARGIN) & (shared | (index.find(-each.values, each.slack) != UNKNOWN))
+            for each, shared, index in zip(
+                self.sides, self.is_shared, self._indices[::-1], strict=True
+            )
+        ]
+
+
+def is_same(one: Array | float, other: Array | float, slack: Array | float) -> Array:
+    with np.errstate(invalid="ignore"):
+        return np.asarray(
+            (np.abs(one - other) <= SAFETY * (slack + EPSILON * np.abs(other))) | (one == other)
+        )
+
+
+def _passes_on(side: Computation) -> Array:
+    """Whether it has an operand's value, as a maximum or a sum with 0 has."""
+    values = np.r_[side.values, np.nan]
+    passes: Array = (side.op > FIXED) & (
+        (values[side.left] == side.values) | (values[side.right] == side.values)
+    )
+    return passes
+
+
+def _is_telling(side: Computation) -> Array:
+    """Whether its value could hardly be made by chance."""
+    sizes = np.abs(side.values)
+    with np.errstate(invalid="ignore"):
+        is_small_integer = (sizes == np.round(sizes)) & (sizes < 1 << 12)
+        telling: Array = np.isfinite(sizes) & ~is_small_integer & (side.slack < _VAGUEST * sizes)
+    return telling
+
+
+class _Index:
+    def __init__(self, side: Computation, is_telling: Array) -> None:
+        nodes = np.flatnonzero(is_telling)
+        self._nodes = nodes[np.argsort(side.values[nodes], kind="stable")]
+        self._values, self._slack = side.values[self._nodes], side.slack[self._nodes]
+
+    def find(self, values: Array, slack: Array) -> Array:
+        """The first node with each value, or else the nearest that may have it; or UNKNOWN."""
+        found = np.full(len(values), UNKNOWN)
+        after = np.searchsorted(self._values, values)
+        for places in (after - 1, after) if len(self._nodes) else ():
+            places = np.searchsorted(self._values, self._values.take(places, mode="clip"))
+            is_near = is_same(self._values[places], values, slack + self._slack[places])
+            found = np.where(is_near, self._nodes[places], found)
+        return found
+
+    def all_of(self, value: float, slack: float) -> list[int]:
+        reach = SAFETY * _VAGUEST * abs(value)
+        near = slice(*np.searchsorted(self._values, (value - reach, value + reach)))
+        return sorted(
+            self._nodes[near][
+                is_same(self._values[near], value, slack + self._slack[near])
+            ].tolist()
+        )
+
+
+def _simplest(singles: Array) -> Array:
+    """The short decimal or the plain fraction that each is, if it is one."""
+    distinct, which = np.unique(singles, return_inverse=True)
+    wide = distinct.astype(np.float64)
+    scale = 10.0 ** (_DIGITS - 1 - np.floor(np.log10(np.abs(wide))))
+    found = np.round(wide * scale) / scale
+    for denominator in range(3, _DENOMINATOR):
+        fraction = np.round(wide * denominator) / denominator
+        is_better = (found.astype(np.float32) != distinct) & (
+            np.abs(wide) < _DENOMINATOR / denominator
+        )
+        found[is_better] = fraction[is_better]
+    simplest: Array = found[which]
+    return simplest
+
+
+def _settled_leaves(sides: Sequence[Computation]) -> list[tuple[Array, Array]]:
+    """Gives both sides one value for an input or a constant that they hold in different types, and
+    says how far off each of the others may be."""
+    leaves = [
+        np.flatnonzero((each.op <= FIXED) & (each.size > 0) & np.isfinite(each.given))
+        for each in sides
+    ]
+    values = [each.given[own] for each, own in zip(sides, leaves, strict=True)]
+    sizes = [each.size[own] for each, own in zip(sides, leaves, strict=True)]
+    settled = []
+    with np.errstate(all="ignore"):
+        singles = np.concatenate([v[s == 4] for v, s in zip(values, sizes, strict=True)]).astype(
+            np.float32
+        )
+        for number, side in enumerate(sides):
+            own, size, other = values[number], sizes[number], values[1 - number]
+            narrow = own.astype(np.float32)
+            is_single = np.isin(narrow, singles) & np.isfinite(narrow) & (narrow != 0)
+            decimal = _simplest(narrow)
+            is_short = is_single & (decimal.astype(np.float32) == narrow)
+            is_exact = (narrow.view(np.uint32) & 0xFFF == 0) & (narrow == own)
+            is_agreed = np.where(
+                is_single, np.isin(narrow, other.astype(np.float32)), np.isin(own, other)
+            )
+            given, doubt = side.given.copy(), np.zeros(len(side))
+            own = np.where(is_short, decimal, np.where(is_single, narrow, own))
+            bits = np.array([_FRACTION_BITS.get(n, 52) for n in range(9)])[
+                np.where(is_single, np.minimum(size, 4), size)
+            ]
+            given[leaves[number]] = own
+            doubt[leaves[number]] = np.abs(own) * np.where(
+                is_agreed | is_short | is_exact, EPSILON, 2.0**-bits / 2
+            )
+            settled.append((given, doubt))
+    return settled

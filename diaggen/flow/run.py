@@ -1,0 +1,112 @@
+"""All that is worked out from one side's trace, each part when it is first needed."""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import cached_property
+
+import numpy as np
+
+from diaggen.flow.boundary import Boundary
+from diaggen.flow.course import Course
+from diaggen.flow.events import IS_REAL, IS_WORD, TYPE_NAME
+from diaggen.flow.fields import Field
+from diaggen.flow.graph import Flow
+from diaggen.flow.homes import Homes
+from diaggen.flow.moves import Moves
+from diaggen.flow.occasions import Occasions
+from diaggen.flow.tables import UNKNOWN
+from diaggen.lang.legend import Act, Op
+from diaggen.trace.keys import places_in_runs
+from diaggen.trace.model import Array
+
+
+class Run:
+    def __init__(self, flow: Flow, function: str | None = None) -> None:
+        self.flow = flow
+        self.events = flow.events
+        self.occasions = Occasions(flow, function)
+        self.homes = Homes(flow)
+        self.moves = Moves(flow, self.occasions)
+        self.boundary = Boundary(flow, self.occasions, self.homes, self.moves)
+
+    @cached_property
+    def course(self) -> Course:
+        return Course(self.flow, self.occasions)
+
+    @cached_property
+    def working_type(self) -> str:
+        """That of most of the statements which compute reals."""
+        events, spots = self.events, self.flow.spots
+        computes = spots.column(
+            "computes",
+            lambda each: (
+                each.spot.act is Act.WRITE
+                and each.spot.value is not None
+                and each.spot.value.op in (Op.BINARY, Op.MATHS)
+            ),
+        )
+        kinds = np.full(len(spots), len(IS_REAL) - 1)
+        kinds[events.spot] = events.kind
+        names = Counter(TYPE_NAME[each] for each in kinds[computes & IS_REAL[kinds]].tolist())
+        return max(names, key=lambda name: (names[name], name), default="f64")
+
+    def closure(self, chosen: Array, through_reals: bool = True) -> Array:
+        """For every event that went into one of these, by its value or by its address: the next
+        on its way there. Each of these has itself, and any other event UNKNOWN."""
+        events = self.events
+        users = np.full(len(events) + 1, UNKNOWN, np.int32)
+        fresh = np.unique(chosen[chosen != UNKNOWN])
+        users[fresh], users[UNKNOWN] = fresh, 0
+        while len(fresh):
+            priors = self.moves.priors(fresh)
+            counts = events.count[fresh].astype(np.int64)
+            takers = np.repeat(fresh, counts)
+            operands = events.operands[events.first[takers] + places_in_runs(counts)]
+            is_copy = np.repeat((priors != UNKNOWN), counts)
+            if not through_reals:
+                is_copy |= (IS_REAL | IS_WORD)[events.kind[operands]]
+            values = self.flow.spots.column("value count", lambda each: each.value_count, np.int64)
+            operands[is_copy & (places_in_runs(counts) < values[events.spot[takers]])] = UNKNOWN
+            earlier = np.where(priors == UNKNOWN, events.earlier[fresh], UNKNOWN)
+            earlier[(events.address[fresh] != 0) | (not through_reals)] = UNKNOWN
+            needed = np.r_[
+                priors, events.source[fresh].clip(UNKNOWN), events.rest[fresh], earlier, operands
+            ]
+            is_new = users[needed] == UNKNOWN
+            users[needed[is_new]] = np.r_[np.tile(fresh, 4), takers][is_new]
+            fresh = np.unique(needed[is_new])
+        return users[:-1]
+
+    def origins_of(self, rows: Array) -> Array:
+        """The events that computed some entries' values, or UNKNOWN."""
+        return np.where(rows["event"] == UNKNOWN, UNKNOWN, self.moves.origins(rows["event"]))
+
+    def input_copied_to(self, row: Array, size: int) -> int | None:
+        """If an output's entry is a copy of an input, the place of that in its array."""
+        address, event = int(row["original"]), int(row["event"])
+        if not address and event != UNKNOWN:
+            origin = self.moves.origins(np.array([event]))
+            if not self.flow.value_operands(int(origin[0])) and self.events.address[origin[0]]:
+                address = int(
+                    (self.flow.transfers.address_of(origin) + self.flow.displacement[origin])[0]
+                )
+        below = [each for each in self._starts if 0 < each <= address]
+        return (address - max(below)) // size if below else None
+
+    @cached_property
+    def _starts(self) -> set[int]:
+        given = {
+            int(start) for each in self.boundary.inputs for start in np.unique(each.rows["start"])
+        }
+        copies = (each for each in self.flow.transfers.all if each.source_pointer != UNKNOWN)
+        return given | {
+            self.homes.of_pointer(e.source_pointer, e.source, e.event).start for e in copies
+        }
+
+    def is_read_only(self, given: Field) -> bool:
+        spots = self.flow.spots
+        is_constant = spots.column("read only", lambda each: each.spot.is_read_only)
+        chosen = np.flatnonzero(is_constant[self.events.spot])
+        chosen = chosen[self.occasions.is_outermost[self.events.call[chosen]]]
+        return bool(np.isin(given.rows["start"][0], self.events.bits[chosen].view(np.int64)))
