@@ -17,11 +17,11 @@ from diaggen.flow.computation import Computation
 from diaggen.flow.elements import Start
 from diaggen.flow.events import IS_REAL, SPACE_SHIFT, real_values
 from diaggen.flow.fields import Field
-from diaggen.flow.operations import COPY, LEAF
+from diaggen.flow.operations import LEAF
 from diaggen.flow.run import Run
 from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import Transfer
-from diaggen.lang.legend import Act
+from diaggen.lang.legend import Act, Op
 from diaggen.trace.model import Array
 
 _MOST_EVENTS = 3_000_000  # of a trace that is replayed whole
@@ -114,6 +114,20 @@ class Case:
         is_verified: Array = self.port.closure(np.r_[vias, right], through_reals=False) != UNKNOWN
         return is_verified
 
+    @cached_property
+    def _is_felt(self) -> list[Array]:
+        found = []
+        for graph, wrong in zip(self.twins.sides, self.wrong, strict=True):
+            is_wrong = np.zeros(len(graph) + 1, bool)
+            is_wrong[graph.nodes_of(wrong)] = True
+            found.append(np.r_[np.isfinite(graph.resolution(is_wrong[:-1])), False])
+        return found
+
+    def is_felt(self, side: int, chosen: Array) -> Array:
+        """Whether a wrong output would be another, if each event's value were."""
+        is_felt: Array = self._is_felt[side][self.twins.sides[side].nodes_of(chosen)]
+        return is_felt
+
     def explained_nodes(self) -> Array:
         """The candidate's that took a value from what a rule has blamed."""
         graph, users = self.twins.sides[1], self.towards_wrong
@@ -194,6 +208,40 @@ class Case:
             e[self.events.call[one]] == e[self.events.call[other]] for e in owners
         )
 
+    def is_by_data(self, event: int) -> bool:
+        """Whether a test, or an address, goes by reals or by what is in memory, and not just by indices."""
+        is_test = self.flow.meaning(event).spot.act is Act.TEST
+        operands = np.array(self.events.operands_of(event), np.int64)
+        operands = operands[
+            (operands != UNKNOWN)
+            & (
+                is_test
+                | ~IS_REAL[self.events.kind[operands]]
+                | (self.events.address[operands] == self.events.address[event])
+            )
+        ]
+        pending, seen = operands.tolist(), set()
+        for each in pending:
+            meaning, is_own = (
+                self.flow.meaning(each),
+                self.events.address[each] == self.events.address[event] != 0,
+            )
+            is_element = (
+                meaning.spot.act is Act.READ
+                and meaning.spot.place is not None
+                and meaning.spot.place.op is Op.ELEMENT
+            )
+            if not is_own and (is_element or IS_REAL[self.events.kind[each]]):
+                return True
+            needs = (
+                self.flow.place_operands(each)
+                if is_own
+                else self.flow.needs(each, with_places=False)
+            )
+            pending += [e for e in needs if e != UNKNOWN and self.events.spot[e] not in seen]
+            seen.update(self.events.spot[needs].tolist())
+        return False
+
     def is_computed_from(self, event: int, earlier: int) -> bool:
         return bool(self.port.closure(np.array([event]))[earlier] != UNKNOWN)
 
@@ -235,8 +283,7 @@ class Case:
     def input_for(self, leaf: int) -> tuple[Field, int] | None:
         """The candidate's array and address for an input of the reference's, read or not."""
         graph = self.twins.sides[0]
-        while graph.op[leaf] == COPY:
-            leaf = graph.left[leaf]
+        leaf = self.twins.origin_of(0, leaf)
         flow, event = self.runs[0].flow, graph.event[[leaf]]
         if graph.op[leaf] != LEAF or not flow.events.address[event[0]]:
             return None
@@ -253,6 +300,13 @@ class Case:
     def input_at(self, address: int) -> Field | None:
         return next(
             (each for each in self.port.boundary.inputs if address in each.rows["address"]), None
+        )
+
+    def is_amiss(self, given: Field) -> bool:
+        """Whether the candidate leaves elements of an input unread that the reference reads."""
+        pairs = [each for each in self.inputs if each.theirs is given]
+        return any(
+            len(e.ours) > sum(len(p.own) for p in self.inputs if p.ours is e.ours) for e in pairs
         )
 
     def is_read_by_others(self, given: Field, read: int) -> bool:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from diaggen.compare.twins import Twins, is_same
-from diaggen.flow.operations import FIXED, LEAF
+from diaggen.flow.operations import FIXED, LEAF, MAXIMUM, MINIMUM
 from diaggen.flow.tables import UNKNOWN
 
 MOST_NODES = 8000
@@ -32,11 +32,16 @@ class Cone:
         self.twins, self.side, self.top = twins, side, top
         self.graph = graph = twins.sides[side]
         self.opened = {top, *opened}
-        is_shared, passes_on = twins.is_shared[side], twins.passes_on[side]
+        is_shared, passes_on, is_borne_out = (
+            e[side] for e in (twins.is_shared, twins.passes_on, twins.is_borne_out)
+        )
         inner, leaves, pending, seen = [], [], [-top], {top, UNKNOWN}
         while pending:  # the latest first, so that a cone which is too large is cut evenly
             node = -heapq.heappop(pending)
-            is_closed = is_shared[node] and not passes_on[node] and node not in self.opened
+            is_closed = is_shared[node] and node not in self.opened
+            is_closed = is_closed and (
+                not passes_on[node] or (is_borne_out[node] and graph.op[node] in (MINIMUM, MAXIMUM))
+            )
             if graph.op[node] == LEAF or is_closed or len(inner) >= MOST_NODES:
                 leaves.append(node)
                 continue

@@ -18,6 +18,7 @@ from diaggen.compare.rules import (
     crashes,
     elements,
     extents,
+    footprints,
     formulas,
     overflows,
     races,
@@ -30,7 +31,7 @@ from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act
 
 # These need no twins. Each is often the cause of what a later one would find.
-_BY_FACTS = (overflows, races, copies, unwritten, crashes, absences, extents)
+_BY_FACTS = (overflows, races, copies, unwritten, footprints, crashes, absences, extents)
 _ENOUGH = 3  # outputs of one statement that point to one line
 _MOST_NODES = 60_000  # in all the cones that are looked into
 

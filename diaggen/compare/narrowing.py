@@ -154,7 +154,9 @@ def narrowed(twins: Twins, pair: Pair) -> tuple[Pair, Contrast]:
     the reference has that very value, then those two are a pair."""
     for _ in range(_MOST_STEPS):
         contrast = Contrast.of(twins, pair.ours, pair.theirs)
-        if is_settled(twins, 0, pair.ours) and is_settled(twins, 1, pair.theirs):
+        is_chosen = any(twins.sides[n].op[pair[n]] in (MINIMUM, MAXIMUM) for n in (0, 1))
+        is_made = twins.is_shared[0][pair.ours] or not is_chosen
+        if is_settled(twins, 0, pair.ours) and is_settled(twins, 1, pair.theirs) and is_made:
             return pair, contrast
         inner = _through_choice(twins, pair) or _by_needed_value(contrast)
         if not inner or inner[:2] == pair[:2]:
@@ -165,17 +167,9 @@ def narrowed(twins: Twins, pair: Pair) -> tuple[Pair, Contrast]:
 
 def is_settled(twins: Twins, side: int, node: int) -> bool:
     """Whether its value is an input's, or one that both sides made."""
-    graph = twins.sides[side]
-    while twins.passes_on[side][node] and graph.op[node] not in (MINIMUM, MAXIMUM):
-        node = next(
-            e
-            for e in (graph.left[node], graph.right[node])
-            if e != UNKNOWN and graph.values[e] == graph.values[node]
-        )
-    return (
-        bool(twins.is_shared[side][node] and not twins.passes_on[side][node])
-        or graph.op[node] == LEAF
-    )
+    graph, origin = twins.sides[side], twins.origin_of(side, node)
+    is_choice = graph.op[node] in (MINIMUM, MAXIMUM) and not twins.is_shared[side][node]
+    return not is_choice and bool(twins.is_shared[side][origin] or graph.op[origin] == LEAF)
 
 
 def _through_choice(twins: Twins, pair: Pair) -> Pair | None:

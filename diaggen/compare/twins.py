@@ -13,12 +13,13 @@ from functools import cached_property
 import numpy as np
 
 from diaggen.flow.computation import EPSILON, Computation
-from diaggen.flow.operations import FIXED, LEAF, MARGIN
+from diaggen.flow.operations import COPY, FIXED, LEAF, MARGIN
 from diaggen.flow.tables import UNKNOWN
 from diaggen.trace.model import Array
 
 SAFETY = 16  # times the slack of two values, by which they may differ and be the same
 _VAGUEST = 1e-5  # the relative slack of a value that can still be told from others
+_MEASURABLY = 1e-9  # how exactly a shared value must fix another, to vouch for it
 _DIGITS, _DENOMINATOR = 4, 100  # a float that is so simple a number was meant to be that number
 _FRACTION_BITS = {2: 7, 4: 23, 8: 52}  # by size; of the two halves, the coarser
 
@@ -52,6 +53,14 @@ class Twins:
         """All of one side's that have a value."""
         return self._indices[side].all_of(value, slack)
 
+    def origin_of(self, side: int, node: int) -> int:
+        """Back through the nodes that only pass its value on."""
+        graph = self.sides[side]
+        while self.passes_on[side][node]:
+            is_left = graph.values[graph.left[node]] == graph.values[node]
+            node = int(graph.left[node] if is_left else graph.right[node])
+        return node
+
     def are_equal(self, ours: int, theirs: int) -> bool:
         own, other = self.sides
         return bool(
@@ -61,10 +70,20 @@ class Twins:
     @cached_property
     def is_cleared(self) -> list[Array]:
         """Whether each is shared, or a shared value depends on it measurably."""
-        return [
-            each.ancestry(shared, is_felt=True)
-            for each, shared in zip(self.sides, self.is_shared, strict=True)
-        ]
+        return [own | shared for own, shared in zip(self.is_borne_out, self.is_shared, strict=True)]
+
+    @cached_property
+    def is_borne_out(self) -> list[Array]:
+        """The same, but that passing a value on does not count as making it."""
+        found = []
+        for each, shared, passes in zip(self.sides, self.is_shared, self.passes_on, strict=True):
+            with np.errstate(invalid="ignore"):
+                allowed = np.fmax(_MEASURABLY * np.abs(each.values), SAFETY * each.slack)
+                resolution = each.resolution(shared & ~passes & (each.op > COPY))
+                found.append(
+                    (resolution <= allowed) | ((each.values == 0) & (resolution < _MEASURABLY))
+                )
+        return found
 
     @cached_property
     def is_unsound(self) -> list[Array]:

@@ -36,6 +36,7 @@ from diaggen.trace.model import Array
 
 EPSILON = 2.0**-52
 _GROSS = {2: 2.0**-4, 4: 2.0**-12, 8: 2.0**-12}  # what no rounding of a real of each size comes to
+_MOST_VALUES = 8  # that one name has in a run, if it is a constant
 _TINY, _HUGE = 1e-30, 1e30  # beyond those, a float may have been flushed or have overflowed
 
 
@@ -87,8 +88,20 @@ class Computation:
 
     def _priors(self, chosen: Array) -> Array:
         events, priors = self._flow.events, self._moves.priors(chosen)
+        reads = np.flatnonzero(
+            (priors != UNKNOWN) & (events.source[chosen] == priors) & (events.address[chosen] != 0)
+        )
+        is_as_bits = IS_REAL[events.kind[chosen[reads]]] != IS_REAL[events.kind[priors[reads]]]
+        for index in reads[
+            is_as_bits & IS_WHOLE[events.kind[priors[reads]]] & IS_WHOLE[events.kind[chosen[reads]]]
+        ].tolist():
+            priors[index] = self._moves.before_rounding(int(chosen[index]))
         is_lone = (priors == UNKNOWN) & HAS_VALUE[events.kind[chosen]]
-        is_packed = ~IS_WHOLE[events.kind[chosen]] | (events.source[chosen] >= 0)
+        sources = events.source[chosen]
+        is_packed = ~IS_WHOLE[events.kind[chosen]] | (
+            (sources >= 0) & ~IS_WHOLE[events.kind[sources]]
+        )
+        is_packed |= self._moves.is_of_temporary(chosen)
         is_packed |= self._moves.may_be_given(chosen)
         is_packed |= (
             self._flow.spots.column("opaque call", _is_opaque_call)[events.spot[chosen]]
@@ -154,6 +167,10 @@ class Computation:
         integer that wraps does, keeps its recorded value."""
         values = np.r_[np.where(self.op <= FIXED, self.given, self.recorded), 0]
         values[:-1][self.is_result] = self.recorded[self.is_result]
+        is_stored_integer = (
+            self.is_result & ~IS_REAL[self._flow.events.kind[self.event]] & (self.op <= FIXED)
+        )
+        self.given[is_stored_integer] = self.recorded[is_stored_integer]
         sizes, computed = np.abs(values), values.copy()  # of the terms that went into each
         is_ready = np.r_[self.is_result | (self.op <= FIXED), True]
         pending = np.flatnonzero(self.op > FIXED)
@@ -255,22 +272,30 @@ class Computation:
                 weights[right] += second * weight
         return np.array(weights[:-1])
 
-    def ancestry(self, is_marked: Array, is_felt: bool = False) -> Array:
-        """Which nodes are marked, or go into one that is; if asked, only with a slope."""
+    def ancestry(self, is_marked: Array) -> Array:
+        """Which nodes are marked, or go into one that is."""
         marks = [*is_marked.tolist(), False]
-        operands = self.left, self.right
-        if is_felt:
-            is_fixed = self.op == FIXED
-            operands = (
-                np.where((s != 0) | is_fixed, e, UNKNOWN)
-                for s, e in zip(self.slopes, operands, strict=True)
-            )  # type: ignore[assignment]
-        for node, left, right in zip(
-            range(len(self) - 1, -1, -1), *(e[::-1].tolist() for e in operands), strict=True
-        ):
+        columns = (each[::-1].tolist() for each in (self.left, self.right))
+        for node, left, right in zip(range(len(self) - 1, -1, -1), *columns, strict=True):
             if marks[node]:
                 marks[left] = marks[right] = True
         return np.array(marks[:-1], bool)
+
+    def resolution(self, is_known: Array) -> Array:
+        """By how much each node could change, before one that is known left its slack."""
+        with np.errstate(divide="ignore", over="ignore"):
+            seeds = np.where(is_known, 1 / (self.slack + EPSILON * np.abs(self.values)), 0)
+            slopes = np.where(self.op == FIXED, 1, np.abs(self.slopes))
+        sharpness = [*seeds.tolist(), 0.0]
+        columns = (each[::-1].tolist() for each in (self.left, self.right, *slopes))
+        for node, left, right, first, second in zip(
+            range(len(self) - 1, -1, -1), *columns, strict=True
+        ):
+            if own := sharpness[node]:
+                sharpness[left] = max(sharpness[left], first * own)
+                sharpness[right] = max(sharpness[right], second * own)
+        with np.errstate(divide="ignore", over="ignore"):
+            return 1 / np.array(sharpness[:-1])
 
     @cached_property
     def is_uniform(self) -> Array:
@@ -286,6 +311,11 @@ class Computation:
             ],
             bool,
         )[self.piece]
+        leaves = np.flatnonzero((self.op == LEAF) & ~is_element)
+        values = np.unique(np.c_[self.piece[leaves], self.given[leaves]], axis=0)
+        is_element |= (
+            np.bincount(values[:, 0].astype(int), minlength=len(self.pieces)) > _MOST_VALUES
+        )[self.piece]
         is_counter = spots.doing(Act.COUNT)[events.spot[self.event]]
         return ~self.spread(
             (self.op == LEAF) & ((is_element & ~is_literal) | is_index | is_counter)
@@ -294,7 +324,7 @@ class Computation:
     @cached_property
     def users(self) -> tuple[Array, Array]:
         """Every operand, in order; and the node that takes each."""
-        operands = np.r_[self.left, self.right]
+        operands = np.r_[self.left, self.right].astype(np.int64)
         order = np.argsort(operands, kind="stable")
         return operands[order], order % max(len(self), 1)
 

@@ -50,7 +50,7 @@ class Course:
         turning = np.flatnonzero(flow.spots.column("turning", _is_turning)[flow.events.spot])
         roots = flow.of_calls(flow.calls.root, turning)
         order = np.argsort(roots, kind="stable")
-        self._roots, self._turning = roots[order], turning[order]
+        self._roots, self._turning = roots[order].astype(np.int64), turning[order]
         self._turns: dict[int, dict[Gate, list[int]]] = {}  # by thread
         self._gates: dict[Gate, list[int]] = {}
         self._exits: dict[int, dict[tuple[int | None, int, int], list[int]]] = {}
@@ -146,7 +146,7 @@ class Course:
             self._flow.spots.column("follows", may_follow_call)[self._events.spot]
         )
         order = np.argsort(self._events.call[chosen], kind="stable")
-        return self._events.call[chosen[order]], chosen[order]
+        return self._events.call[chosen[order]].astype(np.int64), chosen[order]
 
     def guards(self, event: int) -> list[int]:
         """The events of the tests and loops around it, in its thread and then on the host."""

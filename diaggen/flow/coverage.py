@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from diaggen.flow.tables import UNKNOWN
 from diaggen.trace.model import Array
 
 _MOST_RUNS = 1500
+_JUST_BEFORE = 512  # events, among which are those of other threads
 _MOST_RETRACED = 60
 _THREAD_AXES = 6  # three of the grid, and three of a block
 
@@ -153,7 +155,20 @@ class Coverage:
         else:
             steps = _moved(run.own, axis - on_host - _THREAD_AXES, direction)
         stop = None if thread is None else course.retrace(steps, thread)
+        if thread is not None and not stop:
+            return self._choice_before(run.event)
         return Limit(stop.event) if stop and stop.turn is not Turn.CALL else None
+
+    def _choice_before(self, access: int) -> Limit | None:
+        """The test of a `?:` that has the access in one of its arms."""
+        flow = self._flow
+        earlier = np.arange(max(access - _JUST_BEFORE, 0), access)
+        earlier = earlier[flow.events.call[earlier] == flow.events.call[access]][::-1]
+        own = takewhile(
+            lambda each: flow.meaning(each).passage is flow.meaning(access).passage,
+            earlier.tolist(),
+        )
+        return next((Limit(each) for each in own if flow.meaning(each).spot.label == "?"), None)
 
 
 def _moved(steps: list[Step], loop: int, direction: int) -> list[Step]:

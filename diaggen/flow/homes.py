@@ -128,8 +128,8 @@ class Homes:
             is_call = spot.value is not None and spot.value.op is Op.CALL
             name, owner = named.name if is_call or name == "value" else name, named.owner
         is_whole = IS_EXTENT[self._events.kind[first]] and array.start
-        size = array.past - array.start or int(self._events.bits[first]) * bool(is_whole)
-        return Home(name, owner, array.start, max(size, 0))
+        size = array.past - array.low or int(self._events.bits[first]) * bool(is_whole)
+        return Home(name, owner, array.start, size)
 
     @cached_property
     def _first_pointers(self) -> dict[int, int]:

@@ -22,6 +22,8 @@ from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act, Link, Op
 from diaggen.trace.model import Array
 
+_JUST_BEFORE = 2048  # events, among which are those of other threads
+_MOST_BIT_STEPS, _COARSEST = 40, 2.0**-7  # of a rounding that a program does by hand
 _LOOK_BACK, _MOST_GIVEN = 1 << 22, 1 << 12  # events before a launch, and those of its callers
 
 
@@ -66,6 +68,15 @@ class Moves:
         priors = np.where(is_linked & (events.rest[chosen] == UNKNOWN), source, UNKNOWN)
         bare = np.flatnonzero(~is_linked & spots.column("bare", _is_bare)[spot])
         priors[bare] = self._same_parts(chosen[bare], events.operands[events.first[chosen[bare]]])
+        changed = np.flatnonzero(
+            (priors != UNKNOWN)
+            & (events.kind[priors] != kind)
+            & ~IS_REAL[kind]
+            & IS_WHOLE[kind]
+            & IS_WHOLE[events.kind[priors]]
+        )
+        is_cut = real_values(events, chosen[changed]) != real_values(events, priors[changed])
+        priors[changed[is_cut]] = UNKNOWN  # as an integer that is too narrow has it
         is_inside = (priors != UNKNOWN) & (self._occasions.of(priors) != UNKNOWN)
         return np.where(is_inside & HAS_VALUE[events.kind[priors]], priors, UNKNOWN)
 
@@ -110,7 +121,10 @@ class Moves:
     def step_back(self, piece: Bytes, size: int) -> Bytes | None:
         """For a value that travels among the words of a struct."""
         earlier = (
-            self._flow.copied(piece) or self._converted(piece) or self._given_to_kernel(piece, size)
+            self._flow.copied(piece)
+            or self._converted(piece)
+            or self._given_to_kernel(piece, size)
+            or self._made_just_before(piece, size)
         )
         is_inside = earlier and self._occasions.of(np.array(earlier.event)) != UNKNOWN
         return earlier if is_inside else None
@@ -174,6 +188,51 @@ class Moves:
             if value == values[0] and IS_REAL[events.kind[e]]
         ]
         return Bytes(same[min(len(self._flow.parts(event)), len(same)) - 1]) if same else None
+
+    def before_rounding(self, read: int) -> int:
+        """For a real that was stored as bits: the one that those were made from, if it is nearly the same."""
+        events, pending = self._events, [read]
+        for event in pending:
+            if len(pending) > _MOST_BIT_STEPS:
+                break
+            pending += self._flow.needs(event, with_places=False)
+        values = real_values(events, np.array(pending))
+        is_near = IS_REAL[events.kind[pending]] & np.isclose(
+            values, values[0], rtol=_COARSEST, atol=0
+        )
+        return next((each for each in np.array(pending)[is_near].tolist() if each != read), UNKNOWN)
+
+    def is_of_temporary(self, chosen: Array) -> Array:
+        found: Array = self._flow.spots.doing(Act.READ)[self._events.spot[chosen]]
+        return found & (self._events.address[chosen] == 0) & (self._events.count[chosen] > 0)
+
+    def _made_just_before(self, piece: Bytes, size: int) -> Bytes | None:
+        """A struct that is made in the middle of a statement may have no event. Its members then go by
+        their bits, among the last events of the call that made it."""
+        events, calls, event = self._events, self._flow.calls, piece.event
+        spot, call = self._flow.meaning(event).spot, int(events.call[event])
+        bits = int(events.bits[event]) >> 8 * piece.offset & (1 << 8 * size) - 1
+        is_given = (
+            spot.act is Act.PARAMETER
+            and not IS_WHOLE[events.kind[event]]
+            and calls.caller[call] != UNKNOWN
+        )
+        is_listed = (
+            spot.value is not None
+            and spot.value.op in (Op.LIST, Op.CALL, Op.CAST)
+            and IS_WORD[events.kind[event]]
+        )
+        if not bits or not (is_given or is_listed or self.is_of_temporary(np.array(event))):
+            return None
+        past = calls.after[call] + 1 if is_given else event
+        start = max(past - _JUST_BEFORE, 0)
+        same = start + np.flatnonzero(events.bits[start:past] == np.uint64(bits))
+        same = same[
+            (self._flow.of_calls(calls.root, same) == calls.root[call])
+            & (SIZE[events.kind[same]] == size)
+            & (events.spot[same] != events.spot[event])
+        ]
+        return Bytes(int(same[-1])) if len(same) else None
 
     def may_be_given(self, chosen: Array) -> Array:
         """Whether each is a kernel's read of a real, by a plain name, with no known writer."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from diaggen.compare.case import Case
-from diaggen.compare.mentions import index_lines, limit_lines, pointer_lines, size_lines, test_lines
+from diaggen.compare.mentions import index_lines, limit_lines, pointer_lines, test_lines
 from diaggen.compare.outputs import Part, State
 from diaggen.compare.rules.copies import copy_lines, last_into, never_copied_back, too_short
 from diaggen.compare.rules.extents import shortfall
@@ -71,9 +71,12 @@ def _suspect(case: Case, part: Part, chosen: Array) -> Suspect | None:
             and addresses[0] >= copy.past
             and (holders or len(chosen) > 1)
         ):
-            is_computed = any(
-                case.port.course.launch_of(e.event) for e in size_lines(case, copy.size_operand)
-            )
+            is_computed = (
+                case.flow.launching_events(
+                    np.flatnonzero(case.port.closure(np.array([copy.size_operand])) != UNKNOWN)
+                )
+                != UNKNOWN
+            ).any()
             return None if is_computed else too_short(case, copy, int(addresses[0]))
         return _not_covered(
             case,

@@ -40,7 +40,7 @@ def doubted_tests(case: Case, tests: list[int]) -> list[Mention]:
         tests[::-1],
         key=lambda e: (
             e not in unshared,
-            not _is_by_data(case, e),
+            not case.is_by_data(e),
             case.flow.meaning(e).passage.kind == "loop",
         ),
     )
@@ -62,7 +62,9 @@ def ran_in_vain(case: Case, node: int, twin: int = UNKNOWN) -> Suspect | None:
     )
 
 
-def did_not_run(case: Case, pieces: set[int], cone: Cone, before: int, twin: int) -> Suspect | None:
+def did_not_run(
+    case: Case, pieces: set[int], cone: Cone, before: int, twin: int, is_a_guess: bool = False
+) -> Suspect | None:
     """Those pieces have run elsewhere, and not on the way to a cone's value."""
     graph, course = case.twins.sides[1], case.port.course
     runs = graph.event[np.isin(graph.piece, list(pieces))]
@@ -85,6 +87,12 @@ def did_not_run(case: Case, pieces: set[int], cone: Cone, before: int, twin: int
         turns = [each for each in course.turns(thread, step.gate) if each < before]
         if turns and case.events.bits[turns[-1]] != case.events.bits[step.event]:
             tests.append(turns[-1])
+    if (
+        is_a_guess
+        and not any(case.is_by_data(each) for each in tests)
+        and not case.flow.is_store[before]
+    ):
+        return None
     mentions = doubted_tests(case, tests[:1] or course.guards(sample))
     if not mentions:
         return Suspect("missing", "does not run where its twin does", sample, twin)
@@ -100,13 +108,12 @@ def other_branch(case: Case, contrast: Contrast, via: int) -> Suspect | None:
     """The first unsound values of the two cones are made by statements that are not twins."""
     ours, theirs = contrast[:2]
     their_pieces, our_pieces = (
-        set(each.graph.piece[each.inner].tolist()) for each in (theirs, ours)
+        set(each.graph.piece[each.inner + each.leaves].tolist()) for each in (theirs, ours)
     )
     for root in theirs.roots:
         twins = twin_pieces(case, 1, [root])
         is_steered = any(
-            _is_by_data(case, each)
-            for each in case.port.course.guards(int(theirs.graph.event[root]))
+            case.is_by_data(each) for each in case.port.course.guards(int(theirs.graph.event[root]))
         )
         if twins and is_steered and not twins & our_pieces and _is_mostly_sound(case, 1, root):
             return ran_in_vain(case, root, int(ours.graph.event[ours.top]))
@@ -115,24 +122,11 @@ def other_branch(case: Case, contrast: Contrast, via: int) -> Suspect | None:
         if twins and not twins & their_pieces and _is_mostly_sound(case, 0, root):
             before = int(theirs.graph.event[theirs.roots[0]]) if theirs.roots else via
             return (
-                did_not_run(case, twins, theirs, before, int(ours.graph.event[root]))
+                did_not_run(case, twins, theirs, before, int(ours.graph.event[root]), True)
                 if before != UNKNOWN
                 else None
             )
     return None
-
-
-def _is_by_data(case: Case, test: int) -> bool:
-    """Whether it goes by what is in memory or by reals, and not just by indices."""
-    events = np.flatnonzero(case.port.closure(np.array([test]), through_reals=False) != UNKNOWN)
-    reads = (
-        case.flow.meaning(each).spot.place for each in events[case.flow.is_load[events]].tolist()
-    )
-    operands = case.events.operands_of(test)
-    return (
-        any(each and each.op is Op.ELEMENT for each in reads)
-        or IS_REAL[case.events.kind[operands]].any()
-    )
 
 
 def _is_mostly_sound(case: Case, side: int, node: int) -> bool:

@@ -12,6 +12,8 @@ from diaggen.compare.suspect import Mention, Suspect
 from diaggen.flow.fields import Field
 from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import Deed, Transfer
+from diaggen.lang.c.library import runtime_roles
+from diaggen.lang.legend import Op, Term
 from diaggen.trace.model import Array
 
 
@@ -120,13 +122,25 @@ def suspects(case: Case) -> Iterator[Suspect]:
     yield from _out_of_date(case, reads, addresses, times, nearest)
 
 
+def _crosses(case: Case, copy: Transfer) -> bool:
+    """A copy within one memory may be meant to keep old values."""
+    name = case.flow.meaning(copy.event).spot.value
+    ends = {case.flow.transfers.allocation_at(each, copy.event) for each in (copy.to, copy.source)}
+    on_device = [
+        e
+        for e in ends
+        if e and runtime_roles((case.flow.meaning(e.event).spot.value or Term(Op.NAME)).text)
+    ]
+    return copy.deed is Deed.COPY and bool(name and runtime_roles(name.text)) and len(on_device) < 2
+
+
 def _out_of_date(
     case: Case, reads: Array, addresses: Array, times: Array, nearest: Array
 ) -> Iterator[Suspect]:
     transfers = case.flow.transfers
     columns = (
         np.array(
-            [(e.deed == Deed.COPY and e.rows == 1, e.source - e.to, e.event) for e in transfers.all]
+            [(_crosses(case, e) and e.rows == 1, e.source - e.to, e.event) for e in transfers.all]
         )
         .reshape(-1, 3)
         .T
@@ -135,7 +149,6 @@ def _out_of_date(
     newer = transfers.locate(addresses + shifts, times).writer
     is_stale = (is_copy == 1) & (newer != UNKNOWN) & (transfers.time_of(newer) > made)
     is_stale &= case.events.bits[newer] != case.events.bits[reads]
-    is_stale &= ~case.is_verified[reads] | (case.events.bits[reads] == 0)
     case.explained[reads[is_stale]] = True
     _, firsts, counts = np.unique(
         case.events.spot[made[is_stale]], return_index=True, return_counts=True

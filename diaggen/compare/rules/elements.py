@@ -14,7 +14,8 @@ from diaggen.compare.narrowing import Pair
 from diaggen.compare.rules.copies import copy_lines, never_copied_back, stranded_on_device
 from diaggen.compare.rules.extents import ran_too_often
 from diaggen.compare.suspect import Mention, Suspect
-from diaggen.flow.events import SIZE
+from diaggen.fields import CODES
+from diaggen.flow.events import SIZE, SPACE_SHIFT
 from diaggen.flow.operations import COPY, LEAF
 from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import Deed
@@ -44,7 +45,14 @@ def misdelivery(case: Case, pair: Pair, verified: set[int]) -> Suspect | None:
     route = _Route(
         events, next((n for n, sound in enumerate(is_sound) if sound), len(events)), verified
     )
-    found = [*_in_memory(case, pair, route), *_among_inputs(case, pair, route)]
+    stored, given = list(_in_memory(case, pair, route)), list(_among_inputs(case, pair, route))
+    stored.sort(
+        key=lambda each: (
+            int(case.events.address[each.evidence]) >> SPACE_SHIFT == CODES["SPACE_LOCAL"]
+        )
+    )
+    wanted = case.input_for(pair.ours)
+    found = [*given, *stored] if wanted and case.is_amiss(wanted[0]) else [*stored, *given]
     holders = case.holders_of(pair.ours)
     holders = holders[case.flow.is_store[holders]]
     is_on_host = (
@@ -165,7 +173,11 @@ def _wrong_array(case: Case, read: int, store: int, remark: str) -> Suspect:
 def _among_inputs(case: Case, pair: Pair, route: _Route) -> Iterator[Suspect]:
     read = route.events[-1]
     wanted = case.input_for(pair.ours)
-    if not wanted or route.doubted < len(route.events) or not case.flow.is_load[read]:
+    if not wanted or not case.flow.is_load[read]:
+        return
+    if route.doubted < len(route.events) and not (
+        case.is_amiss(wanted[0]) and route.events[-1] not in route.verified
+    ):
         return
     field, address = wanted
     taken = int(
@@ -210,8 +222,6 @@ def _among_inputs(case: Case, pair: Pair, route: _Route) -> Iterator[Suspect]:
 def _among_variables(case: Case, pair: Pair, route: _Route) -> Suspect | None:
     flow, (ours, theirs) = case.flow, case.twins.sides
     holders = case.holders_of(pair.ours)
-    if not len(holders):
-        return None
     copies = [
         e
         for e in route.events[: route.doubted]
@@ -223,6 +233,15 @@ def _among_variables(case: Case, pair: Pair, route: _Route) -> Suspect | None:
         if flow.meaning(e).spot.position and flow.meaning(e).spot.act is not Act.PARAMETER
     ]
     user = int(theirs.event[pair.user]) if pair.user != UNKNOWN else pair.via
+    threads = {case.port.course.thread_of(each) for each in route.events}
+    holders = holders[np.isin(flow.of_calls(flow.calls.root, holders), list(threads))]
+    is_same_statement = (
+        theirs.piece[case.twins.origin_of(1, pair.theirs)] in theirs.piece[theirs.nodes_of(holders)]
+    )
+    if not len(holders) or (
+        is_same_statement and not copies and flow.meaning(route.events[-1]).passage.parent is None
+    ):
+        return None
     near = holders[holders < user]
     mentions = [Mention(each, "passes it on") for each in sorted({*copies, *arguments})]
     mentions += [Mention(user, "uses it")]

@@ -15,6 +15,7 @@ from diaggen.compare.rules.branches import did_not_run, ran_in_vain, twin_pieces
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.compare.trials import mending_changes, needed_shifts
 from diaggen.compare.twins import SAFETY
+from diaggen.flow.course import Turn
 from diaggen.flow.operations import FIXED, LEAF
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act
@@ -25,7 +26,11 @@ CHARGE = "computes something else from the same operands"
 def by_an_edit(case: Case, contrast: Contrast) -> Suspect | None:
     """One operator, changed in all its runs, gives the reference's value."""
     ours, theirs = contrast[:2]
-    changes = mending_changes(theirs, ours.value, contrast.slack)
+    changes = (
+        mending_changes(theirs, ours.value, contrast.slack, drops_only=bool(contrast.extra))
+        if ours.value
+        else []
+    )
     if not changes:
         return None
     is_shared = case.twins.is_shared[1] & ~case.twins.passes_on[1]
@@ -94,6 +99,20 @@ def by_a_drop(case: Case, contrast: Contrast, pair: Pair) -> Suspect | None:
         Mention(user, "takes the value without it"),
         *(Mention(int(theirs.graph.event[e]), "computes that") for e in holders[-1:]),
     ]
+    vias = [theirs.via(edge) for each in holders[-1:] for edge in theirs.edges.get(each, ())[:1]]
+    copies = [
+        e
+        for via in vias
+        if via != UNKNOWN
+        for e in case.route(via)[:-1]
+        if case.flow.meaning(e).spot.act is Act.WRITE
+    ]
+    loops = [
+        each.event for each in case.port.course.steps(mentions[0].event) if each.turn is Turn.LOOP
+    ]
+    mentions += [Mention(each, "passes that on") for each in copies[:2]]
+    if contrast.missing and loops:
+        mentions.insert(1, Mention(loops[-1], "is the loop around it"))
     remark = f"The reference gives the candidate's value {changes[-1].edit.says}"
     return Suspect.first_of(
         "missing", "lacks a step of the reference's", mentions, twin=twin, remarks=[remark]

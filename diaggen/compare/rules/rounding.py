@@ -53,7 +53,12 @@ def suspects(case: Case, chosen: np.ndarray) -> list[Suspect]:
     found = []
     for spot in np.argsort(-totals, kind="stable")[:_MOST].tolist():
         node = int(np.where(spots == spot, np.abs(shares), -1).argmax())
-        if not found or totals[spot] > totals.max() / 4:
+        labels = [case.flow.meaning(each.event).spot.label for each in found]
+        if (
+            not found
+            or totals[spot] > totals.max() / 4
+            or case.flow.spots[spot].spot.label in labels
+        ):
             found.append(_suspect(case, node, min(float(totals[spot]), 1), len(nodes)))
     firsts: dict[str, Suspect] = {}
     for each in sorted(found, key=lambda each: each.event):

@@ -52,6 +52,11 @@ def _steps_missing(case: Case, pair: Pair) -> Suspect | None:
     earlier = twins.nodes_worth(0, theirs.values[pair.theirs], theirs.slack[pair.theirs])
     if not any(ours.piece[each] == ours.piece[pair.ours] and each < pair.ours for each in earlier):
         return None
+    if (
+        not ours.ancestry(np.arange(len(ours)) == pair.ours)[earlier].any()
+        or twins.passes_on[1][pair.theirs]
+    ):
+        return None
     made = int(theirs.event[pair.theirs])
     again = [
         each

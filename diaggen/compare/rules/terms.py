@@ -91,6 +91,14 @@ def _stranded(case: Case, cone: Cone, made: list[int]) -> tuple[list[Mention], l
     own = Mention(lasts[0], "has it last")
     if (
         len(stored)
+        and case.is_global(int(stored[0]))
+        and graph.op[ends[0]] == ADD
+        and case.reaches_wrong[stored].all()
+    ):
+        return index_lines(case, int(stored[0])), []  # it goes into the sum of another element
+    stored = stored[~np.isin(stored, case.events.source)]
+    if (
+        len(stored)
         and (overwriter := case.next_store(int(stored[0]))) != UNKNOWN
         and case.events.spot[overwriter] != case.events.spot[stored[0]]
     ):
@@ -166,6 +174,23 @@ def surplus(case: Case, contrast: Contrast) -> Suspect | None:
     user = int(graph.event[cone.edges[contrast.extra[0]][0].user])
     if found := _left_over(case, cone, contrast.extra, remark):
         return found
+    is_stored_sum = (
+        case.flow.is_store[user] and graph.op[cone.edges[contrast.extra[0]][0].user] in _GATHERING
+    )
+    if (
+        is_stored_sum
+        and case.is_global(user)
+        and case.twins.is_shared[1][contrast.extra[0]]
+        and graph.op[contrast.extra[0]] != LEAF
+        and case.is_by_data(user)
+    ):
+        return Suspect.first_of(
+            "element",
+            "adds to the wrong element",
+            index_lines(case, user),
+            shown=user,
+            remarks=[remark],
+        )
     leaves = graph.event[_leaves_of(graph, contrast.extra[:20], 20)].tolist()
     reads = [
         each
