@@ -12,7 +12,7 @@ from pathlib import Path
 from timing import measure, print_table, tool
 
 import diaggen
-from diaggen.fortran_core import built_folder
+from diaggen.launcher.fortran_core import built_folder
 from diaggen.paths import TEMPLATES
 
 FIELDS = [f"q{n}" for n in range(24)]

@@ -12,11 +12,11 @@ from diaggen.options import CHOICES, Options
 from diaggen.source.diagnostics import SourceError
 
 if TYPE_CHECKING:
+    from diaggen.compare.choice import Outcome
+    from diaggen.compare.tolerance import Given
     from diaggen.pipeline import Expansion
     from diaggen.source.diagnostics import Diagnostic
-    from diaggen.trace.comparison import Comparison
     from diaggen.trace.model import Array
-    from diaggen.trace.tolerance import Given
 
 Path = str | os.PathLike[str]
 
@@ -75,16 +75,22 @@ def compare(
     atol: Given = None,
     ulp: int | None = None,
     bitwise: bool = False,
+    outputs: Sequence[str] = (),
+    functions: tuple[str | None, str | None] = (None, None),
 ) -> dict[str, Any]:
-    """Compare two traces. The result is what `diaggen diff --format json` prints."""
-    from diaggen.trace.reports.document import document
+    """Compare two traces. The result is what `diaggen diff --format json` prints.
 
-    options = {"select": select, "map": map, "rtol": rtol, "atol": atol, "ulp": ulp}
+    `functions` are its `--reference` and `--candidate`.
+    """
+    from diaggen.report.outcomes import document_of
+
+    options: dict[str, Any] = {"select": select, "map": map, "rtol": rtol, "atol": atol, "ulp": ulp}
+    options |= {"outputs": outputs, "functions": functions}
     comparison = _compare(
         reference, candidate, alias, ignore, match=match, bitwise=bitwise, **options
     )
     _warn(comparison.warnings)
-    return document(comparison)
+    return document_of(comparison)
 
 
 def assert_close(reference: Path, candidate: Path, **options: Any) -> None:
@@ -95,11 +101,11 @@ def assert_close(reference: Path, candidate: Path, **options: Any) -> None:
     __tracebackhide__ = True  # so that pytest shows the test's own line
     import click
 
-    from diaggen.trace.reports.text import report
+    from diaggen.report.outcomes import text_of
 
     comparison = _compare(reference, candidate, **options)
     if not comparison.equal:
-        raise AssertionError("\n".join([*comparison.warnings, click.unstyle(report(comparison))]))
+        raise AssertionError("\n".join([*comparison.warnings, click.unstyle(text_of(comparison))]))
     _warn(comparison.warnings)
 
 
@@ -108,14 +114,19 @@ def _compare(
     candidate: Path,
     alias: Mapping[str, str] | None = None,
     ignore: Sequence[str] = (),
+    outputs: Sequence[str] = (),
     **options: Any,
-) -> Comparison:
-    from diaggen.trace.comparison import Comparison
-    from diaggen.trace.settings import Settings
+) -> Outcome:
+    from diaggen.compare.choice import outcome_of
+    from diaggen.compare.settings import Settings
 
-    globs = [ignore] if isinstance(ignore, str) else list(ignore)
-    settings = Settings.of(aliases=list((alias or {}).items()), ignore=globs, **options)
-    return Comparison(os.fspath(reference), os.fspath(candidate), settings)
+    ignore, outputs = (
+        [each] if isinstance(each, str) else list(each) for each in (ignore, outputs)
+    )
+    settings = Settings.of(
+        aliases=list((alias or {}).items()), ignore=ignore, outputs=outputs, **options
+    )
+    return outcome_of([os.fspath(reference), os.fspath(candidate)], settings)
 
 
 def _warn(findings: Iterable[object]) -> None:

@@ -10,7 +10,7 @@ import pytest
 from support import ROOT, need, records
 
 import diaggen
-from diaggen.depfile import depfile_text
+from diaggen.cli.depfile import depfile_text
 
 
 class Make:

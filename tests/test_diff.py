@@ -13,8 +13,8 @@ from support import DIAGGEN, reference_file, zap
 
 import diaggen
 from diaggen.trace.keys import nth_with_nth, shared_keys
-from diaggen.trace.match import by_order
-from diaggen.trace.match.labels import Labels
+from diaggen.compare.records.match import by_order
+from diaggen.compare.records.match.labels import Labels
 from diaggen.trace.model import Batch, Catalogue, Probe, Trace
 
 

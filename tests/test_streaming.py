@@ -7,7 +7,7 @@ import pytest
 from support import zap
 
 import diaggen
-from diaggen.trace import parts, shelf, sides
+from diaggen.compare.records import parts, shelf, sides
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 from support import GPU, ROOT, need
 
 import diaggen
-from diaggen.trace import comparison, parts
+from diaggen.compare.records import comparison, parts
 
 EXAMPLE = ROOT / "examples/rain"
 PORT = (

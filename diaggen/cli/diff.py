@@ -17,7 +17,8 @@ from diaggen.errors import DiaggenError
 from diaggen.files import refuse_collisions, refuse_printing_into, write_file
 
 if TYPE_CHECKING:
-    from diaggen.trace.comparison import Comparison
+    from diaggen.compare.choice import Outcome
+    from diaggen.compare.records.comparison import Comparison
 
 _REPORT_NAME = re.compile(r"(?i)\.(?:html?|png|svg|pdf|jpe?g)$")
 
@@ -54,10 +55,16 @@ def _options_in(path: str, with_values: set[str], options: list[click.Option]) -
 
 @click.command(cls=_TakingOptionFiles)
 @click.argument("reference")
-@click.argument("candidate")
+@click.argument("candidate", required=False)
 @click.option(
-    "--match", type=click.Choice(["auto", "label", "order"]), help="How to pair (auto, or label)."
+    "--match",
+    type=click.Choice(["flow", "auto", "label", "order"]),
+    help="What to compare (the first that the traces allow).",
 )
+@click.option("--outputs", metavar="GLOB", multiple=True, help="Only these of the reference's.")
+@click.option("--reference", "ours", metavar="FUNCTION", help="Only its calls are the reference.")
+@click.option("--candidate", "theirs", metavar="FUNCTION", help="Only its calls are the candidate.")
+@click.option("--all", "lists_all", is_flag=True, help="Show every suspect, with its evidence.")
 @click.option(
     "--alias", metavar="A=B", multiple=True, help="The reference's A is the candidate's B."
 )
@@ -84,53 +91,64 @@ def _options_in(path: str, with_values: set[str], options: list[click.Option]) -
 @click.option("--html", metavar="FILE", help="Write a page with the two sources side by side.")
 def diff(
     reference: str,
-    candidate: str,
+    candidate: str | None,
+    ours: str | None,
+    theirs: str | None,
     alias: tuple[str, ...],
     form: str,
     plot: str | None,
     html: str | None,
     **options: Any,
 ) -> None:
-    """Find where CANDIDATE first parts from REFERENCE.
+    """Say whether CANDIDATE agrees with REFERENCE, and if not, which line is at fault.
 
     Each is a file, a folder of them, or - for standard input. The status is 0 if they agree.
+    One trace will do for both, with --reference and --candidate.
     @FILE stands for the options in that file, one a line.
     """
-    from diaggen.trace.comparison import Comparison
-    from diaggen.trace.settings import Settings
+    from diaggen.compare.choice import outcome_of
+    from diaggen.compare.settings import Settings
 
     if reference == candidate == "-":
         raise click.UsageError("only one trace can come from standard input")
+    if candidate is None and not (ours and theirs):
+        raise click.UsageError("give two traces, or one with --reference and --candidate")
+    if candidate is None and (plot or html):
+        raise click.UsageError("--plot and --html need two traces")
+    paths = [reference, reference if candidate is None else candidate]
     aliases = [_split_alias(text) for text in alias]
-    settings = Settings.of(aliases=aliases, maps_columns=bool(plot or html), **options)
+    settings = Settings.of(
+        aliases=aliases, maps_columns=bool(plot or html), functions=(ours, theirs), **options
+    )
     outputs = list(filter(None, (plot, html)))
-    inputs = [reference, candidate, *click.get_current_context().meta["option_files"]]
+    inputs = [*paths, *click.get_current_context().meta["option_files"]]
     refuse_collisions(outputs, inputs)
     refuse_printing_into(inputs)
     if plot:
         if not find_spec("matplotlib"):
             raise DiaggenError("--plot needs matplotlib: install diaggen with its extra, [plot]")
-        from diaggen.trace.reports.plot import format_of, picture
+        from diaggen.report.plot import format_of, picture
 
         plot_format = format_of(plot)
 
-    comparison = Comparison(reference, candidate, settings, progress_bar)
-    if outputs:
+    outcome = outcome_of(paths, settings, progress_bar)
+    comparison = outcome.records
+    if outputs and comparison:
         refuse_collisions(outputs, _files_behind(comparison))
-    warn(comparison.warnings)
-    _write_report(comparison, form)
-    if plot:
+    warn(outcome.warnings)
+    _write_report(outcome, form)
+    if plot and comparison:
         write_file(plot, picture(comparison, plot_format))
     if html:
-        from diaggen.trace.reports.page import page
+        from diaggen.report.page import page
 
-        write_file(html, page(comparison).encode("utf-8", "replace"))
-    click.get_current_context().exit(0 if comparison.equal else 1)
+        write_file(html, page(outcome).encode("utf-8", "replace"))
+    click.get_current_context().exit(0 if outcome.equal else 1)
 
 
 def _files_behind(comparison: Comparison) -> Iterator[str]:
     """The files in the traces' folders, and the sources that their sites name."""
-    from diaggen.trace.reports.sources import named_sources
+    from diaggen.report.sources import named_sources
 
     for side in comparison.sides:
         catalogue = side.catalogue
@@ -143,21 +161,19 @@ def _files_behind(comparison: Comparison) -> Iterator[str]:
                 yield path
 
 
-def _write_report(comparison: Comparison, form: str) -> None:
+def _write_report(outcome: Outcome, form: str) -> None:
     import json
 
+    from diaggen.report.outcomes import document_of, notes_of, text_of
     from diaggen.trace.export import printable
-    from diaggen.trace.reports.document import document
-    from diaggen.trace.reports.hints import hints
-    from diaggen.trace.reports.text import report
 
     if form == "json":
-        for hint in hints(comparison):
-            write_error(f"diaggen: note: {printable(hint)}")
-        write_output(json.dumps(document(comparison), indent=1) + "\n")
+        for note in notes_of(outcome):
+            write_error(f"diaggen: note: {printable(note)}")
+        write_output(json.dumps(document_of(outcome), indent=1) + "\n")
     else:
         coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-        write_output(report(comparison) if coloured else click.unstyle(report(comparison)))
+        write_output(text_of(outcome) if coloured else click.unstyle(text_of(outcome)))
 
 
 def _split_alias(text: str) -> tuple[str, str]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import click
 
+from diaggen.cli.depfile import Rule, depfile_text, links_for, with_plain_names
 from diaggen.cli.headers import headers_of, is_generated_from
 from diaggen.cli.inputs import (
     InputCommand,
@@ -18,7 +19,6 @@ from diaggen.cli.inputs import (
     read_options,
 )
 from diaggen.cli.streams import write_output
-from diaggen.depfile import Rule, depfile_text, links_for, with_plain_names
 from diaggen.errors import DiaggenError
 from diaggen.files import (
     is_reached_through,

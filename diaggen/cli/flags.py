@@ -9,7 +9,7 @@ import click
 
 from diaggen import paths
 from diaggen.cli.streams import write_output
-from diaggen.compilers import COMPILERS, SETS, flags_for
+from diaggen.launcher.compilers import COMPILERS, SETS, flags_for
 
 _CONFLICTS = {
     ("print", "record"): "probes either print or record",

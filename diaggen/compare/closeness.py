@@ -6,10 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from diaggen.flow.fields import Field
-from diaggen.trace.filters import label_matcher
-from diaggen.trace.model import Array
-from diaggen.trace.tolerance import (
+from diaggen.compare.tolerance import (
     AUTO,
     EXACT,
     FLOOR,
@@ -21,6 +18,9 @@ from diaggen.trace.tolerance import (
     scales_of,
     ulps,
 )
+from diaggen.flow.fields import Field
+from diaggen.trace.filters import label_matcher
+from diaggen.trace.model import Array
 
 
 class Closeness:

@@ -10,10 +10,10 @@ import numpy as np
 
 from diaggen.compare.anchors import Anchors, anchors
 from diaggen.compare.layouts import SAME, Layout, fitted
+from diaggen.compare.tolerance import epsilon, precision_of_type
 from diaggen.flow.fields import Field
 from diaggen.flow.tables import UNKNOWN
 from diaggen.trace.model import Array
-from diaggen.trace.tolerance import epsilon, precision_of_type
 
 _ULPS = 4  # each side may have made its inputs with its own rounding
 _FEWEST = 3  # anchors that a layout rests on

@@ -20,6 +20,7 @@ from diaggen.compare.rules import (
     extents,
     footprints,
     formulas,
+    inputs,
     overflows,
     races,
     steps,
@@ -31,7 +32,7 @@ from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act
 
 # These need no twins. Each is often the cause of what a later one would find.
-_BY_FACTS = (overflows, races, copies, unwritten, footprints, crashes, absences, extents)
+_BY_FACTS = (inputs, overflows, races, copies, unwritten, footprints, crashes, absences, extents)
 _ENOUGH = 3  # outputs of one statement that point to one line
 _MOST_NODES = 60_000  # in all the cones that are looked into
 

@@ -13,12 +13,12 @@ from diaggen.compare.closeness import Closeness
 from diaggen.compare.inputs import InputPair
 from diaggen.compare.layouts import SAME
 from diaggen.compare.pairing import Pairing
+from diaggen.compare.tolerance import Tolerance
 from diaggen.flow.fields import Field
 from diaggen.flow.run import Run
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act, Op
 from diaggen.trace.model import Array
-from diaggen.trace.tolerance import Tolerance
 
 _LONGEST_PATH = 64
 
@@ -49,6 +49,8 @@ class Part:
     reason: str = ""  # why some are unchecked
     precision: int | None = None
     given: Field | None = None  # the candidate's input, which it should have changed
+    hidden: int = 0  # how many of those that are left out differ
+    may_be_a_bug: bool = False  # that some are unchecked
 
     def having(self, *states: State) -> Array:
         """Places among its own elements."""
@@ -70,6 +72,7 @@ class Judge:
             ours, own, np.where(self._is_as_given(ours, own), State.AGREES, State.UNCHECKED)
         )
         part.reason = "the candidate changes no array like it"
+        part.may_be_a_bug = not given and self._runs[1].flow.is_whole
         if given and self._runs[1].is_read_only(given[0].theirs):
             part.reason = f"the candidate only reads `{given[0].theirs.name}`, which is const"
         elif given and self._runs[1].flow.is_whole:
@@ -80,7 +83,7 @@ class Judge:
         if not pairing.is_borne_out:
             part = self.paired(pairing._replace(is_borne_out=True))
             if not len(part.having(State.DIFFERS, State.MISSING)):
-                part.states[:], part.pairing = State.UNCHECKED, pairing
+                part.states[:], part.pairing, part.may_be_a_bug = State.UNCHECKED, pairing, True
                 alias = f"--alias {pairing.ours.name}={pairing.theirs.name}"
                 part.reason = f"its values are all in `{pairing.theirs.name}`, but {pairing.layout}, as no input is; if that is meant, give {alias}"
                 return part
@@ -192,7 +195,7 @@ class Judge:
 
 def is_status(run: Run, ours: Field) -> bool:
     """Whether it is a result that is always a literal, such as a 0 for success."""
-    spots = [run.flow.meaning(each).spot for each in ours.rows["event"].tolist()]
+    spots = [run.flow.spots[each].spot for each in np.unique(run.events.spot[ours.rows["event"]])]
     return all(
         e.act is Act.RETURN and e.value is not None and e.value.op is Op.NUMBER for e in spots
     )

@@ -12,10 +12,10 @@ from diaggen.compare.anchors import Anchors, anchors
 from diaggen.compare.closeness import Closeness
 from diaggen.compare.inputs import InputPair, plain_name
 from diaggen.compare.layouts import NOWHERE, SAME, Layout, fitted, rearrangements
+from diaggen.compare.tolerance import Tolerance, default_rtol
 from diaggen.flow.fields import Field
 from diaggen.flow.tables import UNKNOWN
 from diaggen.trace.model import Array
-from diaggen.trace.tolerance import Tolerance, default_rtol
 
 _FINDING = Tolerance()  # Arrays are paired by the default tolerance, and judged by the user's.
 _FEWEST = 3  # anchors that a layout rests on

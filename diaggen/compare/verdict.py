@@ -8,12 +8,15 @@ from enum import Enum
 from diaggen.compare import inquiry
 from diaggen.compare.case import Case
 from diaggen.compare.inputs import paired_inputs
+from diaggen.compare.omissions import doubt_exposed, leave_out, unseen_outputs
 from diaggen.compare.outputs import Judge, Part, State, is_status
 from diaggen.compare.pairing import Pairer
+from diaggen.compare.records.comparison import Comparison
 from diaggen.compare.rules import rounding
+from diaggen.compare.settings import Settings
 from diaggen.compare.suspect import Suspect
 from diaggen.flow.run import Run
-from diaggen.trace.settings import Settings
+from diaggen.trace.filters import site_matcher
 
 
 class Verdict(str, Enum):
@@ -26,16 +29,37 @@ class Verdict(str, Enum):
 class Judgement:
     def __init__(self, runs: Sequence[Run], settings: Settings) -> None:
         self.runs, self.settings = runs, settings
+        self.catalogues = [each.flow.catalogue for each in runs]
+        self.losses = list(dict.fromkeys(loss for each in self.catalogues for loss in each.losses))
         self.inputs = paired_inputs(*(each.boundary.inputs for each in runs))
         self.parts = self._parts()
+        self.unseen = dict(unseen_outputs(runs[0], self.parts, settings))  # the reasons, by name
+        self.case = Case(runs, self.inputs, self.parts)
         self.suspects: list[Suspect] = []
         self.roundings: list[Suspect] = []
-        self.case = Case(runs, self.inputs, self.parts)
         self.verdict = self._verdict()
+        self.records: Comparison | None = None  # of all twins, if that was asked for too
+
+    @property
+    def equal(self) -> bool:
+        return self.verdict is Verdict.AGREE
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.losses, *sorted({each for own in self.catalogues for each in own.skipped})]
+
+    def count(self, *states: State) -> int:
+        return sum(len(each.having(*states)) for each in self.parts)
 
     def _parts(self) -> list[Part]:
         ours, theirs = (each.boundary.outputs for each in self.runs)
-        pairer = Pairer(ours, theirs, self.inputs, dict(self.settings.aliases))
+        aliases = {
+            a: b
+            for pair in self.settings.aliases
+            for a, b in (pair[::-1], pair)
+            if any(each.name == b for each in theirs)
+        }
+        pairer = Pairer(ours, theirs, self.inputs, aliases)
         judge, parts = Judge(self.runs, self.inputs, self.settings.tolerance), []
         for field, pairings in zip(ours, pairer.pairings(), strict=True):
             if pairings or not is_status(self.runs[0], field):
@@ -44,19 +68,27 @@ class Judgement:
                 ]
         for each in parts:
             judge.mark_extra(each, parts)
+            doubt_exposed(each, self.runs)
+            leave_out(each, self.runs, self.settings)
         return parts
 
-    def count(self, *states: State) -> int:
-        return sum(len(each.having(*states)) for each in self.parts)
-
     def _verdict(self) -> Verdict:
-        is_wrong = self.count(State.DIFFERS, State.MISSING) or any(len(e.extra) for e in self.parts)
-        if not is_wrong and not self.count(State.UNCHECKED) and self.count(State.AGREES):
+        is_wrong = self.count(State.DIFFERS, State.MISSING) or len(self.case.extra)
+        is_in_doubt = self.count(State.UNCHECKED) or self.unseen or self.losses
+        if not is_wrong and not is_in_doubt and self.count(State.AGREES):
             return Verdict.AGREE
-        is_rounding = rounding.is_rounding(self.case)
-        if is_rounding.any():
-            self.roundings = rounding.suspects(self.case, is_rounding)
-        if is_wrong and is_rounding.all() and not len(self.case.extra):
-            return Verdict.ROUNDING
-        self.suspects = inquiry.suspects(self.case)
+        if (
+            not is_wrong
+            and not self.case.has_crashed
+            and not any(each.may_be_a_bug for each in self.parts)
+        ):
+            return Verdict.UNCHECKED
+        if is_wrong and all(len(each.occasions) for each in self.runs):
+            is_rounding = rounding.is_rounding(self.case)
+            self.roundings = rounding.suspects(self.case, is_rounding) if is_rounding.any() else []
+            if is_rounding.all() and not len(self.case.extra):
+                return Verdict.UNCHECKED if is_in_doubt else Verdict.ROUNDING
+        is_accepted = site_matcher(self.settings.ignore)
+        found = inquiry.suspects(self.case) if len(self.runs[1].occasions) else []
+        self.suspects = [each for each in found if not is_accepted(self.case.flow.site(each.event))]
         return Verdict.DIFFER if is_wrong else Verdict.UNCHECKED

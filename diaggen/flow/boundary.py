@@ -237,7 +237,7 @@ class Boundary:
             fills * np.uint64(0x0101010101010101),
         )
         moved["is_garbage"] = contents.deed == Deed.ALLOCATION
-        moved["original"] = contents.address * is_given
+        moved["original"] = contents.address * (is_given | moved["is_garbage"])
         is_inner = (contents.deed == Deed.STORE) & (
             transfers.address_of(contents.writer) != contents.address
         )

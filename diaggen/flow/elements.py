@@ -77,6 +77,12 @@ class Elements:
         array = array or self.pointed_to(access)
         return array or next((each for each in reversed(declared) if each.name == label), None)
 
+    def declared(self, name: str, call: int) -> NamedArray | None:
+        """The outermost array that holds the one which a call knows by a name."""
+        arrays = self._arrays_around(call)
+        own = next((each for each in reversed(arrays) if each.name == name), None)
+        return own and next((each for each in arrays if each.low <= own.start < each.past), own)
+
     def _is_scalar(self, access: int, start: int) -> bool:
         meaning = self._flow.meaning(access)
         place = meaning.spot.place

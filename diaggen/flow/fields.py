@@ -23,7 +23,7 @@ ENTRY = np.dtype(
         ("bits", "<u8"),
         ("has_value", "?"),  # not so for a copy of something that no traced code touched
         ("is_garbage", "?"),  # it is a copy of memory that nothing had written
-        ("original", "<i8"),  # the address of the input that it is a copy of, or 0
+        ("original", "<i8"),  # the address of the input or the garbage that it is a copy of, or 0
     ]
 )
 

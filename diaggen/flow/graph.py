@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from array import array
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
@@ -104,6 +105,15 @@ class Flow:
     def site(self, event: int) -> str:
         meaning = self.meaning(event)
         return meaning.spot.site or meaning.passage.site
+
+    def record_of(self, event: int) -> int | None:
+        """Its number in its file, as `show --all` gives it."""
+        if event == UNKNOWN:
+            return None
+        stretch = self.stretches[
+            bisect_right(self.stretches, event, key=lambda each: each.start) - 1
+        ]
+        return int(stretch.position + event - stretch.start) % POSITIONS_A_FILE
 
     def process_of(self, chosen: Array) -> Array:
         return np.searchsorted(self._process_starts, chosen, "right") - 1

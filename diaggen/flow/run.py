@@ -10,9 +10,11 @@ import numpy as np
 from diaggen.flow.boundary import Boundary
 from diaggen.flow.course import Course
 from diaggen.flow.events import IS_REAL, IS_WORD, TYPE_NAME
+from diaggen.flow.exposures import exposures
 from diaggen.flow.fields import Field
 from diaggen.flow.graph import Flow
 from diaggen.flow.homes import Homes
+from diaggen.flow.logs import logged_fields
 from diaggen.flow.moves import Moves
 from diaggen.flow.occasions import Occasions
 from diaggen.flow.tables import UNKNOWN
@@ -29,6 +31,12 @@ class Run:
         self.homes = Homes(flow)
         self.moves = Moves(flow, self.occasions)
         self.boundary = Boundary(flow, self.occasions, self.homes, self.moves)
+        self.boundary.outputs += logged_fields(flow)
+        self.exposures = [
+            e
+            for e in exposures(flow, self.homes)
+            if self.occasions.of(np.array(e.event)) != UNKNOWN
+        ]
 
     @cached_property
     def course(self) -> Course:
@@ -84,7 +92,7 @@ class Run:
 
     def input_copied_to(self, row: Array, size: int) -> int | None:
         """If an output's entry is a copy of an input, the place of that in its array."""
-        address, event = int(row["original"]), int(row["event"])
+        address, event = int(row["original"] * ~row["is_garbage"]), int(row["event"])
         if not address and event != UNKNOWN:
             origin = self.moves.origins(np.array([event]))
             if not self.flow.value_operands(int(origin[0])) and self.events.address[origin[0]]:

@@ -112,7 +112,7 @@ class Spot(NamedTuple):
     variable: int | None = None  # that it sets
     is_scalar: bool = False  # in Fortran, where a bare name may also be a whole array
     is_shown: bool = False
-    is_read_only: bool = False  # whether it is a parameter that points to constants
+    is_read_only: bool = False  # whether it is a parameter through which nothing may be stored
     site: str = ""  # of its record, if that is not its passage's
     statement: str = ""  # the same, as where commas join several
     link: Link = Link.NONE

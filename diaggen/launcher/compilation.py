@@ -7,10 +7,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from diaggen.compilers import flags_for
 from diaggen.launcher.arguments import Argument
 from diaggen.launcher.command import Command
 from diaggen.launcher.compiler import run_compiler
+from diaggen.launcher.compilers import flags_for
 from diaggen.launcher.copies import Copies, forced_header
 from diaggen.launcher.expansions import Expansions, ProbedFile
 from diaggen.launcher.fortran_objects import CannotJoin, Companions

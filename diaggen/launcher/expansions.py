@@ -7,11 +7,11 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from diaggen.compilers import flags_for
 from diaggen.errors import DiaggenError
 from diaggen.front.auto.tallies import Tally, losses
 from diaggen.lang.c.program import CProgram
 from diaggen.launcher.command import Command
+from diaggen.launcher.compilers import flags_for
 from diaggen.launcher.following import Following
 from diaggen.launcher.inclusions import Inclusions
 from diaggen.launcher.option_table import Role

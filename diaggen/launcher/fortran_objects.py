@@ -7,8 +7,8 @@ import os
 import shutil
 from pathlib import Path
 
-from diaggen import fortran_core
 from diaggen.errors import DiaggenError
+from diaggen.launcher import fortran_core
 from diaggen.launcher.command import Command
 from diaggen.launcher.option_table import Role
 from diaggen.launcher.processes import Result, run

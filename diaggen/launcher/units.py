@@ -6,9 +6,9 @@ import os
 import re
 from functools import cached_property
 
-from diaggen.compilers import flags_for
 from diaggen.launcher import glance
 from diaggen.launcher.command import Command, Input
+from diaggen.launcher.compilers import flags_for
 from diaggen.launcher.folders import is_systems
 from diaggen.launcher.option_table import Role
 from diaggen.launcher.preprocessing import Preprocessing

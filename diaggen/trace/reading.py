@@ -29,11 +29,16 @@ class _NotATrace(DiaggenError):
     pass
 
 
+class Piped(str):
+    """The path of a file that holds what came from standard input."""
+
+
 class Reading:
     def __init__(self, path: str, view: View = View.SHOWN) -> None:
         self.is_folder = os.path.isdir(path)
         self._is_piped = path == "-"
-        name = STDIN_NAME if self._is_piped else path
+        self._copy = path if isinstance(path, Piped) else None
+        name = STDIN_NAME if self._is_piped or self._copy else path
         entries = _entries(path) if self.is_folder else [name]
         reasons = {each: self.is_folder and _why_not_read(each) for each in entries}
         self.catalogue = Catalogue(name, (each for each in entries if not reasons[each]), view)
@@ -67,7 +72,11 @@ class Reading:
 
     def _batches(self, file: File, progress: Progress) -> Iterator[Batch]:
         try:
-            with nullcontext(sys.stdin.buffer) if self._is_piped else open(file.name, "rb") as raw:
+            with (
+                nullcontext(sys.stdin.buffer)
+                if self._is_piped
+                else open(self._copy or file.name, "rb") as raw
+            ):
                 assert isinstance(raw, io.BufferedReader)
                 yield from batches_of(_blocks(file, raw, progress), file, self.catalogue)
         except (zlib.error, LZMAError, OSError) as cause:

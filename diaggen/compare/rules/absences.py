@@ -26,8 +26,18 @@ def suspects(case: Case) -> Iterator[Suspect]:
             differing = part.having(State.DIFFERS)
             rows = part.pairing.theirs.rows[part.other[differing]]
             chosen = np.union1d(chosen, differing[rows["event"] == UNKNOWN])
-        elif not part.given and case.flow.is_whole and "const" not in part.reason:
+        elif part.may_be_a_bug:
             chosen = part.having(State.UNCHECKED)
+        if (
+            part.pairing
+            and part.may_be_a_bug
+            and (stores := part.pairing.theirs.rows["event"]).max() != UNKNOWN
+        ):
+            yield Suspect.first_of(
+                "element",
+                "stores the right values in another layout",
+                index_lines(case, int(stores.max())),
+            )
         if len(chosen) and (found := _suspect(case, part, chosen)):
             found.twin = (
                 int(part.ours.rows["event"][part.own[chosen[0]]])

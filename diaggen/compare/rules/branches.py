@@ -9,11 +9,9 @@ from diaggen.compare.cones import Cone, Contrast
 from diaggen.compare.mentions import limit_lines, test_lines
 from diaggen.compare.rules.extents import shortfall
 from diaggen.compare.suspect import Mention, Suspect
-from diaggen.flow.course import Turn, gate_of
-from diaggen.flow.events import IS_REAL
+from diaggen.flow.course import Turn
 from diaggen.flow.operations import MARGIN
 from diaggen.flow.tables import UNKNOWN
-from diaggen.lang.legend import Op
 
 
 def twin_pieces(case: Case, side: int, nodes: list[int]) -> set[int]:
@@ -37,11 +35,12 @@ def doubted_tests(case: Case, tests: list[int]) -> list[Mention]:
     )
     unshared = set(graph.event[margins].tolist())
     ranked = sorted(
-        tests[::-1],
+        tests,
         key=lambda e: (
             e not in unshared,
             not case.is_by_data(e),
             case.flow.meaning(e).passage.kind == "loop",
+            -e,
         ),
     )
     return [line for each in ranked for line in test_lines(case, each)[:2]]

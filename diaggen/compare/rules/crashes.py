@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from diaggen.compare.case import Case
 from diaggen.compare.suspect import Suspect
 

@@ -21,7 +21,6 @@ from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import Deed
 from diaggen.lang.legend import Act, Link
 
-
 _SAME_WEIGHT = 1e-6
 _MOST_LEAVES = 600
 

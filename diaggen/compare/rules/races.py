@@ -19,9 +19,7 @@ def suspects(case: Case) -> Iterator[Suspect]:
     matters = case.reaches_wrong[accesses] | (is_store & case.reaches_wrong[stores])
     accesses, stores, is_store = accesses[matters], stores[matters], is_store[matters]
     case.explained[accesses] = case.explained[stores[is_store]] = True
-    spots, firsts, counts = np.unique(
-        case.events.spot[accesses], return_index=True, return_counts=True
-    )
+    _, firsts, counts = np.unique(case.events.spot[accesses], return_index=True, return_counts=True)
     found = [
         _suspect(case, int(accesses[n]), int(stores[n]), count)
         for n, count in zip(firsts, counts.tolist(), strict=True)

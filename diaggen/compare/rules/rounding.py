@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from diaggen.compare.case import Case, number
+from diaggen.compare.case import Case
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.compare.twins import is_same
 from diaggen.flow.operations import FIXED

@@ -12,8 +12,8 @@ from diaggen.compare.rules.copies import last_into, place_of_missing, too_short
 from diaggen.compare.rules.extents import covers_too_much, shortfall
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.fields import CODES
-from diaggen.flow.events import IS_WORD, SPACE_SHIFT
-from diaggen.flow.homes import Home, Owner, is_local_itself
+from diaggen.flow.events import SPACE_SHIFT
+from diaggen.flow.homes import Home, Owner
 from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import Deed
 from diaggen.lang.legend import Act, Link

@@ -88,8 +88,8 @@ class Entries:
             if e and e.is_array and is_number(e)
         ]
 
-    def _array(self, name: str, passage: int) -> Note:
-        spot = Spot(Act.ARRAY, name, passage, name)
+    def _array(self, name: str, passage: int, is_read_only: bool = False) -> Note:
+        spot = Spot(Act.ARRAY, name, passage, name, is_read_only=is_read_only)
         return Note("ARRAY", self._scope.chart.add_spot(spot, Trait.ADDRESS), (name,))
 
     def _outer_arrays(self, function: Function) -> list[str]:
@@ -134,7 +134,7 @@ class Entries:
             if (entity and not is_number(entity)) or hindrances:
                 continue
             if entity and entity.is_array:
-                yield self._array(name, passage)
+                yield self._array(name, passage, "intent(in)" in attributes)
             elif name in dummies and called.isdisjoint([(name, ""), ("", name)]):
                 if name in self._scope.program.procedures or "intent(out)" in attributes:
                     continue

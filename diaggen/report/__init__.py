@@ -1,0 +1,1 @@
+"""The text, the JSON, the plot and the page of `diaggen diff`."""

@@ -1,0 +1,74 @@
+"""Remarks on a verdict: what was left out or not seen, and the options that had no effect."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from diaggen.compare.outputs import State
+from diaggen.compare.verdict import Judgement
+from diaggen.flow.tables import UNKNOWN
+from diaggen.lang.legend import Act, Legend
+from diaggen.report.summary import summaries
+from diaggen.report.wording import counted, listed, opaque_calls
+from diaggen.trace.filters import label_matcher, site_matcher
+from diaggen.trace.model import SIDES
+
+
+def notes(judgement: Judgement) -> Iterator[str]:
+    yield from _on_omissions(judgement)
+    yield from _on_options(judgement)
+    for run, side in zip(judgement.runs, SIDES, strict=True):
+        catalogue = run.flow.catalogue
+        yield from opaque_calls(catalogue, side)
+        if sites := [site for each in catalogue.legends for site in _unseen_stores(each)]:
+            yield f"these statements of the {side} may store unseen: {listed(sites)}"
+        if not run.flow.is_whole and not catalogue.losses:
+            yield f"the {side}'s trace is of a selection, so only the outputs in that count"
+    if all((each.events.spot == UNKNOWN).any() for each in judgement.runs):
+        yield "records with no data flow, as of probes placed by hand, were not compared; --match auto does that"
+
+
+def _on_omissions(judgement: Judgement) -> Iterator[str]:
+    outputs = list(summaries(judgement))
+    if names := [each.name for each in outputs if each.count(State.LEFT_OUT)]:
+        hidden = sum(each.hidden for each in judgement.parts)
+        count = counted(judgement.count(State.LEFT_OUT), "element")
+        yield (
+            f"the options leave out {count} of {listed(names)}"
+            + f", and {hidden:,} of those differ" * bool(hidden)
+        )
+    if names := [each.name for each in outputs if each.count(State.SPARE)]:
+        count = counted(judgement.count(State.SPARE), "element")
+        yield f"{count} of {listed(names)} are a halo or padding, which the candidate does not have"
+    if judgement.equal and (names := [each.ours.name for each in judgement.inputs if each.differs]):
+        yield f"the two sides were given different values in {listed(names)}"
+    if any(each.reason and not each.partners for each in outputs):
+        yield "if an array is only work space, name the others with --outputs"
+
+
+def _on_options(judgement: Judgement) -> Iterator[str]:
+    settings = judgement.settings
+    ours, theirs = ({field.name for field in each.boundary.outputs} for each in judgement.runs)
+    sites = {each.passage.site for run in judgement.runs for each in run.flow.spots}
+    for glob in settings.outputs:
+        if not any(map(label_matcher([glob]), ours)):
+            yield f"--outputs {glob} matches none of the reference's: {listed(sorted(ours))}"
+    for glob in settings.ignore:
+        if not any(map(label_matcher([glob]), ours | theirs)) and not any(
+            map(site_matcher([glob]), sites)
+        ):
+            yield f"--ignore {glob} has no effect: it matches no output or site"
+    for option, rules in ("rtol", settings.tolerance.rtol), ("atol", settings.tolerance.atol):
+        for glob in (each.glob for each in rules if each.glob):
+            if not any(map(label_matcher([glob]), ours | theirs)):
+                yield f"--{option} for {glob} has no effect: it matches no output"
+    for one, other in settings.aliases:
+        if not ((one in ours and other in theirs) or (other in ours and one in theirs)):
+            yield f"--alias {one}={other} has no effect: it needs an output of each side"
+
+
+def _unseen_stores(legend: Legend) -> Iterator[str]:
+    storing = {each.passage for each in legend.spots if each.act is Act.WRITE}
+    for number, passage in enumerate(legend.passages):
+        if passage.is_opaque and passage.kind == "assignment" and number not in storing:
+            yield passage.site

@@ -1,0 +1,1 @@
+"""The reports of a comparison that goes record by record."""

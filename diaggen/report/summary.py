@@ -1,0 +1,99 @@
+"""What is said of each output, by every report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from diaggen.compare.layouts import SAME
+from diaggen.compare.outputs import Part, State
+from diaggen.compare.verdict import Judgement
+from diaggen.flow.tables import UNKNOWN
+
+
+class Wrong(NamedTuple):
+    """An element."""
+
+    part: Part
+    index: int  # among the part's
+
+    @property
+    def row(self) -> np.ndarray:
+        row: np.ndarray = self.part.ours.rows[self.part.own[self.index]]
+        return row
+
+    @property
+    def their_row(self) -> np.ndarray | None:
+        pairing = self.part.pairing
+        other = self.part.other[self.index] if pairing else UNKNOWN
+        return pairing.theirs.rows[other] if pairing and other != UNKNOWN else None
+
+    @property
+    def name(self) -> str:
+        return self.part.ours.spelt(self.part.ours.places[self.part.own[self.index]])
+
+    @property
+    def values(self) -> tuple[float | int, float | int | None]:
+        ours, row = self.part.ours.numbers[self.part.own[self.index]].item(), self.their_row
+        if row is None or not row["has_value"] or not self.part.pairing:
+            return ours, None
+        return ours, self.part.pairing.theirs.numbers[self.part.other[self.index]].item()
+
+
+class Summary(NamedTuple):
+    name: str
+    parts: list[Part]
+
+    def count(self, *states: State) -> int:
+        return sum(len(each.having(*states)) for each in self.parts)
+
+    @property
+    def size(self) -> int:
+        return self.count(State.AGREES, State.DIFFERS, State.MISSING, State.UNCHECKED)
+
+    @property
+    def wrong(self) -> int:
+        return self.count(State.DIFFERS, State.MISSING)
+
+    @property
+    def extra(self) -> int:
+        return sum(len(each.extra) for each in self.parts)
+
+    @property
+    def partners(self) -> list[str]:
+        return list(dict.fromkeys(each.pairing.theirs.name for each in self.parts if each.pairing))
+
+    @property
+    def layout(self) -> str:
+        """If it is not the same on both sides."""
+        pairings = (each.pairing for each in self.parts)
+        return "; ".join(
+            dict.fromkeys(
+                str(e.layout) for e in pairings if e and e.layout.traits() and e.layout != SAME
+            )
+        )
+
+    @property
+    def reason(self) -> str:
+        return next((each.reason for each in self.parts if len(each.having(State.UNCHECKED))), "")
+
+    def first(self, *states: State) -> Wrong | None:
+        """In the reference's order."""
+        found = []
+        for part in self.parts:
+            if len(chosen := part.having(*states)):
+                found.append(
+                    Wrong(part, int(chosen[part.ours.rows["holder"][part.own[chosen]].argmin()]))
+                )
+        return min(found, key=lambda each: int(each.row["holder"]), default=None)
+
+
+def summaries(judgement: Judgement) -> Iterator[Summary]:
+    for name in dict.fromkeys(each.ours.name for each in judgement.parts):
+        yield Summary(name, [each for each in judgement.parts if each.ours.name == name])
+
+
+def first_of(judgement: Judgement, *states: State) -> Wrong | None:
+    return Summary("", judgement.parts).first(*states)

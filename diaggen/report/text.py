@@ -1,0 +1,187 @@
+"""The one-screen report of a verdict on the outputs."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+import click
+
+from diaggen.compare.case import number
+from diaggen.compare.outputs import State
+from diaggen.compare.suspect import Suspect
+from diaggen.compare.verdict import Judgement, Verdict
+from diaggen.flow.tables import UNKNOWN
+from diaggen.report.evidence import Evidence, abridged
+from diaggen.report.notes import notes
+from diaggen.report.summary import Summary, first_of, summaries
+from diaggen.report.wording import counted, heading, listed, place_of, readable_value
+from diaggen.trace.export import aligned, printable
+from diaggen.trace.model import SIDES
+
+_WIDTH = 110
+_MOST_OTHERS, _MOST_OPERANDS, _MOST_STEPS, _MOST_NAMED = 4, 8, 6, 3
+
+
+def report(judgement: Judgement) -> str:
+    """With colours, for the caller to strip."""
+    evidence, found = Evidence(judgement), [*judgement.suspects, *judgement.roundings]
+    shown = found if judgement.settings.lists_all else found[:1]
+    sections = [_verdict(judgement), *(_suspect(each, evidence) for each in shown)]
+    sections += [_others(found[len(shown) :], evidence), _first_twins(judgement)]
+    sections.append(
+        click.style("note: ", fg="yellow") + printable(each) for each in notes(judgement)
+    )
+    return "\n\n".join(filter(None, map("\n".join, sections))) + "\n"
+
+
+def headline(judgement: Judgement) -> str:
+    outputs = [each for each in summaries(judgement) if each.size or each.extra]
+    wrong = [each for each in outputs if each.wrong or each.extra]
+    if judgement.verdict is Verdict.AGREE:
+        names = listed([each.name for each in outputs])
+        return (
+            f"The outputs agree: {names}, in {counted(judgement.count(State.AGREES), 'element')}."
+        )
+    if not wrong:
+        return (
+            "Nothing is known to differ, but not every output was compared."
+            if outputs
+            else "No output was compared."
+        )
+    told = [_how_wrong(each, judgement) for each in wrong[:_MOST_NAMED]]
+    told += [f"and {len(wrong) - _MOST_NAMED} more"] * (len(wrong) > _MOST_NAMED)
+    right = sum(each.count(State.AGREES) == each.size and not each.extra for each in outputs)
+    rest = (
+        " The other output agrees."
+        if right == 1
+        else f" The other {right} outputs agree." * bool(right)
+    )
+    return f"The outputs differ{' by rounding alone' * bool(judgement.roundings and not judgement.suspects)}: {'; '.join(told)}.{rest}"
+
+
+def _how_wrong(output: Summary, judgement: Judgement) -> str:
+    first = output.first(State.DIFFERS, State.MISSING)
+    if not first:
+        return (
+            f"{output.name} in {counted(output.extra, 'element')} that the reference leaves alone"
+        )
+    call = f", first in call {first.row['occasion'] + 1}" * (len(judgement.runs[0].occasions) > 1)
+    return (
+        output.name + f" in {output.wrong:,} of {output.size:,} elements" * (output.size > 1) + call
+    )
+
+
+def _verdict(judgement: Judgement) -> Iterator[str]:
+    if given := [each for each in judgement.suspects if each.kind == "input"]:
+        names = (judgement.case.flow.meaning(each.event).spot.label for each in given)
+        yield heading(
+            printable(
+                f"The two sides were given different inputs: {listed(list(dict.fromkeys(names)))}."
+            )
+        )
+    colour = {Verdict.AGREE: "green", Verdict.DIFFER: "red"}.get(judgement.verdict, "yellow")
+    yield from (click.style(each, fg=colour, bold=True) for each in _wrapped(headline(judgement)))
+    if first := first_of(judgement, State.DIFFERS):
+        ours, theirs = (number(each) if each is not None else "not set" for each in first.values)
+        yield printable(
+            f"  The first is {first.name}: {ours} in the reference, and {theirs} in the candidate"
+        )
+    outputs = list(summaries(judgement))
+    for each in [each for each in outputs if each.reason][:_MOST_OTHERS]:
+        count = f"{each.count(State.UNCHECKED):,} of the {each.size:,} elements of " * (
+            each.size > 1
+        )
+        yield from _wrapped(f"Not compared: {count}{each.name}, since {each.reason}", "  ")
+    for name, reason in judgement.unseen.items():
+        yield from _wrapped(f"Not compared: {name}, since {reason}", "  ")
+    for layout in dict.fromkeys(each.layout for each in outputs if each.layout and not each.reason):
+        names = [each.name for each in outputs if each.layout == layout]
+        yield from _wrapped(
+            f"In the candidate, {listed(names)} {'are' if names[1:] else 'is'} {layout}", "  "
+        )
+    precisions = sorted({each.precision for each in judgement.parts if each.precision is not None})
+    if tolerance := judgement.settings.tolerance.with_floors().describe(precisions):
+        yield printable(f"  Tolerance: {tolerance}")
+
+
+def _wrapped(text: str, indent: str = "") -> list[str]:
+    return textwrap.wrap(
+        printable(text),
+        _WIDTH,
+        initial_indent=indent,
+        subsequent_indent="    ",
+        break_on_hyphens=False,
+    )
+
+
+def _cut(text: str, width: int = _WIDTH) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def _suspect(suspect: Suspect, evidence: Evidence) -> Iterator[str]:
+    title = "Rounding" if suspect.cause else "Suspect"
+    yield heading(printable(f"{title}: {evidence.site(1, suspect.event)} {suspect.charge}"))
+    lines = [(0, suspect.twin)] * (suspect.twin != UNKNOWN) + [(1, suspect.event)]
+    yield from aligned(
+        [SIDES[side], evidence.site(side, e), _cut(evidence.text(side, e)), evidence.value(side, e)]
+        for side, e in lines
+    )
+    for side, event in [*lines[:-1], (1, suspect.evidence)]:
+        if operands := evidence.operands(side, event):
+            where = (
+                ""
+                if event in (suspect.twin, suspect.event)
+                else f" at {evidence.site(side, event)}"
+            )
+            more = [f"and {len(operands) - _MOST_OPERANDS} more"] * (len(operands) > _MOST_OPERANDS)
+            yield from _wrapped(
+                f"The {SIDES[side]} has{where} {', '.join(operands[:_MOST_OPERANDS] + more)}", "  "
+            )
+    for remark in suspect.remarks:
+        yield from _wrapped(f"{remark}.", "  ")
+    if way := evidence.way(suspect):
+        output, sites = way
+        steps = list(
+            abridged(sites if len(sites) <= _MOST_STEPS else [*sites[: _MOST_STEPS - 1], sites[-1]])
+        )
+        through = (
+            f" through {', '.join(steps[:-1])}{' and ' * bool(steps[1:])}{steps[-1]}"
+            if steps
+            else ""
+        )
+        yield printable(f"  It reaches {output}{through}.")
+    if suspect.also:
+        yield "  The evidence also fits"
+        rows = [
+            [evidence.site(1, each.event), each.role, _cut(evidence.text(1, each.event), 70)]
+            for each in suspect.also
+        ]
+        yield from (f"  {each}" for each in aligned(rows))
+
+
+def _others(suspects: Sequence[Suspect], evidence: Evidence) -> Iterator[str]:
+    if suspects:
+        yield heading("Other suspects")
+    yield from aligned(
+        [
+            evidence.site(1, e.event),
+            _cut(e.charge + " (rounding)" * bool(e.cause), 60),
+            _cut(evidence.text(1, e.event), 50),
+        ]
+        for e in suspects[:_MOST_OTHERS]
+    )
+    if len(suspects) > _MOST_OTHERS:
+        yield f"  and {len(suspects) - _MOST_OTHERS:,} more, which --all shows"
+
+
+def _first_twins(judgement: Judgement) -> Iterator[str]:
+    """Where two builds first part, whether or not that reaches an output."""
+    records = judgement.records
+    if records and judgement.settings.tolerance.bitwise and records.tally.first:
+        found = records.tally.first.difference
+        yield heading(f"The first twins to part, at {place_of(found.candidate, records)}")
+        yield from aligned(
+            [side, e.probe.site or "", _cut(e.probe.statement, 70), readable_value(e)]
+            for side, e in zip(SIDES, found, strict=True)
+        )

@@ -1,1 +1,0 @@
-"""A comparison as text, JSON, a picture and a page."""
