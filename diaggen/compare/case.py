@@ -25,6 +25,7 @@ from diaggen.lang.legend import Act, Op
 from diaggen.trace.model import Array
 
 _MOST_EVENTS = 3_000_000  # of a trace that is replayed whole
+_MOST_PLACED = 50_000
 _LONGEST_ROUTE = 200
 _NEAR = 1 << 16  # bytes, for an array whose ends are not known
 _MOST_FOLLOWED = 24  # wrong outputs of a larger one, and as many right ones
@@ -77,7 +78,36 @@ class Case:
     @cached_property
     def towards_wrong(self) -> Array:
         """For each event of the candidate, the next on its way to a wrong output, or UNKNOWN."""
-        return self.port.closure(np.r_[self.wrong.theirs, self.extra])
+        outputs, graph = np.r_[self.wrong.theirs, self.extra], self.twins.sides[1]
+        towards, is_wrong = self.port.closure(outputs), np.zeros(len(graph) + 1, bool)
+        is_wrong[graph.nodes_of(outputs)] = True
+        nodes = np.flatnonzero(graph.ancestry(is_wrong[:-1]))
+        # The computation has followed values through structs, where the events alone lose them.
+        found = np.r_[graph.event[nodes], graph.left_via[nodes], graph.right_via[nodes]]
+        more = self.port.closure(found[(found != UNKNOWN) & (towards[found] == UNKNOWN)])
+        return np.where(towards == UNKNOWN, more, towards)
+
+    @cached_property
+    def reaches_right(self) -> Array:
+        found: Array = (
+            self.port.closure(self.right.theirs[self.values_of(self.right.theirs) != 0]) != UNKNOWN
+        )
+        return found
+
+    @cached_property
+    def places_outputs(self) -> Array:
+        """Whether an event went into the address of an output."""
+        stores = np.r_[self.wrong.theirs, self.right.theirs]
+        stores = stores[stores != UNKNOWN]
+        operands = [
+            each
+            for store in stores[:: len(stores) // _MOST_PLACED + 1].tolist()
+            for each in self.flow.place_operands(store)
+        ]
+        found: Array = (
+            self.port.closure(np.array(operands, np.int64), through_reals=False) != UNKNOWN
+        )
+        return found
 
     @cached_property
     def reaches_wrong(self) -> Array:
@@ -96,7 +126,14 @@ class Case:
             if self.is_replayed_whole:
                 is_real = IS_REAL[run.events.kind] & (run.occasions.of(np.s_[:]) != UNKNOWN)
                 wanted = np.r_[wanted, np.flatnonzero(is_real), _tests_of_reals(run)]
-            sides.append(Computation(run.flow, run.moves, wanted))
+            summed = (e.pairing.theirs.terms for e in self.parts if e.pairing and run is self.port)
+            sums = [
+                row
+                for terms in summed
+                if terms is not None
+                for row in terms[(terms != UNKNOWN).all(axis=1)]
+            ]
+            sides.append(Computation(run.flow, run.moves, wanted, sums))
         twins = Twins(sides)
         twins.bind(*(side.nodes_of(events) for side, events in zip(sides, self.right, strict=True)))
         return twins
@@ -268,13 +305,22 @@ class Case:
         """From an event back to the one that made its value, also through a sum with 0 and the like."""
         graph, found = self.twins.sides[1], list(islice(self.port.moves.path(via), _LONGEST_ROUTE))
         node = graph.node_of(found[-1])
-        while node != UNKNOWN and self.twins.passes_on[1][node] and len(found) < _LONGEST_ROUTE:
-            is_left = graph.values[graph.left[node]] == graph.values[node]
-            node, via = (
-                (graph.left[node], graph.left_via[node])
-                if is_left
-                else (graph.right[node], graph.right_via[node])
-            )
+        while node != UNKNOWN and len(found) < _LONGEST_ROUTE:
+            if graph.event[node] not in found:  # as through a `?:`
+                operands = np.array(self.flow.value_operands(found[-1]), np.int64)
+                via = next(
+                    iter(operands[graph.nodes_of(operands) == node].tolist()),
+                    int(graph.event[node]),
+                )
+            elif self.twins.passes_on[1][node]:
+                is_left = graph.values[graph.left[node]] == graph.values[node]
+                node, via = (
+                    (graph.left[node], graph.left_via[node])
+                    if is_left
+                    else (graph.right[node], graph.right_via[node])
+                )
+            else:
+                break
             found += (
                 islice(self.port.moves.path(int(via)), _LONGEST_ROUTE) if via != UNKNOWN else ()
             )
@@ -296,6 +342,18 @@ class Case:
                         theirs.rows["address"][0] + (place - theirs.places[0]) * theirs.size
                     )
         return None
+
+    def unread_input(self, node: int) -> str | None:
+        """The name of the reference's array that a node is from, if the candidate reads none of it."""
+        graph, flow = self.twins.sides[0], self.runs[0].flow
+        event = graph.event[[self.twins.origin_of(0, node)]]
+        address = (flow.transfers.address_of(event) + flow.displacement[event])[0]
+        lone = (
+            e
+            for e in self.runs[0].boundary.inputs
+            if len(e) > 1 and not any(p.ours is e for p in self.inputs)
+        )
+        return next((each.name for each in lone if address in each.rows["address"]), None)
 
     def input_at(self, address: int) -> Field | None:
         return next(

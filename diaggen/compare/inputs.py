@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from diaggen.compare.anchors import Anchors, anchors
-from diaggen.compare.layouts import SAME, Layout, fitted
+from diaggen.compare.layouts import SAME, Layout, fitted, rearrangements
 from diaggen.compare.tolerance import epsilon, precision_of_type
 from diaggen.flow.fields import Field
 from diaggen.flow.tables import UNKNOWN
@@ -38,16 +39,23 @@ def plain_name(name: str) -> str:
     return re.split(r"\.|->|%", name.lower())[-1]
 
 
-def paired_inputs(ours: Sequence[Field], theirs: Sequence[Field]) -> list[InputPair]:
+def paired_inputs(
+    ours: Sequence[Field], theirs: Sequence[Field], known: Sequence[Layout] = ()
+) -> list[InputPair]:
+    """`known` are layouts of other arrays, for those whose values come too often to tell one."""
     index, pairs = Anchors(theirs), []
     for field in ours:
-        pairs += _partners(field, index, theirs)
+        pairs += _partners(field, index, theirs, known)
     taken = {id(side) for each in pairs for side in each[:2]}
     for field in (each for each in ours if id(each) not in taken):
         named = (
             e for e in theirs if plain_name(e.name) == plain_name(field.name) and id(e) not in taken
         )
-        alike = [each for each in named if each.is_real == field.is_real]
+        alike = [
+            each
+            for each in named
+            if each.is_real == field.is_real and not _has_same_values(field, each)
+        ]
         pairs += [_paired(field, each, SAME, np.arange(len(field))) for each in alike[:1]]
     return [each for each in pairs if len(each.own)]
 
@@ -73,19 +81,25 @@ def _paired(ours: Field, theirs: Field, layout: Layout, among: Array) -> InputPa
     )
 
 
-def _partners(ours: Field, index: Anchors, theirs: Sequence[Field]) -> Iterator[InputPair]:
+def _partners(
+    ours: Field, index: Anchors, theirs: Sequence[Field], known: Sequence[Layout]
+) -> Iterator[InputPair]:
     """An array may be split into several."""
     left = np.arange(len(ours))
     named = [each for each in theirs if plain_name(each.name) == plain_name(ours.name)]
     widest = max((_rtol(ours, each) for each in theirs), default=0)
     others = list({id(each): each for each in named + index.likely(ours, widest)}.values())
-    while len(left) and (tried := [e for other in others for e in _tried(ours, other, left)]):
+    while len(left) and (
+        tried := [e for other in others for e in _tried(ours, other, left, known)]
+    ):
         best = max(tried, key=lambda each: (each.is_same.sum(), each.layout == SAME))
         yield best
         left, others = np.setdiff1d(left, best.own), [e for e in others if e is not best.theirs]
 
 
-def _tried(ours: Field, theirs: Field, among: Array) -> Iterator[InputPair]:
+def _tried(
+    ours: Field, theirs: Field, among: Array, known: Sequence[Layout]
+) -> Iterator[InputPair]:
     same = _paired(ours, theirs, SAME, among)
     is_named = plain_name(ours.name) == plain_name(theirs.name)
     if 2 * same.is_same.sum() > len(same.own) and (same.evidence > 1 or is_named or len(ours) == 1):
@@ -97,3 +111,18 @@ def _tried(ours: Field, theirs: Field, among: Array) -> Iterator[InputPair]:
         moved = _paired(ours, theirs, layout, among)
         if 2 * moved.is_same.sum() > len(moved.own):
             yield moved
+            if not moved.differs:
+                return
+    rearranged = rearrangements(len(ours)) if _has_same_values(ours, theirs) else ()
+    others = (_paired(ours, theirs, each, among) for each in chain(known, rearranged))
+    yield from islice(
+        (e for e in others if not e.differs and e.evidence > 1 and 2 * len(e.own) > len(theirs)), 1
+    )
+
+
+def _has_same_values(ours: Field, theirs: Field) -> bool:
+    """In whatever order."""
+    own, other = np.sort(ours.values), np.sort(theirs.values)
+    return len(own) == len(other) and np.allclose(
+        other, own, _rtol(ours, theirs), 0, equal_nan=True
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
 import numpy as np
@@ -37,9 +37,19 @@ _ENOUGH = 3  # outputs of one statement that point to one line
 _MOST_NODES = 60_000  # in all the cones that are looked into
 
 
-def suspects(case: Case) -> list[Suspect]:
-    found = [each for rule in _BY_FACTS for each in rule.suspects(case)]
-    by_values = _merged(case, _on_common_lines(case, list(_by_values(case))))
+def suspects(case: Case, failures: list[str]) -> list[Suspect]:
+    """A rule that fails on some program must not cost its user the verdict, so it is only noted."""
+
+    def tried(name: str, rule: Callable[[Case], Iterator[Suspect]]) -> Iterator[Suspect]:
+        try:
+            yield from rule(case)
+        except (ArithmeticError, LookupError, ValueError) as cause:
+            failures.append(f"{name} ({type(cause).__name__}: {cause})")
+
+    found = [
+        e for rule in _BY_FACTS for e in tried(rule.__name__.rpartition(".")[2], rule.suspects)
+    ]
+    by_values = _merged(case, _on_common_lines(case, list(tried("values", _by_values))))
     return _merged(case, [*found, *sorted(by_values, key=lambda each: -each.count)])
 
 
@@ -117,6 +127,7 @@ def _explained(
     attempts = (
         lambda: is_wanted_sound and is_taken_sound and elements.misdelivery(case, pair, set()),
         lambda: is_taken_sound and steps.left_behind(case, pair),
+        lambda: formulas.by_an_integer(case, contrast),
         lambda: formulas.by_an_edit(case, contrast),
         lambda: exchanged(is_exact=True),
         lambda: is_missing and not is_extra and terms.lost(case, contrast, may_guess=False),

@@ -57,14 +57,20 @@ def index_lines(case: Case, access: int, verified: set[int] | None = None) -> li
     """An access and the lines that its address came from, the likeliest first. A line is less
     likely if its value also went into an access that is known to be right."""
     spot = case.flow.meaning(access).spot
-    if (
-        spot.place is not None and spot.place.op is Op.SPOT
-    ):  # an update has the place of its own read
+    is_update = spot.place is not None and spot.place.op is Op.SPOT
+    if spot.place and is_update:  # which has the place of its own read
         access = case.events.operands_of(access)[case.flow.meaning(access).inputs[spot.place]]
         spot = case.flow.meaning(access).spot
     operands = case.flow.place_operands(access) or case.flow.value_operands(access)
     found = list(definitions(case, operands))
-    is_sound = {each: bool(case.is_verified[each]) or each in (verified or ()) for each in found}
+    is_sound = {
+        each: bool(
+            case.is_verified[each]
+            or (spot.act is not Act.WRITE and not is_update and case.places_outputs[each])
+        )
+        or each in (verified or ())
+        for each in found
+    }
     doubted = [_setting(case, each) for each in found if not is_sound[each]]
     others = [_setting(case, each) for each in found if is_sound[each]]
     own = Mention(access, f"{'stores' if spot.act is Act.WRITE else 'reads'} `{spot.code}`")
@@ -103,7 +109,7 @@ def launch_lines(case: Case, entry: int, label: str = "grid") -> list[Mention]:
     """Those that set one of a launch's sizes, and the launch. `entry` is an event in the kernel."""
     launch = case.port.course.launch_of(entry)
     if not launch or launch.event == UNKNOWN:
-        return [Mention(entry, "is the kernel that is launched")]
+        return []
     size = launch_size(case, launch.event, label)
     term = case.flow.meaning(size).spot.value
     names = {each.text for each in term.operands} if term else set()
@@ -144,7 +150,11 @@ def launch_size(case: Case, launched: int, label: str) -> int:
 
 
 def limit_lines(case: Case, limit: Limit) -> list[Mention]:
-    return launch_lines(case, limit.event) if limit.is_launch else test_lines(case, limit.event)
+    if limit.is_launch:
+        return launch_lines(case, limit.event) or [
+            Mention(limit.event, "has too few threads, in a launch that is not traced")
+        ]
+    return test_lines(case, limit.event)
 
 
 def pointer_lines(case: Case, access: int) -> list[Mention]:

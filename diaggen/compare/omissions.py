@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from diaggen.compare.outputs import Part, State
 from diaggen.compare.settings import Settings
-from diaggen.flow.exposures import Exposure
+from diaggen.flow.exposures import Exposure, unseen_stores
 from diaggen.flow.homes import Owner
 from diaggen.flow.run import Run
 from diaggen.flow.tables import UNKNOWN
@@ -72,6 +73,10 @@ def doubt_exposed(part: Part, runs: Sequence[Run]) -> None:
         )
         times = np.where(is_stored, transfers.time_of(own["event"]), UNKNOWN)
         name = part.pairing.theirs.name if side and part.pairing else part.ours.name
+        for site, target in unseen_stores(runs[side].flow.catalogue):
+            if target == _root_of(name):
+                part.states[part.states != State.LEFT_OUT] = State.UNCHECKED
+                part.reason = f"the {SIDES[side]} stores to it unseen, at {site}"
         for each in runs[side].exposures:
             is_within = np.full(len(own), each.home.name == name)
             for addresses in places:
@@ -84,6 +89,12 @@ def doubt_exposed(part: Part, runs: Sequence[Run]) -> None:
             )
             if is_doubted.any():
                 part.states[is_doubted], part.reason = State.UNCHECKED, reason(each, side)
+    for site, target in unseen_stores(runs[1].flow.catalogue) if part.given else ():
+        if part.given and target == _root_of(part.given.name):
+            part.states[:], part.reason = (
+                State.UNCHECKED,
+                f"the candidate stores to it unseen, at {site}",
+            )
     for each in runs[1].exposures if part.given else ():
         if each.home.name == part.given.name or each.home.owner is not Owner.CALLER:
             part.states[part.states == State.MISSING], part.reason = (
@@ -105,6 +116,13 @@ def unseen_outputs(
         ):
             known.add(each.home.name)
             yield each.home.name, reason(each, 0)
+    for site, target in unseen_stores(run.flow.catalogue):
+        if target and target not in map(_root_of, known) and is_wanted(target, settings):
+            yield target, f"the reference stores to it unseen, at {site}"
+
+
+def _root_of(name: str) -> str:
+    return re.split(r"\W", name)[0]
 
 
 def reason(exposure: Exposure, side: int) -> str:

@@ -19,6 +19,7 @@ from diaggen.trace.model import Array
 
 _FINDING = Tolerance()  # Arrays are paired by the default tolerance, and judged by the user's.
 _FEWEST = 3  # anchors that a layout rests on
+_NEAR = 1.6  # a nearness that two values have if neither is over twice the other
 _MOST_TRIED = 8  # of the arrays that have some of an output's values
 
 
@@ -58,6 +59,9 @@ class Pairer:
             own += [] if own else self._by_name(field)
         shared = [id(each.theirs.rows) for own in found for each in own]
         taken = {each.theirs.name for own in found for each in own}
+        for own, field in zip(found, self._ours, strict=True):
+            own += [] if own or self.given_as(field) else self._by_sums(field, taken)
+        taken |= {each.theirs.name.removeprefix("the sum of ") for own in found for each in own}
         guesses = [
             (self._likeness(field, each), number, each)
             for number, field in enumerate(self._ours)
@@ -145,6 +149,17 @@ class Pairer:
             found.append(best._replace(own=left[best.other != UNKNOWN]))
             left = left[best.other == UNKNOWN]
         return _with_the_rest(found, left)
+
+    def _by_sums(self, ours: Field, taken: set[str]) -> list[Pairing]:
+        """A kernel may leave partial sums, for its caller to add up."""
+        spare = [e for e in self._theirs if e.name not in taken and e.is_real == ours.is_real]
+        sums = [total for each in spare for total in each.folded(1).sums(len(ours))]
+        tried = [self._best(ours, each, np.arange(len(ours))) for each in sums]
+        is_only_way = not any(
+            self._likeness(ours, each)[0] for each in spare if len(each) < 2 * len(ours)
+        )
+        fitting = [e for e in tried if e.agreeing or (is_only_way and _nearness(e) > _NEAR)]
+        return sorted(fitting, key=lambda each: (each.agreeing, _nearness(each)))[-1:]
 
     def _likeness(self, ours: Field, theirs: Field) -> tuple[bool, float]:
         """With no value in common, it is by sort and size; then by the sizes of the values, and by name."""

@@ -8,6 +8,7 @@ from enum import Enum
 from diaggen.compare import inquiry
 from diaggen.compare.case import Case
 from diaggen.compare.inputs import paired_inputs
+from diaggen.compare.layouts import SAME
 from diaggen.compare.omissions import doubt_exposed, leave_out, unseen_outputs
 from diaggen.compare.outputs import Judge, Part, State, is_status
 from diaggen.compare.pairing import Pairer
@@ -37,6 +38,7 @@ class Judgement:
         self.case = Case(runs, self.inputs, self.parts)
         self.suspects: list[Suspect] = []
         self.roundings: list[Suspect] = []
+        self.failures: list[str] = []  # of rules
         self.verdict = self._verdict()
         self.records: Comparison | None = None  # of all twins, if that was asked for too
 
@@ -60,8 +62,18 @@ class Judgement:
             if any(each.name == b for each in theirs)
         }
         pairer = Pairer(ours, theirs, self.inputs, aliases)
+        found = pairer.pairings()
+        known = {each.layout for each in (*self.inputs, *(e for own in found for e in own))} - {
+            SAME
+        }
+        if known:
+            self.inputs = paired_inputs(
+                *(each.boundary.inputs for each in self.runs), sorted(known)
+            )
+            pairer = Pairer(ours, theirs, self.inputs, aliases)
+            found = pairer.pairings()
         judge, parts = Judge(self.runs, self.inputs, self.settings.tolerance), []
-        for field, pairings in zip(ours, pairer.pairings(), strict=True):
+        for field, pairings in zip(ours, found, strict=True):
             if pairings or not is_status(self.runs[0], field):
                 parts += list(map(judge.paired, pairings)) or [
                     judge.lone(field, pairer.given_as(field))
@@ -89,6 +101,6 @@ class Judgement:
             if is_rounding.all() and not len(self.case.extra):
                 return Verdict.UNCHECKED if is_in_doubt else Verdict.ROUNDING
         is_accepted = site_matcher(self.settings.ignore)
-        found = inquiry.suspects(self.case) if len(self.runs[1].occasions) else []
+        found = inquiry.suspects(self.case, self.failures) if len(self.runs[1].occasions) else []
         self.suspects = [each for each in found if not is_accepted(self.case.flow.site(each.event))]
         return Verdict.DIFFER if is_wrong else Verdict.UNCHECKED

@@ -6,6 +6,7 @@ the run keeps its recorded course: its tests and its addresses stay as they were
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -41,17 +42,23 @@ _TINY, _HUGE = 1e-30, 1e30  # beyond those, a float may have been flushed or hav
 
 
 class Computation:
-    def __init__(self, flow: Flow, moves: Moves, wanted: Array) -> None:
-        """Of some events, and all that they were computed from."""
+    def __init__(self, flow: Flow, moves: Moves, wanted: Array, sums: Sequence[Array] = ()) -> None:
+        """Of some events, and all that they were computed from. The last event of each of `sums`
+        stands for the sum of them all."""
         self._flow, self._moves = flow, moves
-        chosen, priors = self._closure(wanted)
+        chosen, priors = self._closure(np.concatenate([wanted, *sums]))
         expander = Expander(flow, moves)
         results = of_event(priors)
         for group in alike(flow.events, chosen[priors == UNKNOWN]):
             results[np.searchsorted(chosen, group)] = expander.expand(group)
+        totals = [expander.total(each) for each in sums]
         self._events = chosen
         self.pieces: list[tuple[int, Term | None]] = list(expander.pieces)
-        self._link(expander.nodes(), results)
+        self._link(
+            expander.nodes(),
+            results,
+            {int(e[-1]): total for e, total in zip(sums, totals, strict=True)},
+        )
         self._keep_what_was_recorded()
         self.values = self.slack = np.empty(0)  # until it is evaluated
 
@@ -117,7 +124,7 @@ class Computation:
             priors[index] = origin.event if is_same and origin.event != event else UNKNOWN
         return priors
 
-    def _link(self, nodes: Array, results: Array) -> None:
+    def _link(self, nodes: Array, results: Array, totals: dict[int, int]) -> None:
         """Puts nodes in place of the events that operands name, and puts the nodes in order."""
         is_own = results >= 0
         for _ in range(64):  # each round halves a chain of copies
@@ -145,6 +152,7 @@ class Computation:
         self._nodes = numbers[results]
         self.is_result = np.zeros(len(nodes), bool)  # of its event, and not a part of that
         self.is_result[self._nodes[is_own]] = True
+        self._nodes[np.searchsorted(self._events, list(totals))] = numbers[list(totals.values())]
         self.recorded = np.where(self.is_result, real_values(self._flow.events, self.event), np.nan)
 
     def nodes_of(self, chosen: Array) -> Array:

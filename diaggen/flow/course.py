@@ -79,6 +79,11 @@ class Course:
         key = gate_of(meaning)
         if key not in self._gates:
             passages, number, found = meaning.legend.passages, meaning.spot.passage, []
+            if (
+                meaning.passage.kind == "launch"
+            ):  # its statement has another passage, with its place
+                same = [n for n, each in enumerate(passages) if each.site == meaning.passage.site]
+                number = max(same, key=lambda n: (passages[n].kind != "launch", n))
             exits = self._exits_in(meaning.first_spot, meaning.legend)
             while number is not None:
                 passage = passages[number]

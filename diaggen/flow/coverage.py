@@ -27,7 +27,7 @@ _THREAD_AXES = 6  # three of the grid, and three of a block
 
 
 class Limit(NamedTuple):
-    event: int  # of a test or a loop; or of a kernel's entry, if it is the launch
+    event: int  # of a test or a loop; or of the access, if it is the launch
     is_launch: bool = False
 
 
@@ -144,7 +144,7 @@ class Coverage:
             if min(place) < 0:
                 return None
             if any(n >= side for n, side in zip(place, launch.grid, strict=False)):
-                return Limit(run.own[0].event, is_launch=True)
+                return Limit(run.event, is_launch=True)
             number = self._flow.calls.launch[self._flow.events.call[run.event]]
             steps, thread = (
                 run.own,

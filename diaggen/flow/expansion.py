@@ -65,6 +65,13 @@ class Expander:
         except NotReplayable:
             return self._fixed(spot.value, recorded, size)
 
+    def total(self, terms: Array) -> int:
+        """The node of the sum of some events."""
+        self._group = terms[-1:]
+        return int(
+            reduce(lambda a, b: self._add(CODE["+"], None, a, b), of_event(terms)[:, None])[0]
+        )
+
     def _add(
         self,
         op: int,

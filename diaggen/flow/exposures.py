@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from diaggen.flow.spots import Meaning
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.c.library import memory_roles, takes_values
 from diaggen.lang.legend import Act, Link, Op
+from diaggen.trace.model import Catalogue
 
 _MOST_RUNS = 4  # of one call, at each end
 # Functions of the standard libraries that take a pointer, and store nothing through it.
@@ -74,3 +76,17 @@ def _given(flow: Flow, homes: Homes, call: int) -> Iterator[Home]:
                 array.start,
                 array.past - array.low,
             )
+
+
+def unseen_stores(catalogue: Catalogue) -> Iterator[tuple[str, str]]:
+    """The assignments that have no events, each with the variable that it starts with, if that is no local."""
+    for legend in catalogue.legends:
+        storing = {each.passage for each in legend.spots if each.act is Act.WRITE}
+        for number, passage in enumerate(legend.passages):
+            if passage.is_opaque and passage.kind == "assignment" and number not in storing:
+                name = re.sub(
+                    r"^\W*(\w*).*",
+                    r"\1",
+                    passage.text.lower() if legend.is_fortran else passage.text,
+                )
+                yield passage.site, name * (name not in legend.routines[passage.routine].locals)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from diaggen.flow.arithmetic import number_of
+from diaggen.flow.arithmetic import Number, bits_of, converted, number_of
 from diaggen.flow.tables import UNKNOWN
 from diaggen.trace.keys import starts_of
 from diaggen.trace.model import REAL_TYPES, Array
@@ -49,6 +50,7 @@ class Field:
     span: int  # of a sweep
     extent: int = 0  # how many elements the array has, if that is known
     is_start_known: bool = True
+    terms: Array | None = None  # if it is a sum of another field, the events of each element's
 
     @classmethod
     def of(
@@ -113,6 +115,25 @@ class Field:
             if count == self.sweeps
             else replace(self, rows=self.rows[order], places=places[order])
         )
+
+    def sums(self, count: int) -> Iterator[Field]:
+        """So many, each of elements that follow one another or that lie so many apart."""
+        if len(self) % count or len(self) == count or not self.rows["has_value"].all():
+            return
+        indices = np.arange(len(self))
+        for groups in (indices.reshape(count, -1), indices.reshape(-1, count).T)[: 1 + (count > 1)]:
+            rows = self.rows[groups[:, -1]]
+            total = Number("f64", self.values[groups].sum(axis=1))
+            rows["bits"] = bits_of(converted(total, self.type))
+            yield Field(
+                f"the sum of {self.name}",
+                self.type,
+                self.size,
+                rows,
+                np.arange(count),
+                count,
+                terms=self.rows["event"][groups],
+            )
 
     def spelt(self, place: int) -> str:
         offset = place % self.span if self.sweeps > 1 else place

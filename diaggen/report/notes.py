@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from diaggen.compare.outputs import State
 from diaggen.compare.verdict import Judgement
+from diaggen.flow.exposures import unseen_stores
 from diaggen.flow.tables import UNKNOWN
-from diaggen.lang.legend import Act, Legend
 from diaggen.report.summary import summaries
 from diaggen.report.wording import counted, listed, opaque_calls
 from diaggen.trace.filters import label_matcher, site_matcher
@@ -17,10 +17,12 @@ from diaggen.trace.model import SIDES
 def notes(judgement: Judgement) -> Iterator[str]:
     yield from _on_omissions(judgement)
     yield from _on_options(judgement)
+    if judgement.failures:
+        yield f"suspects may be missing, since a rule failed, which is a bug of diaggen's: {listed(judgement.failures)}"
     for run, side in zip(judgement.runs, SIDES, strict=True):
         catalogue = run.flow.catalogue
         yield from opaque_calls(catalogue, side)
-        if sites := [site for each in catalogue.legends for site in _unseen_stores(each)]:
+        if sites := [site for site, _ in unseen_stores(catalogue)]:
             yield f"these statements of the {side} may store unseen: {listed(sites)}"
         if not run.flow.is_whole and not catalogue.losses:
             yield f"the {side}'s trace is of a selection, so only the outputs in that count"
@@ -65,10 +67,3 @@ def _on_options(judgement: Judgement) -> Iterator[str]:
     for one, other in settings.aliases:
         if not ((one in ours and other in theirs) or (other in ours and one in theirs)):
             yield f"--alias {one}={other} has no effect: it needs an output of each side"
-
-
-def _unseen_stores(legend: Legend) -> Iterator[str]:
-    storing = {each.passage for each in legend.spots if each.act is Act.WRITE}
-    for number, passage in enumerate(legend.passages):
-        if passage.is_opaque and passage.kind == "assignment" and number not in storing:
-            yield passage.site

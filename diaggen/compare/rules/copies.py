@@ -119,7 +119,8 @@ def suspects(case: Case) -> Iterator[Suspect]:
     is_reaching = case.reaches_wrong[transfers.reads]
     reads, nearest = transfers.reads[is_reaching], transfers.contents.nearest[is_reaching]
     addresses, times = transfers.address_of(reads), transfers.time_of(reads)
-    yield from _out_of_date(case, reads, addresses, times, nearest)
+    if len(reads):
+        yield from _out_of_date(case, reads, addresses, times, nearest)
 
 
 def _crosses(case: Case, copy: Transfer) -> bool:

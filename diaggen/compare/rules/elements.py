@@ -172,7 +172,19 @@ def _wrong_array(case: Case, read: int, store: int, remark: str) -> Suspect:
 def _among_inputs(case: Case, pair: Pair, route: _Route) -> Iterator[Suspect]:
     read = route.events[-1]
     wanted = case.input_for(pair.ours)
-    if not wanted or not case.flow.is_load[read]:
+    if not case.flow.is_load[read]:
+        return
+    if not wanted:
+        if name := case.unread_input(pair.ours):
+            mentions = [
+                *_copy_after(case, read, read),
+                *pointer_lines(case, read)[:1],
+                *index_lines(case, read),
+            ]
+            remark = f"The candidate never reads what the reference has in `{name}`"
+            yield Suspect.first_of(
+                "element", "takes the wrong array", mentions, shown=read, remarks=[remark]
+            )
         return
     if route.doubted < len(route.events) and not (
         case.is_amiss(wanted[0]) and route.events[-1] not in route.verified

@@ -16,10 +16,12 @@ from diaggen.compare.suspect import Mention, Suspect
 from diaggen.compare.trials import mending_changes, needed_shifts
 from diaggen.compare.twins import SAFETY
 from diaggen.flow.course import Turn
+from diaggen.flow.events import IS_REAL
 from diaggen.flow.operations import FIXED, LEAF
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act
 
+_MOST_INTEGERS = 200
 CHARGE = "computes something else from the same operands"
 
 
@@ -57,6 +59,48 @@ def by_an_edit(case: Case, contrast: Contrast) -> Suspect | None:
     ]
     remark = f"It gives the reference's value {best.edit.says}"
     return Suspect.first_of("value", CHARGE, mentions, twin=twin, remarks=[remark], are_equals=True)
+
+
+def by_an_integer(case: Case, contrast: Contrast) -> Suspect | None:
+    """Another whole number, in place of one that the run computed, gives the reference's value."""
+    ours, cone = contrast[:2]
+    graph, twins = cone.graph, case.twins
+
+    def is_computed_integer(node: int) -> bool:
+        is_integer = graph.is_result[node] and not IS_REAL[case.events.kind[graph.event[node]]]
+        return bool(is_integer and graph.op[node] != LEAF and not graph.is_uniform[node])
+
+    trials = [
+        edges
+        for node, edges in cone.edges.items()
+        if is_computed_integer(node) and node in cone.felt
+    ][:_MOST_INTEGERS]
+    if not trials or not twins.is_telling[0][ours.top]:
+        return None
+    shifts, doubts = needed_shifts(cone, trials, ours.value, contrast.slack)
+    with np.errstate(invalid="ignore"):
+        is_whole = (
+            (np.abs(shifts - np.round(shifts)) <= SAFETY * doubts)
+            & (SAFETY * doubts < 1e-3)
+            & (np.abs(shifts) > 0.5)
+        )
+    found = [(cone.operand(trials[each][0]), shifts[each]) for each in np.flatnonzero(is_whole)]
+    if not found:
+        return None
+    node, shift = max(found)
+    mentions = [
+        Mention(each, "computes an integer in it")
+        for each in definitions(case, [int(graph.event[node])])
+    ]
+    remark = f"It gives the reference's value with {number(graph.values[node] + round(shift))} for {number(graph.values[node])}"
+    mentions = mentions or [Mention(int(graph.event[node]), "")]
+    return Suspect.first_of(
+        "value",
+        "computes another integer than the reference",
+        mentions,
+        twin=int(ours.graph.event[ours.top]),
+        remarks=[remark],
+    )
 
 
 def by_a_drop(case: Case, contrast: Contrast, pair: Pair) -> Suspect | None:

@@ -25,7 +25,7 @@ def suspects(case: Case) -> Iterator[Suspect]:
     meant = _wrapped_by_reference(case) if found else set()
     for each in found:
         is_meant = np.array([value in meant for value in each.got.tolist()]).all()
-        is_harmless = case.is_verified[each.events].mean() > 0.9
+        is_harmless = case.reaches_right[each.events].mean() > 0.9
         if is_meant or is_harmless or case.explained[each.events].all():
             continue
         case.explained[each.events] = True

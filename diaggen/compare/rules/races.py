@@ -33,7 +33,7 @@ def _suspect(case: Case, access: int, store: int, count: int) -> Suspect:
     who = [f"thread {calls.thread[each]} of block {calls.block[each]}" for each in (own, other)]
     verb = "stores" if flow.meaning(access).spot.act is Act.WRITE else "reads"
     remarks = [
-        f"{who[0]} {verb} {case.spelt(1, access)}, and {who[1]} stores it at {flow.site(store)}"
+        f"T{who[0][1:]} {verb} {case.spelt(1, access)}, and {who[1]} stores it at {flow.site(store)}"
     ]
     mentions = [Mention(access, f"{verb} it"), Mention(store, "stores it")]
     if flow.site(access) == flow.site(store) and verb == "reads":
