@@ -15,7 +15,9 @@ from yardstick.pairs import KINDS
 class Mark(Enum):
     QUIET = "quiet"
     FALSE_ALARM = "false alarm"
+    UNCHECKED = "unchecked"
     FIRST = "first"
+    ALSO = "first, among its other lines"
     NEAR = "in the first three"
     MISSED = "missed"
     WRONG_AGREEMENT = "wrong agreement"
@@ -36,38 +38,52 @@ SOUND, SEVERAL, RANDOM = "sound", "several at once", "random"
 
 def mark_of(report: Mapping[str, Any], answers: Sequence[set[Line]]) -> Mark:
     """`answers` has the right lines of each bug. Several count as first if they all lead."""
-    suspects = report.get("suspects", [])
+    suspects = [*report.get("suspects", []), *report.get("rounding", [])]
     if not answers:
-        is_only_rounding = report.get("rounding") and not suspects
-        return Mark.QUIET if report["equal"] or is_only_rounding else Mark.FALSE_ALARM
+        return _mark_of_sound(report)
     if report["equal"]:
         return Mark.WRONG_AGREEMENT
-    for mark, places in (Mark.FIRST, len(answers)), (Mark.NEAR, len(answers) + 2):
-        named = {line for suspect in suspects[:places] for line in _lines_of(suspect)}
+    bugs = len(answers)
+    for mark, places in (Mark.FIRST, bugs), (Mark.ALSO, bugs), (Mark.NEAR, bugs + 2):
+        named = {line for each in suspects[:places] for line in _lines_of(each, mark)}
         if all(named & right for right in answers):
             return mark
     return Mark.MISSED
 
 
-def _lines_of(suspect: Mapping[str, Any]) -> Iterator[Line]:
-    for site in filter(None, (suspect["candidate_site"], suspect["reference_site"])):
+def _mark_of_sound(report: Mapping[str, Any]) -> Mark:
+    if report["equal"] or (report.get("rounding") and not report["suspects"]):
+        return Mark.QUIET
+    is_in_doubt = report.get("verdict") == "unchecked" and not report["suspects"]
+    return Mark.UNCHECKED if is_in_doubt else Mark.FALSE_ALARM
+
+
+def _lines_of(suspect: Mapping[str, Any], mark: Mark) -> Iterator[Line]:
+    sites = [suspect["candidate_site"], suspect["reference_site"]]
+    if mark is not Mark.FIRST:
+        sites += (each["site"] for each in suspect.get("also", []))
+    for site in filter(None, sites):
         file, _, number = site.rpartition(":")
         yield os.path.basename(file), int(number)
 
 
 def table(scores: Sequence[Score]) -> Iterator[str]:
-    yield "| bugs | count | first suspect | in the first three | wrong agreement |"
-    yield "| --- | --- | --- | --- | --- |"
+    yield "| bugs | count | first suspect | by its own line | in the first three | wrong agreement |"
+    yield "| --- | --- | --- | --- | --- | --- |"
     rows = {kind: [kind] for kind in KINDS} | {"all of those": list(KINDS)}
     for title, groups in (rows | {SEVERAL: [SEVERAL], RANDOM: [RANDOM]}).items():
         marks = Counter(each.mark for each in scores if each.group in groups)
-        first, near = marks[Mark.FIRST], marks[Mark.FIRST] + marks[Mark.NEAR]
+        first = marks[Mark.FIRST] + marks[Mark.ALSO]
+        near = first + marks[Mark.NEAR]
         if count := near + marks[Mark.MISSED] + marks[Mark.WRONG_AGREEMENT]:
-            shares = (f"{each} ({each / count:.0%})" for each in (first, near))
+            shares = (f"{each} ({each / count:.0%})" for each in (first, marks[Mark.FIRST], near))
             yield f"| {title} | {count} | {' | '.join(shares)} | {marks[Mark.WRONG_AGREEMENT]} |"
     marks = Counter(each.mark for each in scores)
-    sound = marks[Mark.QUIET] + marks[Mark.FALSE_ALARM]
-    yield f"\nFalse alarms: {marks[Mark.FALSE_ALARM]} of {sound} sound ports."
+    sound = marks[Mark.QUIET] + marks[Mark.UNCHECKED] + marks[Mark.FALSE_ALARM]
+    yield (
+        f"\nFalse alarms: {marks[Mark.FALSE_ALARM]} of {sound} sound ports. "
+        f"Unchecked: {marks[Mark.UNCHECKED]}."
+    )
     yield (
         f"Not scored: {marks[Mark.HARMLESS]} bugs that leave the outputs right, "
         f"and {marks[Mark.UNUSABLE]} that do not build or end."

@@ -28,6 +28,7 @@ from diaggen.compare.rules import (
     unwritten,
 )
 from diaggen.compare.suspect import MOST_ALSO, Mention, Suspect
+from diaggen.flow.events import IS_REAL, IS_WHOLE
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act
 
@@ -49,11 +50,21 @@ def suspects(case: Case, failures: list[str]) -> list[Suspect]:
     found = [
         e for rule in _BY_FACTS for e in tried(rule.__name__.rpartition(".")[2], rule.suspects)
     ]
-    by_values = _merged(case, _on_common_lines(case, list(tried("values", _by_values))))
-    return _merged(case, [*found, *sorted(by_values, key=lambda each: -each.count)])
+    by_values = merged(case, _on_common_lines(case, list(tried("values", _by_values))))
+    return merged(
+        case,
+        [*found, *sorted(by_values, key=lambda each: (not _is_of_real(case, each), -each.count))],
+    )
 
 
-def _merged(case: Case, found: Iterable[Suspect]) -> list[Suspect]:
+def _is_of_real(case: Case, suspect: Suspect) -> bool:
+    """Integers are often equal by chance, so what they say is less sure."""
+    return not IS_WHOLE[case.events.kind[suspect.output]] or bool(
+        IS_REAL[case.events.kind[suspect.output]]
+    )
+
+
+def merged(case: Case, found: Iterable[Suspect]) -> list[Suspect]:
     """One for each line."""
     firsts: dict[str, Suspect] = {}
     for each in found:
@@ -115,8 +126,10 @@ def _explained(
     twins = case.twins
     is_wanted_sound, is_taken_sound = (is_settled(twins, side, pair[side]) for side in (0, 1))
     if all(twins.sides[side].is_uniform[pair[side]] for side in (0, 1)):
-        return formulas.by_an_edit(case, contrast) or formulas.another_constant(
-            case, pair, contrast.theirs
+        return (
+            formulas.by_an_integer(case, contrast)
+            or formulas.by_an_edit(case, contrast)
+            or formulas.another_constant(case, pair, contrast.theirs)
         )
     is_missing, is_extra = bool(contrast.missing), bool(contrast.extra)
 
@@ -130,10 +143,11 @@ def _explained(
         lambda: formulas.by_an_integer(case, contrast),
         lambda: formulas.by_an_edit(case, contrast),
         lambda: exchanged(is_exact=True),
+        lambda: is_missing and formulas.by_a_drop(case, contrast, pair),
         lambda: is_missing and not is_extra and terms.lost(case, contrast, may_guess=False),
         lambda: is_extra and not is_missing and terms.surplus(case, contrast),
         lambda: formulas.by_a_constant(case, contrast, others),
-        lambda: formulas.by_a_drop(case, contrast, pair),
+        lambda: not is_missing and formulas.by_a_drop(case, contrast, pair),
         lambda: terms.repeated(case, contrast),
         lambda: branches.other_branch(case, contrast, pair.via),
         lambda: is_wanted_sound and elements.misdelivery(case, pair, set()),

@@ -18,7 +18,7 @@ from diaggen.trace.model import Array
 
 _MOST_STARTS = 12
 _MOST_STATES = 400
-_MOST_TRIALS = 400
+_MOST_TRIALS = 2000
 _MOST_STEPS = 6
 _EXACT_ENOUGH = 0.02  # the chance that some value of the reference is near a needed one
 

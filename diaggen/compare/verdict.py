@@ -97,7 +97,11 @@ class Judgement:
             return Verdict.UNCHECKED
         if is_wrong and all(len(each.occasions) for each in self.runs):
             is_rounding = rounding.is_rounding(self.case)
-            self.roundings = rounding.suspects(self.case, is_rounding) if is_rounding.any() else []
+            self.roundings = (
+                inquiry.merged(self.case, rounding.suspects(self.case, is_rounding))
+                if is_rounding.any()
+                else []
+            )
             if is_rounding.all() and not len(self.case.extra):
                 return Verdict.UNCHECKED if is_in_doubt else Verdict.ROUNDING
         is_accepted = site_matcher(self.settings.ignore)

@@ -199,7 +199,10 @@ class Boundary:
             if each.deed not in (Deed.COPY, Deed.FILL) or occasion == UNKNOWN:
                 continue
             home = self._homes.of_pointer(each.to_pointer, each.to, each.event)
-            if home.owner is not Owner.CALLEE:
+            if (
+                home.owner is not Owner.CALLEE
+                and "ToSymbol" not in self._flow.meaning(each.event).spot.label
+            ):
                 row = np.arange(0, each.bytes, self._element_size(each))
                 addresses = (each.to + each.to_pitch * np.arange(each.rows)[:, None] + row).ravel()
                 yield home, entries(len(addresses), address=addresses, occasion=occasion)

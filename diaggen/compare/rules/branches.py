@@ -86,11 +86,7 @@ def did_not_run(
         turns = [each for each in course.turns(thread, step.gate) if each < before]
         if turns and case.events.bits[turns[-1]] != case.events.bits[step.event]:
             tests.append(turns[-1])
-    if (
-        is_a_guess
-        and not any(case.is_by_data(each) for each in tests)
-        and not case.flow.is_store[before]
-    ):
+    if is_a_guess and not any(case.is_by_data(each) for each in tests):
         return None
     mentions = doubted_tests(case, tests[:1] or course.guards(sample))
     if not mentions:

@@ -65,7 +65,15 @@ def place_of_missing(
         to, source = (
             transfers.allocation_at(address, each.event) for address in (each.to, each.source)
         )
-        if own := (to if not source else None) if is_upload else (source if not to else None):
+        if (
+            own := (
+                to or (each if "ToSymbol" in case.flow.meaning(each.event).spot.label else None)
+                if not source
+                else None
+            )
+            if is_upload
+            else (source if not to else None)
+        ):
             ranked.append((own.event, each))
     made = allocation.event if allocation else len(case.events)
     earlier = [each for at, each in sorted(ranked, key=lambda e: (e[0], e[1].event)) if at < made][
@@ -76,7 +84,19 @@ def place_of_missing(
     ]
     found = [copy_lines(case, e)[0]._replace(role="is the copy before it") for e in earlier]
     found += [copy_lines(case, e)[0]._replace(role="is the copy after it") for e in later]
-    return found + ([Mention(allocation.event, "allocates it")] if allocation else [])
+    launches = [
+        each.event
+        for each in case.flow.calls.launches
+        if each.event != UNKNOWN and each.event <= before
+    ]
+    allocations = [e.event for e in transfers.all if e.deed is Deed.ALLOCATION and e.event < before]
+    others = [
+        Mention(each, "is the last allocation before it") for each in allocations[-1:] if is_upload
+    ]
+    others += [Mention(each, "is the launch") for each in launches[-1:]]
+    return found + [
+        [*callers(case, each.event), each][0]._replace(role=each.role) for each in others
+    ]
 
 
 def never_copied_back(case: Case, name: str, holder: int, given: Field | None = None) -> Suspect:

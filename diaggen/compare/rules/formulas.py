@@ -68,7 +68,7 @@ def by_an_integer(case: Case, contrast: Contrast) -> Suspect | None:
 
     def is_computed_integer(node: int) -> bool:
         is_integer = graph.is_result[node] and not IS_REAL[case.events.kind[graph.event[node]]]
-        return bool(is_integer and graph.op[node] != LEAF and not graph.is_uniform[node])
+        return bool(is_integer and graph.op[node] != LEAF)
 
     trials = [
         edges

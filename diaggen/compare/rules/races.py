@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
 from diaggen.compare.case import Case
 from diaggen.compare.mentions import index_lines
 from diaggen.compare.suspect import Mention, Suspect
+from diaggen.flow.course import Turn
 from diaggen.flow.races import races
 from diaggen.lang.legend import Act
+
+_LOOK_AHEAD = 1 << 18  # events
 
 
 def suspects(case: Case) -> Iterator[Suspect]:
@@ -44,12 +48,58 @@ def _suspect(case: Case, access: int, store: int, count: int) -> Suspect:
         mentions = [*index_lines(case, access)[:1], *mentions, *index_lines(case, store)]
         remarks.append("Either an index is wrong, or one of them should not run")
     elif calls.block[own] == calls.block[other]:
-        remarks.append("A barrier belongs between the two")
+        places = _places_for_barrier(case, access, store)
+        mentions[2:2] = places
+        remarks.append(
+            f"A barrier belongs before {flow.site(places[0].event)}"
+            if places
+            else "A barrier belongs between the two"
+        )
     else:
         remarks.append("No barrier orders two blocks: the kernel must not read what it stores")
     return Suspect.first_of(
         "race", "races with another thread", mentions, shown=access, remarks=remarks, count=count
     )
+
+
+def _places_for_barrier(case: Case, one: int, other: int) -> list[Mention]:
+    """Where the ways to the two accesses part: before the statement that holds the later one. If
+    that is in a loop's next trip, then after the statement that holds the earlier one, too."""
+    course, flow = case.port.course, case.flow
+
+    def way(access: int) -> list[tuple[int, int, int]]:
+        """For each statement around it: its number, its trip and an event of it."""
+        found = []
+        for step in course.steps(access)[1:]:
+            event = (
+                course.call_site(case.events.call[step.event])
+                if step.turn is Turn.CALL
+                else step.event
+            )
+            found.append(
+                (flow.meaning(event).spot.passage, step.ordinal * (step.turn is Turn.LOOP), event)
+            )
+        return [*found, (flow.meaning(access).spot.passage, 0, access)]
+
+    earlier, later = sorted((way(one), way(other)), key=lambda steps: [each[:2] for each in steps])
+    depth = next(
+        (n for n, (a, b) in enumerate(zip(earlier, later, strict=False)) if a[:2] != b[:2]), None
+    )
+    if depth is None:
+        return []
+    before = "is where the barrier belongs"
+    if earlier[depth][0] != later[depth][0] or depth + 1 >= min(len(earlier), len(later)):
+        return [Mention(later[depth][2], before)]
+    last = flow.meaning(earlier[depth + 1][2])
+    own = np.arange(earlier[-1][2], len(case.events))[:_LOOK_AHEAD]
+    own = own[case.events.call[own] == case.events.call[earlier[depth + 1][2]]].tolist()
+    after = (
+        e
+        for e in own
+        if flow.meaning(e).passage.parent == last.passage.parent
+        and flow.meaning(e).spot.passage > last.spot.passage
+    )
+    return [Mention(each, before) for each in (*islice(after, 1), later[depth + 1][2])]
 
 
 def _joined(case: Case, found: list[Suspect]) -> Iterator[Suspect]:
@@ -58,7 +108,8 @@ def _joined(case: Case, found: list[Suspect]) -> Iterator[Suspect]:
     def stretch(each: Suspect) -> tuple[int, int]:
         call = case.events.call[each.evidence]
         kernel = case.flow.calls.launches[case.flow.calls.launch[call]].kernel
-        return kernel or 0, int(case.events.barriers[each.evidence])
+        places = (case.flow.meaning(e.event).spot.passage for e in each.also if "barrier" in e.role)
+        return kernel or 0, next(places, -1 - int(case.events.barriers[each.evidence]))
 
     firsts: dict[tuple[int, int], Suspect] = {}
     for each in found:

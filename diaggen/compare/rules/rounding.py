@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from diaggen.compare.case import Case
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.compare.twins import is_same
+from diaggen.flow.events import IS_REAL, TYPE_NAME
 from diaggen.flow.operations import FIXED
 from diaggen.flow.tables import UNKNOWN
 
@@ -79,12 +82,28 @@ def _suspect(case: Case, node: int, share: float, count: int) -> Suspect:
     )
     twin_event = UNKNOWN if twin == UNKNOWN else int(case.twins.sides[0].event[twin])
     charge = "flushes a tiny value to zero" if cause == "flushed" else "loses the digits"
+    also = list(_narrow_variables(case, int(graph.event[node])))
     return Suspect(
         "value",
         charge,
         int(graph.event[node]),
         twin_event,
+        also,
         remarks=[remark],
         count=count,
         cause=cause,
     )
+
+
+def _narrow_variables(case: Case, event: int) -> Iterator[Mention]:
+    """The declarations of its variables, where those are narrower than the reference's reals."""
+    flow, events = case.flow, case.events
+    for each in (event, *flow.value_operands(event)):
+        meaning = flow.meaning(each)
+        is_narrow = (
+            IS_REAL[events.kind[each]] and TYPE_NAME[events.kind[each]] != case.runs[0].working_type
+        )
+        if is_narrow and meaning.spot.variable is not None:
+            own = np.flatnonzero(events.call[: each + 1] == events.call[each]).tolist()
+            first = next(e for e in own if flow.meaning(e).spot.variable == meaning.spot.variable)
+            yield Mention(first, f"makes `{meaning.spot.label}` {TYPE_NAME[events.kind[each]]}")

@@ -56,6 +56,14 @@ def lost(case: Case, contrast: Contrast, may_guess: bool) -> Suspect | None:
         for node in twins.nodes_worth(1, ours.values[each], ours.slack[each])[:8]
     ]
     sure, guessed = _stranded(case, cone, [each for each in made if theirs.op[each] != LEAF])
+    sums = [
+        e
+        for e in cone.inner
+        if theirs.op[e] in (ADD, SUBTRACT) and theirs.is_result[e] and twins.is_unsound[1][e]
+    ]
+    adding = int(theirs.event[sums[0]]) if sums else UNKNOWN
+    if not guessed and sums and (loops := _loops_around(case, adding)):
+        guessed = [*loops[:1], Mention(adding, "adds the others"), *loops[1:]]
     mentions = guessed if may_guess else sure or _unread(case, contrast)
     return Suspect.first_of("extent", "loses a term", mentions, **fields) if mentions else None
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from diaggen.compare.case import Case
-from diaggen.compare.mentions import index_lines, launch_lines, launch_size, limit_lines
+from diaggen.compare.mentions import index_lines, launch_lines, launch_size, limit_lines, test_lines
 from diaggen.compare.rules.copies import last_into, place_of_missing, too_short
 from diaggen.compare.rules.extents import covers_too_much, shortfall
 from diaggen.compare.suspect import Mention, Suspect
@@ -81,7 +81,13 @@ def _outside(case: Case, reads: list[int]) -> Suspect | None:
         return None
     mentions = index_lines(case, beyond[0])
     if limit := covers_too_much(case, np.array(beyond)):
-        mentions = [*mentions[:1], *limit_lines(case, limit)[:2], *mentions[1:]]
+        mentions = [*limit_lines(case, limit)[:2], *mentions] if not limit.is_launch else mentions
+    else:
+        mentions[2:2] = [
+            line
+            for each in case.port.course.guards(beyond[0])[-1:]
+            for line in test_lines(case, each)[:1]
+        ]
     remark = f"{case.spelt(1, beyond[0])} is outside its array"
     return Suspect.first_of(
         "bounds",
@@ -118,7 +124,27 @@ def _unwritten(case: Case, reads: list[int]) -> Suspect | None:
         )
         if copy and address >= copy.past and case.events.source[read] == UNKNOWN:
             return too_short(case, copy, address, shown=read)
+        if not copy and not contents and _is_symbol_left_empty(case, read, home):
+            charge = f"is where a copy is missing: `{home.name}` gets none"
+            return Suspect.first_of(
+                "stale",
+                charge,
+                [*place_of_missing(case, None, True, time)[:3], Mention(read, "reads it")],
+                shown=read,
+            )
     return None
+
+
+def _is_symbol_left_empty(case: Case, read: int, home: Home) -> bool:
+    """Whether a kernel reads only zeros from a global array, like none of the reference's inputs."""
+    given = next((each for each in case.port.boundary.inputs if each.name == home.name), None)
+    is_lone = (
+        given is not None
+        and not given.values.any()
+        and not any(e.theirs is given for e in case.inputs)
+    )
+    is_global = bool(home.bytes) and case.flow.launching_events(np.array([read]))[0] != UNKNOWN
+    return is_lone and is_global and bool(case.flow.transfers.all)
 
 
 def _is_of_uploads(case: Case, read: int) -> bool:
@@ -155,9 +181,8 @@ def unstored(case: Case, reads: Array, address: int, time: int) -> Suspect:
         )
     if allocation and not len(stores):
         mentions = place_of_missing(case, allocation, True, time)
-        launch = [Mention(time, "is the launch")] * (time != read)
-        is_total = case.flow.meaning(read).spot.link is Link.ATOMIC
-        mentions = [*launch, *mentions] if is_total else [*mentions[:2], *launch]
+        if case.flow.meaning(read).spot.link is Link.ATOMIC:  # a total is cleared before its launch
+            mentions = mentions[-1:] + mentions
         charge = f"is where a copy or a clearing is missing: `{case.port.homes.of(allocation.event).name}` gets none"
         return Suspect.first_of("stale", charge, [*mentions[:3], *reading[:1]], **fields)
     storing = [
