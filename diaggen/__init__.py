@@ -1,6 +1,10 @@
 """Per-thread probes for CUDA kernels, and the line where a port parts from its reference."""
 
+from diaggen.compare import __name__ as _  # noqa: F401
 from diaggen.errors import DiaggenError
+
+# Only a package's first import binds its name here, and `compare` must stay the function's.
+del globals()["compare"]
 
 TYPE_CHECKING = False  # importing typing would double the start-up of `diaggen cc`
 if TYPE_CHECKING:

@@ -102,7 +102,12 @@ class Pairer:
 
     def _by_values(self, ours: Field) -> list[Pairing]:
         bound = self._bound[id(ours)]
-        claimed = [each for key, own in self._bound.items() for each in own if key != id(ours)]
+        claimed = [
+            each
+            for other in self._ours
+            for each in self._bound[id(other)]
+            if other is not ours and len(each) < len(other) + len(ours)  # or else it may hold both
+        ]
         likely = self._anchors.likely(ours, default_rtol(0))[:_MOST_TRIED]
         free = [each for each in likely if not any(each is one for one in (*claimed, *bound))]
         others = bound if ours.name in self._aliases else bound + free

@@ -12,6 +12,7 @@ from diaggen.flow.events import HAS_VALUE, IS_POINTER, IS_WORD, SIZE, SPACE_SHIF
 from diaggen.flow.fields import Field, entries
 from diaggen.flow.graph import Bytes, Flow
 from diaggen.flow.homes import Home, Homes, Owner, is_local_itself
+from diaggen.flow.members import by_member
 from diaggen.flow.moves import Moves
 from diaggen.flow.occasions import Occasions
 from diaggen.flow.spots import Meaning
@@ -275,15 +276,18 @@ class Boundary:
             by_name[name].append(rows)
             extents[name] = home.bytes
         arrays = (
-            (name, e) for name, parts in by_name.items() for e in _apart(np.concatenate(parts))
+            member
+            for name, parts in by_name.items()
+            for rows in _apart(np.concatenate(parts))
+            for member in by_member(self._flow, name, rows, extents[name])
         )
-        for name, whole in arrays:
+        for name, whole, extent in arrays:
             rows, kinds = self._typed(whole)
             for type_ in dict.fromkeys(kinds.tolist()):
                 size = max(int("".join(filter(str.isdigit, type_)) or 8) // 8, 1)
                 if type_ != "ptr":
                     yield Field.of(
-                        name, type_, size, rows[kinds == type_], extents[name] // size, is_input
+                        name, type_, size, rows[kinds == type_], extent // size, is_input
                     )
 
     def _typed(self, rows: Array) -> tuple[Array, Array]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections import defaultdict
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
@@ -13,6 +15,7 @@ from diaggen.flow.events import HAS_VALUE, IS_EXTENT, IS_POINTER, SPACE_SHIFT
 from diaggen.flow.graph import Flow
 from diaggen.flow.spots import Meaning
 from diaggen.flow.tables import UNKNOWN
+from diaggen.flow.transfers import PROCESS_SHIFT
 from diaggen.lang.legend import Act, Link, Op, Term
 from diaggen.trace.model import Array
 
@@ -90,10 +93,36 @@ class Homes:
             return allocated
         if pointer == UNKNOWN:
             return Home("", Owner.CALLER)
-        kind = self._events.kind[pointer]
+        kind, spot = self._events.kind[pointer], self._flow.meaning(pointer).spot
         if not IS_EXTENT[kind] and not IS_POINTER[kind]:  # a symbol or an iterator
             return self._by_name(pointer)
+        if spot.act is Act.VALUE and spot.value is None and spot.place is None:
+            return self._of_bare_pointer(pointer, address)
         return self._of_array(self.elements.origin(pointer))
+
+    def _of_bare_pointer(self, pointer: int, address: int) -> Home:
+        """An argument that was recorded beside a macro has a value, but no operands."""
+        meaning, events = self._flow.meaning(pointer), self._events
+        names = re.findall(r"[^\W\d]\w*", meaning.spot.label) or [""]
+        for earlier in reversed(self._pointers_named.get(int(events.call[pointer]), [])):
+            if earlier < pointer and self._flow.meaning(earlier).spot.label in names:
+                array = self.elements.origin(earlier)
+                if 0 < array.start <= address % (1 << PROCESS_SHIFT):
+                    return self._allocated(array.start, pointer) or self._of_array(array)
+        routine = meaning.routine
+        if name := next((each for each in names if each in routine.locals), None):
+            return Home(name, Owner.CALLER if name in routine.views else Owner.UNSURE)
+        return Home(names[0], Owner.CALLER)
+
+    @cached_property
+    def _pointers_named(self) -> dict[int, list[int]]:
+        """For each call on a host, the events that gave a pointer or an array its name."""
+        events, found = self._events, defaultdict(list)
+        is_naming = self._flow.spots.doing(Act.PARAMETER, Act.WRITE, Act.ARRAY)[events.spot]
+        chosen = np.flatnonzero(is_naming & (IS_POINTER | IS_EXTENT)[events.kind])
+        for each in chosen[self._flow.of_calls(self._flow.calls.launch, chosen) < 0].tolist():
+            found[int(events.call[each])].append(each)
+        return found
 
     def _allocated(self, address: int, event: int) -> Home | None:
         transfers = self._flow.transfers

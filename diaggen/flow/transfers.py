@@ -26,7 +26,7 @@ from diaggen.trace.model import Array
 if TYPE_CHECKING:
     from diaggen.flow.graph import Flow
 
-_PROCESS_SHIFT = 48
+PROCESS_SHIFT = 48
 
 
 class Deed(IntEnum):
@@ -112,7 +112,7 @@ class Transfers:
             for r, t in terms.items()
             if t in inputs.meaning.inputs
         }
-        process = int(flow.process_of(np.array([event]))[0]) << _PROCESS_SHIFT
+        process = int(flow.process_of(np.array([event]))[0]) << PROCESS_SHIFT
         if "freed" in given:
             yield Transfer(Deed.RELEASE, event, given["freed"] + process, 0)
         elif "size" in given:
@@ -153,7 +153,7 @@ class Transfers:
     def address_of(self, chosen: Array) -> Array:
         """With the process in its upper bits."""
         addresses = self._events.address[chosen].view(np.int64)
-        own: Array = addresses + (self._flow.process_of(chosen) << _PROCESS_SHIFT)
+        own: Array = addresses + (self._flow.process_of(chosen) << PROCESS_SHIFT)
         return own
 
     @cached_property
@@ -292,7 +292,7 @@ def _copy_or_fill(
     (to, to_pointer), (source, source_pointer) = pointer("to"), pointer("from")
     ends = [given[f"{name}_end"] - given[name] for name in ("to", "from") if f"{name}_end" in given]
     size = ends[0] if ends else given.get("bytes", 0)
-    if not to or not 0 < size < 1 << _PROCESS_SHIFT or given.get("zero"):
+    if not to or not 0 < size < 1 << PROCESS_SHIFT or given.get("zero"):
         return None
     deed, source = (Deed.COPY, source) if source else (Deed.FILL, given.get("byte", 0) & 0xFF)
     rows = given.get("rows", 1), given.get("to_pitch", 0), given.get("from_pitch", 0)
