@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from support import DIAGGEN, reference_file, zap
 
 import diaggen
-from diaggen.trace.keys import nth_with_nth, shared_keys
 from diaggen.compare.records.match import by_order
 from diaggen.compare.records.match.labels import Labels
+from diaggen.trace.keys import nth_with_nth, shared_keys
 from diaggen.trace.model import Batch, Catalogue, Probe, Trace
 
 

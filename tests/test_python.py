@@ -9,8 +9,8 @@ import pytest
 from support import GPU, ON, ROOT, zap
 
 import diaggen
-from diaggen.launcher.compilers import flags_for
 from diaggen.compare.records import parts
+from diaggen.launcher.compilers import flags_for
 
 TYPES = "f2 f4 f8 >f4 i1 i2 i4 i8 u1 u2 u4 u8 ?".split()
 

@@ -18,7 +18,19 @@ int main(void) {
 def record(work, name, body, compiler=("gcc",)):
     head = "#include <math.h>\nenum { N = 16, M = 8 };\nvoid work(const float *x, float *out) {"
     source = work.write(f"{name}.c", head + body + "}" + MAIN)
-    work.cli("cc", *__import__("os").environ.get("VO","").split(), "--auto", "work", "--point", "i=i", *compiler, source, "-o", name, "-lm")
+    work.cli(
+        "cc",
+        *__import__("os").environ.get("VO", "").split(),
+        "--auto",
+        "work",
+        "--point",
+        "i=i",
+        *compiler,
+        source,
+        "-o",
+        name,
+        "-lm",
+    )
     work.run(f"./{name}", env={"DIAG_OUT": f"{name}.diag"})
     return f"{name}.diag"
 

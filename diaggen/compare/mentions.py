@@ -22,9 +22,9 @@ def _is_computed(term: Term | None) -> bool:
     return term is not None and term.op not in (Op.SPOT, Op.VARIABLE, Op.CALL, Op.NAME)
 
 
-def definitions(case: Case, starts: Iterable[int]) -> Iterator[int]:
+def definitions(case: Case, starts: Iterable[int], with_arguments: bool = False) -> Iterator[int]:
     """The events that computed some integers or pointers, and their operands: the nearest first."""
-    flow, pending = case.flow, [each for each in starts if each != UNKNOWN]
+    flow, pending, arguments = case.flow, [each for each in starts if each != UNKNOWN], []
     seen, spots = set(pending), set()
     for event in pending:
         spot, number = flow.meaning(event).spot, int(case.events.spot[event])
@@ -33,6 +33,8 @@ def definitions(case: Case, starts: Iterable[int]) -> Iterator[int]:
         spots.add(number)
         if _is_computed(spot.value) or spot.act is Act.COUNT:
             yield event
+        elif spot.act is Act.PARAMETER and not IS_POINTER[case.events.kind[event]]:
+            arguments.append(event)
         is_data = (
             spot.place is not None and spot.place.op is Op.ELEMENT and case.events.source[event] < 0
         )
@@ -43,6 +45,31 @@ def definitions(case: Case, starts: Iterable[int]) -> Iterator[int]:
         )
         pending += [each for each in needs if each not in seen and len(seen) < _MOST_EVENTS]
         seen.update(needs)
+    if with_arguments:
+        yield from (each for each in arguments if flow.meaning(each).routine.is_kernel)
+
+
+def _settings(case: Case, event: int) -> list[Mention]:
+    """A kernel's argument is set by its launch, from the variable that has its value there."""
+    spot, launch = case.flow.meaning(event).spot, case.port.course.launch_of(event)
+    if spot.act is not Act.PARAMETER:
+        return [_setting(case, event)]
+    if not launch or launch.event == UNKNOWN:
+        return []
+    earlier = _stores_before(case, launch.event)
+    same = earlier[case.values_of(earlier) == case.values_of(np.array([event]))].tolist()
+    named = [each for each in same if case.flow.meaning(each).spot.label == spot.label]
+    settings = [_setting(case, e) for e in named[-1:] if case.flow.meaning(e).spot.act is Act.WRITE]
+    return [*settings, Mention(launch.event, f"passes `{spot.label}`")]
+
+
+def _stores_before(case: Case, event: int) -> np.ndarray:
+    """The latest in its call, with its parameters."""
+    earlier = np.arange(max(event - _LOOK_BACK, 0), event)
+    earlier = earlier[case.events.call[earlier] == case.events.call[event]]
+    is_store = case.flow.spots.doing(Act.WRITE, Act.PARAMETER)[case.events.spot[earlier]]
+    latest: np.ndarray = earlier[is_store][-_MOST_EVENTS * 10 :]
+    return latest
 
 
 def _setting(case: Case, event: int) -> Mention:
@@ -51,6 +78,11 @@ def _setting(case: Case, event: int) -> Mention:
         event,
         f"sets `{spot.label}`" if spot.act in (Act.WRITE, Act.COUNT) else f"computes `{spot.code}`",
     )
+
+
+def _is_of_thread(case: Case, event: int) -> bool:
+    term = case.flow.meaning(event).spot.value
+    return term is not None and any(each.op is Op.THREAD for each in term.walk())
 
 
 def index_lines(case: Case, access: int, verified: set[int] | None = None) -> list[Mention]:
@@ -62,7 +94,7 @@ def index_lines(case: Case, access: int, verified: set[int] | None = None) -> li
         access = case.events.operands_of(access)[case.flow.meaning(access).inputs[spot.place]]
         spot = case.flow.meaning(access).spot
     operands = case.flow.place_operands(access) or case.flow.value_operands(access)
-    found = list(definitions(case, operands))
+    found = list(definitions(case, operands, with_arguments=True))
     is_sound = {
         each: bool(
             case.is_verified[each]
@@ -71,8 +103,18 @@ def index_lines(case: Case, access: int, verified: set[int] | None = None) -> li
         or each in (verified or ())
         for each in found
     }
-    doubted = [_setting(case, each) for each in found if not is_sound[each]]
-    others = [_setting(case, each) for each in found if is_sound[each]]
+    doubted = [
+        line._replace(may_be_the_cause=True)
+        for each in found
+        if not is_sound[each]
+        for line in _settings(case, each)
+    ]
+    others = [
+        line._replace(may_be_the_cause=not _is_of_thread(case, each) and line.role[:4] == "sets")
+        for each in found
+        if is_sound[each]
+        for line in _settings(case, each)
+    ]
     own = Mention(access, f"{'stores' if spot.act is Act.WRITE else 'reads'} `{spot.code}`")
     terms = (spot.place or spot.value or Term(Op.NAME)).walk()
     if any(each.op in (Op.BINARY, Op.THREAD, Op.NUMBER, Op.CHOICE) for each in terms):
@@ -89,15 +131,7 @@ def test_lines(case: Case, test: int) -> list[Mention]:
         for each in definitions(case, case.flow.value_operands(test))
         if gate_of(case.flow.meaning(each)) != gate_of(meaning)
     ]
-    found.sort(
-        key=lambda each: (
-            any(
-                e.op is Op.THREAD
-                for e in (case.flow.meaning(each).spot.value or Term(Op.NAME)).walk()
-            )
-            and case.flow.meaning(each).spot.label != ""
-        )
-    )
+    found.sort(key=lambda each: _is_of_thread(case, each))
     settings = [_setting(case, each) for each in found]
     term = meaning.spot.value
     while term is not None and term.op is Op.UNARY:
@@ -113,13 +147,8 @@ def launch_lines(case: Case, entry: int, label: str = "grid") -> list[Mention]:
     size = launch_size(case, launch.event, label)
     term = case.flow.meaning(size).spot.value
     names = {each.text for each in term.operands} if term else set()
-    earlier = np.arange(max(size - _LOOK_BACK, 0), size)
-    earlier = earlier[case.events.call[earlier] == case.events.call[size]]
-    earlier = earlier[case.flow.spots.doing(Act.WRITE, Act.PARAMETER)[case.events.spot[earlier]]]
-    latest = {
-        case.flow.meaning(each).spot.label: each for each in earlier[-_MOST_EVENTS * 10 :].tolist()
-    }
-    named = [latest[each] for each in names if each in latest]
+    latest = {case.flow.meaning(e).spot.label: e for e in _stores_before(case, size).tolist()}
+    named = [latest[each] for each in sorted(names) if each in latest]
     settings = [
         _setting(case, e)
         for e in dict.fromkeys(
@@ -151,7 +180,7 @@ def launch_size(case: Case, launched: int, label: str) -> int:
 
 def limit_lines(case: Case, limit: Limit) -> list[Mention]:
     if limit.is_launch:
-        return launch_lines(case, limit.event) or [
+        return launch_lines(case, limit.event, "block" if limit.of_block else "grid") or [
             Mention(limit.event, "has too few threads, in a launch that is not traced")
         ]
     return test_lines(case, limit.event)

@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
-from diaggen.compare.case import Case
 from diaggen.compare.cones import Cone, Contrast, Edge
 from diaggen.compare.trials import needed_shifts
 from diaggen.compare.twins import SAFETY, Twins, is_same
-from diaggen.flow.operations import ADD, COPY, LEAF, MAXIMUM, MINIMUM, SUBTRACT
+from diaggen.flow.operations import LEAF, MAXIMUM, MINIMUM
 from diaggen.flow.tables import UNKNOWN
-from diaggen.trace.model import Array
 
-_MOST_STARTS = 12
-_MOST_STATES = 400
 _MOST_TRIALS = 2000
 _MOST_STEPS = 6
 _EXACT_ENOUGH = 0.02  # the chance that some value of the reference is near a needed one
@@ -31,122 +26,6 @@ class Pair(NamedTuple):
     via: int = UNKNOWN
     user: int = UNKNOWN  # the candidate's node that took it; none for an output
     our_via: int = UNKNOWN
-
-
-def starting_pairs(case: Case, is_explained: Array) -> list[Pair]:
-    """Wrong outputs. A program that takes steps has made each output before, and then the first
-    that went wrong stands in for it. `is_explained` marks nodes that are known to be wrong."""
-    twins = case.twins
-    nodes = [side.nodes_of(events) for side, events in zip(twins.sides, case.wrong, strict=True)]
-    is_pair = (nodes[0] != UNKNOWN) & (nodes[1] != UNKNOWN)
-    states, is_later = zip(
-        *(_first_states(case, side, nodes[side][is_pair]) for side in (0, 1)), strict=True
-    )
-    chosen = np.flatnonzero(is_pair & ~is_explained[nodes[1]])
-    chosen = (
-        chosen[[not twins.are_equal(nodes[0][each], nodes[1][each]) for each in chosen]]
-        if len(chosen)
-        else chosen
-    )
-    chosen = chosen[np.argsort(nodes[0][chosen], kind="stable")]
-
-    def pairs_of(indices: Array) -> list[Pair]:
-        columns = (
-            nodes[0],
-            nodes[1],
-            case.wrong.theirs,
-            np.full(len(is_pair), UNKNOWN),
-            case.wrong.ours,
-        )
-        by_piece = defaultdict(list)
-        for each in indices.tolist():
-            by_piece[twins.sides[0].piece[nodes[0][each]]].append(each)
-        share = max(_MOST_STARTS // max(len(by_piece), 1), 2)
-        picked = sorted(
-            (each for own in by_piece.values() for each in _spread(own, share)),
-            key=nodes[0].__getitem__,
-        )
-        return [Pair(*(int(column[each]) for column in columns)) for each in picked]
-
-    is_first = ~is_later[0][nodes[0][chosen]] & ~is_later[1][nodes[1][chosen]]
-    earlier = (
-        list(_by_leaves(twins, states[0], states[1][~is_explained[states[1]]]))
-        if not is_first.all()
-        else []
-    )
-    found = earlier + pairs_of(chosen[is_first])
-    return found[: 2 * _MOST_STARTS] or pairs_of(chosen)[:_MOST_STARTS]
-
-
-def _spread(items: list[int], count: int) -> list[int]:
-    """Half of them from the start, and the others from all over."""
-    later = items[count // 2 :]
-    return items[: count // 2] + later[:: len(later) // (count - count // 2) + 1]
-
-
-def _first_states(case: Case, side: int, wrong: Array) -> tuple[Array, Array]:
-    """The unsound runs of the statements that compute outputs, where no such run came before; and
-    which nodes follow one. A partial sum is no such run."""
-    twins = case.twins
-    graph = twins.sides[side]
-    outputs = np.r_[wrong, graph.nodes_of(case.right[side])]
-    is_state = (
-        np.isin(graph.piece, graph.piece[outputs[outputs != UNKNOWN]]) & twins.is_unsound[side]
-    )
-    is_wrong = np.zeros(len(graph), bool)
-    is_wrong[wrong] = True
-    is_adding = (np.isin(graph.op, (ADD, SUBTRACT, MINIMUM, MAXIMUM)) & graph.is_result) | (
-        graph.op == COPY
-    )
-    others = np.r_[graph.left[~is_adding], graph.right[~is_adding]]
-    is_state &= (np.bincount(others + 1, minlength=len(graph) + 1)[1:] > 0) & graph.ancestry(
-        is_wrong
-    )
-    reached = np.r_[graph.spread(is_state), False]
-    is_later = reached[graph.left] | reached[graph.right]
-    return np.flatnonzero(is_state & ~is_later), is_later
-
-
-def _by_leaves(twins: Twins, ours: Array, theirs: Array) -> Iterator[Pair]:
-    """Pairs each of a few of the candidate's with the reference's that has the most of its leaves."""
-    graph, picked = twins.sides[0], _spread(theirs.tolist(), _MOST_STARTS)
-    is_state = np.zeros(len(graph), bool)
-    is_state[ours] = True
-    for node in picked if len(ours) else ():
-        leaves = Cone(twins, 1, node).data
-        votes: Counter[int] = Counter()
-        for leaf in _spread(leaves, 24):
-            starts = twins.nodes_worth(0, twins.sides[1].values[leaf], twins.sides[1].slack[leaf])
-            reached = _states_after(twins, starts, is_state)
-            votes.update({each: 1 + 1 / len(reached) for each in reached})
-        best = [each for each, count in votes.most_common(4) if count >= 0.8 * max(votes.values())]
-        if best:
-            own = {float(np.float32(each)) for each in twins.sides[1].values[leaves]}
-
-            def likeness(
-                other: int, own: set[float] = own, node: int = node
-            ) -> tuple[float, float]:
-                values = {
-                    float(np.float32(each)) for each in graph.values[Cone(twins, 0, other).data]
-                }
-                return len(own & values) / len(own | values), -abs(
-                    graph.values[other] - twins.sides[1].values[node]
-                )
-
-            yield Pair(max(best, key=likeness), node, int(twins.sides[1].event[node]))
-
-
-def _states_after(twins: Twins, starts: list[int], is_state: Array) -> set[int]:
-    graph, found, pending = twins.sides[0], set(), starts[:_MOST_STATES]
-    seen = set(pending)
-    for node in pending:
-        if is_state[node]:
-            found.add(node)
-        elif len(seen) < 10 * _MOST_STATES:
-            users = [each for each in graph.users_of(node) if each not in seen]
-            seen.update(users)
-            pending += users
-    return found
 
 
 def narrowed(twins: Twins, pair: Pair) -> tuple[Pair, Contrast]:

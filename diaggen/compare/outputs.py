@@ -87,7 +87,7 @@ class Judge:
                 alias = f"--alias {pairing.ours.name}={pairing.theirs.name}"
                 part.reason = f"its values are all in `{pairing.theirs.name}`, but {pairing.layout}, as no input is; if that is meant, give {alias}"
                 return part
-            pairing = pairing._replace(layout=SAME, is_borne_out=True)
+            pairing = pairing._replace(layout=pairing.expected, is_borne_out=True)
         ours, theirs, own, other = pairing.ours, pairing.theirs, pairing.own, pairing.other
         is_close, is_there = (
             Closeness(self._tolerance, ours, theirs, [e.working_type for e in self._runs]),

@@ -30,6 +30,7 @@ class Pairing(NamedTuple):
     own: Array  # the indices of the elements that it is for
     agreeing: int  # how many of those do, not counting zeros
     is_borne_out: bool = True  # whether anything but these values speaks for the layout
+    expected: Layout = SAME  # if not: the best of those that something does speak for
 
     @property
     def other(self) -> Array:
@@ -187,7 +188,7 @@ class Pairer:
             key=lambda each: (
                 each.agreeing,
                 each.is_borne_out,
-                0 if each.agreeing else _nearness(each),
+                _nearness(each),
             ),
         )
 
@@ -222,7 +223,8 @@ class Pairer:
                 is_guessed = not (ours.is_start_known and theirs.is_start_known)
                 traits = {e for e in layout.traits() if not (is_guessed and e[0] == "shifted")}
                 is_meant = ours.name in self._aliases
-                yield under(layout, is_meant or traits <= self._traits)
+                expected = max(tried, key=lambda each: (each.agreeing, _nearness(each))).layout
+                yield under(layout, is_meant or traits <= self._traits)._replace(expected=expected)
 
 
 def _nearness(pairing: Pairing) -> float:

@@ -16,6 +16,7 @@ class Mention(NamedTuple):
 
     event: int
     role: str
+    may_be_the_cause: bool = False  # as far as this one piece of evidence goes
 
 
 @dataclass
@@ -29,7 +30,8 @@ class Suspect:
     remarks: list[str] = field(default_factory=list)
     count: int = 1  # of the runs, or of the outputs, that point to it
     output: int = UNKNOWN  # an event that stored a wrong output which it reaches
-    are_equals: bool = False  # whether the evidence fits its other lines just as well
+    is_sure: bool = True  # whether its rule accounts for what was seen, or only fits it
+    time: int = 0  # at which the reference has what it should have made
     cause: str = ""  # if it is only rounding
 
     @classmethod

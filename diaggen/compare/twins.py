@@ -15,11 +15,13 @@ import numpy as np
 from diaggen.flow.computation import EPSILON, Computation
 from diaggen.flow.operations import COPY, FIXED, LEAF, MARGIN
 from diaggen.flow.tables import UNKNOWN
+from diaggen.trace.keys import hashed
 from diaggen.trace.model import Array
 
 SAFETY = 16  # times the slack of two values, by which they may differ and be the same
 _VAGUEST = 1e-5  # the relative slack of a value that can still be told from others
 _MEASURABLY = 1e-9  # how exactly a shared value must fix another, to vouch for it
+_BY_CHANCE = 0.05  # of the runs of a wrong formula, that may be right
 _DIGITS, _DENOMINATOR = 4, 100  # a float that is so simple a number was meant to be that number
 _FRACTION_BITS = {2: 7, 4: 23, 8: 52}  # by size; of the two halves, the coarser
 
@@ -61,16 +63,42 @@ class Twins:
             node = int(graph.left[node] if is_left else graph.right[node])
         return node
 
-    def are_equal(self, ours: int, theirs: int) -> bool:
+    def are_equal(self, ours: int | Array, theirs: int | Array) -> Array:
         own, other = self.sides
-        return bool(
-            is_same(own.values[ours], other.values[theirs], own.slack[ours] + other.slack[theirs])
-        )
+        slack = own.slack[ours] + other.slack[theirs]
+        return is_same(own.values[ours], other.values[theirs], slack)
 
     @cached_property
     def is_cleared(self) -> list[Array]:
         """Whether each is shared, or a shared value depends on it measurably."""
-        return [own | shared for own, shared in zip(self.is_borne_out, self.is_shared, strict=True)]
+        found = []
+        for graph, own, shared in zip(self.sides, self.is_borne_out, self.is_shared, strict=True):
+            is_cleared, uniform = own | shared, np.flatnonzero(graph.is_uniform)
+            keys = hashed((graph.piece[uniform], graph.values[uniform].view(np.uint64)))
+            is_cleared[uniform] = np.isin(keys, keys[is_cleared[uniform]])  # in one run, so in all
+            found.append(is_cleared)
+        return found
+
+    def share_of(self, side: int, is_so: Array) -> Array:
+        """For each piece: that of its runs which tell, and do more than pass a value on."""
+        graph, counts = self.sides[side], self.is_telling[side] & ~self.passes_on[side]
+        some, every = (
+            np.bincount(graph.piece[each], minlength=len(graph.pieces))
+            for each in (counts & is_so, counts)
+        )
+        shares: Array = some / np.maximum(every, 1)
+        return shares
+
+    @cached_property
+    def is_proven(self) -> list[Array]:
+        """Of each piece: whether too many of its runs are cleared for its formula to be wrong."""
+        return [self.share_of(n, each) > _BY_CHANCE for n, each in enumerate(self.is_cleared)]
+
+    @cached_property
+    def is_own_temporary(self) -> list[Array]:
+        """Of each piece: whether it is right, and the other side has nothing like it."""
+        shares = (self.share_of(n, each) for n, each in enumerate(self.is_shared))
+        return [e & (share < _BY_CHANCE) for e, share in zip(self.is_proven, shares, strict=True)]
 
     @cached_property
     def is_borne_out(self) -> list[Array]:

@@ -130,18 +130,20 @@ class Homes:
         if not found:
             return None
         is_freed = transfers.release_of(found) < len(self._events)
-        name = self._name_given(found.event)
+        name = self._name_given(found.to_pointer)
         return Home(name, Owner.CALLEE if is_freed else Owner.UNSURE, found.to, found.bytes)
 
     def _name_given(self, allocation: int) -> str:
         following = (self._flow.meaning(each).spot for each in range(allocation, len(self._events)))
-        return next((each.label for each in following if each.act is Act.WRITE), "")
+        return next((each.label for each in following if each.act in (Act.WRITE, Act.READ)), "")
 
     def _of_array(self, array: NamedArray, is_again: bool = False) -> Home:
         meaning, first = self._flow.meaning(array.event), array.event
         spot, name = meaning.spot, array.name
         if spot.act is Act.PARAMETER:
             owner = Owner.CALLER
+        elif self._flow.transfers.is_released(array.start):
+            owner = Owner.CALLEE
         elif spot.act is Act.ARRAY:
             owner = Owner.CALLEE if name in meaning.routine.locals else Owner.CALLER
         elif spot.act is Act.WRITE and "new" in meaning.passage.text.split():

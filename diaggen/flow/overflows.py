@@ -142,7 +142,9 @@ class _Watching(Arithmetic):
             and number.type == common_type(number.type)
             and number.type[0] == "u"
         )
-        if not is_undecided and (is_integer or (term.op is Op.CAST and np.any(exact < 0))):
-            self._compare(exact, number)
+        if not is_undecided and (is_integer or term.op is Op.CAST):
+            # A cast to a real only rounds, unless it takes an unsigned sum that has wrapped.
+            is_rounded = (exact < 0) == (number.values < 0)
+            self._compare(np.where(is_rounded & number.is_real, number.values, exact), number)
         self._exact[term] = exact if is_undecided else number.values.astype(np.float64)
         return number

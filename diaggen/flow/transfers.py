@@ -15,7 +15,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from diaggen.flow.arithmetic import Arithmetic, NotReplayable
-from diaggen.flow.events import IS_EXTENT, SIZE, SPACE_SHIFT, contradicted, have_same_bytes
+from diaggen.flow.events import (
+    IS_EXTENT,
+    IS_POINTER,
+    SIZE,
+    SPACE_SHIFT,
+    contradicted,
+    have_same_bytes,
+)
 from diaggen.flow.inputs import Inputs
 from diaggen.flow.spots import Meaning
 from diaggen.flow.tables import UNKNOWN
@@ -80,8 +87,10 @@ def _roles_of(meaning: Meaning) -> list[str]:
     if term is None or term.op is not Op.CALL:
         return []
     roles = memory_roles(term.text)
-    if "allocated" in roles:  # it has an event of its own, as if it had returned the pointer
-        return ["size"] * (meaning.spot.act is Act.WRITE)
+    if "allocated" in roles and meaning.spot.act is Act.WRITE:
+        return ["size"]  # it has an event of its own, as if it had returned the pointer
+    if "allocated" in roles:
+        return roles * (meaning.spot.act is Act.RESULT)
     return roles
 
 
@@ -115,6 +124,11 @@ class Transfers:
         process = int(flow.process_of(np.array([event]))[0]) << PROCESS_SHIFT
         if "freed" in given:
             yield Transfer(Deed.RELEASE, event, given["freed"] + process, 0)
+        elif "allocated" in given:
+            if (read := self._next_read_of(given["allocated"], event)) != UNKNOWN:
+                start = int(flow.events.bits[read]) + process
+                pointers = {"to_pointer": read, "size_operand": of.get("bytes", UNKNOWN)}
+                yield Transfer(Deed.ALLOCATION, event, start, given["bytes"], **pointers)
         elif "size" in given:
             start = int(flow.events.bits[event]) + process
             size = given["size"] * given.get("count", 1)
@@ -130,6 +144,15 @@ class Transfers:
                 yield Transfer(Deed.FILL, event, start, size, to_pointer=event)
         elif transfer := _copy_or_fill(event, given, of, process):
             yield transfer
+
+    def _next_read_of(self, pointer: int, after: int) -> int:
+        """A call whose status is taken sets its pointer unseen. This is that variable's address."""
+        reads = self._pointer_reads[np.searchsorted(self._pointer_reads, after) :]
+        return int(next(iter(reads[self._events.address[reads] == pointer]), UNKNOWN))
+
+    @cached_property
+    def _pointer_reads(self) -> Array:
+        return np.flatnonzero(self._flow.is_load & IS_POINTER[self._events.kind])
 
     def _argument(self, inputs: Inputs, role: str, term: Term) -> int:
         events = self._events
@@ -267,6 +290,9 @@ class Transfers:
         """Its event; or one past them all, if it was not seen."""
         later = (each for each in self._releases.get(allocation.to, ()) if each > allocation.event)
         return next(later, len(self._events))
+
+    def is_released(self, start: int) -> bool:
+        return start in self._releases
 
     @cached_property
     def _allocations(self) -> list[Transfer]:

@@ -107,7 +107,16 @@ def _never_stored(case: Case, part: Part, holders: list[int]) -> Suspect | None:
         each for each in transfers.all if each.deed is Deed.COPY and each.to <= given < each.past
     ]:
         return _not_in_the_original(case, back[-1], np.array([given]), holders)
-    if any(each.deed is Deed.COPY for each in transfers.all) and (holders or part.given):
+    is_stored = bool(holders) and case.flow.is_store[holders[0]]
+    if (
+        holders
+        and not is_stored
+        and not part.given
+        and len(case.parts) > 1
+        and not len(case.wrong.ours)
+    ):
+        return None  # it may be the reference's work space
+    if any(each.deed is Deed.COPY for each in transfers.all) and (is_stored or part.given):
         return never_copied_back(
             case, part.ours.name, holders[0] if holders else UNKNOWN, part.given
         )

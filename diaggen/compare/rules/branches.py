@@ -12,6 +12,9 @@ from diaggen.compare.suspect import Mention, Suspect
 from diaggen.flow.course import Turn
 from diaggen.flow.operations import MARGIN
 from diaggen.flow.tables import UNKNOWN
+from diaggen.lang.legend import Act
+
+_NEAR = 40  # events
 
 
 def twin_pieces(case: Case, side: int, nodes: list[int]) -> set[int]:
@@ -129,3 +132,26 @@ def _is_mostly_sound(case: Case, side: int, node: int) -> bool:
     graph = case.twins.sides[side]
     runs = (graph.piece == graph.piece[node]) & case.twins.is_telling[side]
     return bool(20 * case.twins.is_shared[side][runs].sum() >= runs.sum())
+
+
+def place_in_branch(case: Case, lost: int) -> list[Mention]:
+    """For a statement of the reference's that is under a test: the twin of its neighbour there."""
+    flow, (ours, theirs) = case.runs[0].flow, case.twins.sides
+    own = flow.meaning(lost)
+    if own.passage.parent is None or own.legend.passages[own.passage.parent].kind == "loop":
+        return []
+    near = np.arange(max(lost - _NEAR, 0), min(lost + _NEAR, len(flow.events)))
+    near = near[flow.spots.doing(Act.WRITE)[flow.events.spot[near]]]
+    for event in sorted(near.tolist(), key=lambda each: (each > lost, abs(each - lost))):
+        passage, node = flow.meaning(event).passage, ours.node_of(event)
+        is_beside = (passage.routine, passage.parent, passage.branch) == (
+            own.passage.routine,
+            own.passage.parent,
+            own.passage.branch,
+        )
+        if is_beside and passage is not own.passage and ours.event[node] == event:
+            if case.twins.is_shared[0][node] and not case.twins.passes_on[0][node]:
+                return [
+                    Mention(int(theirs.event[case.twins.twin[0][node]]), "is next to its place")
+                ]
+    return []

@@ -16,6 +16,8 @@ from diaggen.lang.c.library import runtime_roles
 from diaggen.lang.legend import Op, Term
 from diaggen.trace.model import Array
 
+_SCALAR = 8  # bytes. A copy of one value is an assignment, which is meant to keep what was stored
+
 
 def copy_lines(case: Case, copy: Transfer) -> list[Mention]:
     """A function that only wraps a copy is seldom at fault, so its caller comes first."""
@@ -159,17 +161,15 @@ def _out_of_date(
     case: Case, reads: Array, addresses: Array, times: Array, nearest: Array
 ) -> Iterator[Suspect]:
     transfers = case.flow.transfers
-    columns = (
-        np.array(
-            [(_crosses(case, e) and e.rows == 1, e.source - e.to, e.event) for e in transfers.all]
-        )
-        .reshape(-1, 3)
-        .T
-    )
-    is_copy, shifts, made = columns[:, nearest]
+    facts = [
+        (_crosses(case, e) and e.rows == 1, e.source - e.to, e.event, e.bytes)
+        for e in transfers.all
+    ]
+    is_copy, shifts, made, sizes = np.array(facts)[nearest].T
     newer = transfers.locate(addresses + shifts, times).writer
     is_stale = (is_copy == 1) & (newer != UNKNOWN) & (transfers.time_of(newer) > made)
     is_stale &= case.events.bits[newer] != case.events.bits[reads]
+    is_stale &= (sizes > _SCALAR) | (case.events.source[reads] < 0)
     case.explained[reads[is_stale]] = True
     _, firsts, counts = np.unique(
         case.events.spot[made[is_stale]], return_index=True, return_counts=True

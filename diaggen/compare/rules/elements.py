@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from diaggen.compare.case import Case, number
-from diaggen.compare.cones import Contrast
 from diaggen.compare.mentions import index_lines, pointer_lines
 from diaggen.compare.narrowing import Pair
 from diaggen.compare.rules.copies import copy_lines, never_copied_back, stranded_on_device
@@ -16,13 +15,10 @@ from diaggen.compare.rules.extents import ran_too_often
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.fields import CODES
 from diaggen.flow.events import SIZE, SPACE_SHIFT
-from diaggen.flow.operations import COPY, LEAF
+from diaggen.flow.operations import FIXED
 from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import Deed
 from diaggen.lang.legend import Act, Link
-
-_SAME_WEIGHT = 1e-6
-_MOST_LEAVES = 600
 
 
 class _Route(NamedTuple):
@@ -35,6 +31,8 @@ class _Route(NamedTuple):
 
 def misdelivery(case: Case, pair: Pair, verified: set[int]) -> Suspect | None:
     """`verified` has events that brought other values rightly."""
+    while earlier := _other_operand(case, pair):
+        pair = earlier
     if pair.via == UNKNOWN:
         return None
     events = case.route(pair.via)
@@ -45,6 +43,15 @@ def misdelivery(case: Case, pair: Pair, verified: set[int]) -> Suspect | None:
         events, next((n for n, sound in enumerate(is_sound) if sound), len(events)), verified
     )
     stored, given = list(_in_memory(case, pair, route)), list(_among_inputs(case, pair, route))
+    if (
+        not stored
+        and not given
+        and any(case.flow.is_load[each] for each in events[route.doubted :])
+    ):
+        # Another run's element gives that run's values, so a wrong read may seem to be borne out.
+        whole = route._replace(doubted=len(events))
+        stored = [e for e in _in_memory(case, pair, whole) if e.kind == "element"]
+        given = list(_among_inputs(case, pair, whole))
     stored.sort(
         key=lambda each: (
             int(case.events.address[each.evidence]) >> SPACE_SHIFT == CODES["SPACE_LOCAL"]
@@ -69,6 +76,30 @@ def misdelivery(case: Case, pair: Pair, verified: set[int]) -> Suspect | None:
     ]
     found[0].twin = pair.our_via
     return found[0]
+
+
+def _is_mostly_doubted(case: Case, read: int) -> bool:
+    return bool(case.is_verified[case.events.spot == case.events.spot[read]].mean() < 0.5)
+
+
+def _other_operand(case: Case, pair: Pair) -> Pair | None:
+    """A value that is computed on the spot, and is right for another run of its statement, was
+    given an operand of that run."""
+    twins, graph, taken = case.twins, case.twins.sides[1], pair.theirs
+    alike = twins.nodes_worth(
+        1, *(e[pair.ours] for e in (twins.sides[0].values, twins.sides[0].slack))
+    )
+    wanted = next((each for each in alike if graph.piece[each] == graph.piece[taken]), UNKNOWN)
+    if wanted == UNKNOWN or graph.op[taken] <= FIXED:
+        return None
+    threads = {case.port.course.thread_of(int(graph.event[each])) for each in (wanted, taken)}
+    if pair.via != UNKNOWN and (len(threads) == 1 or case.flow.is_load[case.route(pair.via)].any()):
+        return None
+    for operands, vias in (graph.left, graph.left_via), (graph.right, graph.right_via):
+        own = int(twins.twin[1][operands[wanted]])
+        if UNKNOWN not in (own, operands[taken]) and not twins.are_equal(own, operands[taken]):
+            return Pair(own, int(operands[taken]), int(vias[taken]), taken, pair.our_via)
+    return None
 
 
 def _wrong_element(
@@ -105,7 +136,9 @@ def _in_memory(case: Case, pair: Pair, route: _Route) -> Iterator[Suspect]:
         elif here:
             yield _at_the_wrong_time(case, read, here[0], store)
         elif beside and read != UNKNOWN:
-            storing = index_lines(case, beside[-1], route.verified)[:1]
+            storing = [
+                index_lines(case, beside[-1], route.verified)[0]._replace(may_be_the_cause=True)
+            ]
             yield _wrong_element(case, read, case.spelt(1, beside[-1]), route, storing)
         elif beside:
             remark = f"The value for {case.spelt(1, store)} goes to {case.spelt(1, beside[-1])}"
@@ -273,71 +306,4 @@ def _among_variables(case: Case, pair: Pair, route: _Route) -> Suspect | None:
         mentions,
         twin=pair.our_via,
         remarks=[remark],
-    )
-
-
-def verified(case: Case, contrast: Contrast, swap: Pair) -> set[int]:
-    """The events that brought the candidate's cone the leaves that the reference's has too, by other statements."""
-    cone = contrast.theirs
-    wrong_spot = case.events.spot[swap.via]
-    alike = (leaves for _, leaves in contrast.common)
-    vias = {
-        cone.via(edge)
-        for leaves in alike
-        for each in leaves
-        for edge in cone.edges.get(each, ())
-        if case.events.spot[cone.via(edge)] != wrong_spot
-    }
-    found = case.port.closure(np.array(list(vias), np.int64), through_reals=False)
-    return set(np.flatnonzero(found != UNKNOWN).tolist())
-
-
-def _count_alike(contrast: Contrast, own: list[int], other: list[int]) -> bool:
-    ours, theirs = (
-        sum(cone.weights[each] for each in leaves)
-        for cone, leaves in zip(contrast[:2], (own, other), strict=True)
-    )
-    return abs(ours - theirs) <= _SAME_WEIGHT * abs(ours)
-
-
-def exchanged(contrast: Contrast, is_exact: bool) -> Pair | None:
-    """A use of a leaf in the candidate's cone that counts just as much as the reference's has of
-    another, which the candidate is short of. Failing that, the two lone leaves that come nearest."""
-    ours, theirs = contrast[:2]
-    wanted, taken = [(each, ours.weights[each]) for each in contrast.missing], list(contrast.extra)
-    for own, other in contrast.common if is_exact else ():
-        if not _count_alike(contrast, own, other):
-            shortfall = sum(ours.weights[each] for each in own) - sum(
-                theirs.weights[each] for each in other
-            )
-            wanted += [(own[0], shortfall), *((each, ours.weights[each]) for each in own)]
-            taken += other
-    edges = [edge for each in taken[:_MOST_LEAVES] for edge in theirs.edges.get(each, ())]
-    wanted = [each for each in wanted[:_MOST_LEAVES] if each[1] or not is_exact]
-    if not edges or not wanted:
-        return None
-    own_weights, weights = (
-        np.array([each[1] for each in wanted])[:, None],
-        np.array(list(map(theirs.weight_of, edges))),
-    )
-    own_nodes, nodes = [each[0] for each in wanted], list(map(theirs.operand, edges))
-    with np.errstate(all="ignore"):
-        unlikeness = np.nan_to_num(
-            np.abs(own_weights - weights) / (np.abs(own_weights) + np.abs(weights)), nan=1
-        )
-    is_itself = np.isclose(
-        ours.graph.values[own_nodes][:, None], theirs.graph.values[nodes], rtol=1e-6, atol=0
-    )
-    is_other_sort = (ours.graph.op[own_nodes] == LEAF)[:, None] != (theirs.graph.op[nodes] <= COPY)
-    unlikeness = np.where(unlikeness < _SAME_WEIGHT, 0, unlikeness + is_other_sort) + 4 * is_itself
-    own, other = np.unravel_index(unlikeness.argmin(), unlikeness.shape)
-    if is_exact and unlikeness[own, other]:
-        return None
-    use, our_uses = theirs.use_of(edges[other]), ours.edges.get(own_nodes[own], [])
-    return Pair(
-        own_nodes[own],
-        nodes[other],
-        theirs.via(use),
-        use.user,
-        ours.via(our_uses[0]) if our_uses else UNKNOWN,
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -53,6 +54,7 @@ def ran_too_often(case: Case, surplus: Array, remark: str) -> Suspect:
         "extent",
         "runs where it should not, or has a wrong index",
         [*own[:2], *guards, *launch],
+        is_sure=bool(limit),
         **fields,
     )
 
@@ -66,6 +68,5 @@ def suspects(case: Case) -> Iterator[Suspect]:
         origins = case.port.moves.origins(own)
         if case.flow.value_operands(int(origins[0])) or origins[0] == own[0]:
             case.explained[own] = True
-            yield ran_too_often(
-                case, own, f"It stores {case.spelt(1, first)}, which the reference leaves alone"
-            )
+            remark = f"It stores {case.spelt(1, first)}, which the reference leaves alone"
+            yield replace(ran_too_often(case, own, remark), is_sure=True)

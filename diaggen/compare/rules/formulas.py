@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import islice
-
 import numpy as np
 
 from diaggen.compare.case import Case, number
 from diaggen.compare.cones import Cone, Contrast
 from diaggen.compare.mentions import definitions
-from diaggen.compare.narrowing import Pair, trials_of
-from diaggen.compare.rules.branches import did_not_run, ran_in_vain, twin_pieces
+from diaggen.compare.narrowing import Pair
+from diaggen.compare.rules.branches import did_not_run, place_in_branch, ran_in_vain, twin_pieces
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.compare.trials import mending_changes, needed_shifts
 from diaggen.compare.twins import SAFETY
@@ -22,6 +19,7 @@ from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act
 
 _MOST_INTEGERS = 200
+WOULD_DO = "would do too,"
 CHARGE = "computes something else from the same operands"
 
 
@@ -33,32 +31,31 @@ def by_an_edit(case: Case, contrast: Contrast) -> Suspect | None:
         if ours.value
         else []
     )
-    if not changes:
+    graph, twin = theirs.graph, int(ours.graph.event[ours.top])
+    changes.sort(key=lambda each: (each.edit.keeps is not None, -each.nodes[0]))
+    possible = [e for e in changes if not case.twins.is_proven[1][graph.piece[e.nodes[0]]]]
+    if not possible:
+        our_pieces = set(ours.graph.piece[ours.inner].tolist())
+        for each in (each for each in changes if each.edit.keeps is not None):
+            if (pieces := twin_pieces(case, 1, each.nodes)) and not pieces & our_pieces:
+                return ran_in_vain(case, each.nodes[0], twin)
+        possible = changes
+    if not possible:
         return None
-    is_shared = case.twins.is_shared[1] & ~case.twins.passes_on[1]
-    graph = theirs.graph
-    has_twins = [
-        bool(twin_pieces(case, 1, each.nodes))
-        and is_shared[graph.piece == graph.piece[each.nodes[0]]].mean() > 0.05
-        for each in changes
-    ]
-    order = sorted(
-        range(len(changes)),
-        key=lambda n: (has_twins[n], changes[n].edit.keeps is not None, -changes[n].nodes[0]),
-    )
-    best, twin = changes[order[0]], int(ours.graph.event[ours.top])
-    if (
-        has_twins[order[0]]
-        and best.edit.keeps is not None
-        and not twin_pieces(case, 1, best.nodes) & set(ours.graph.piece[ours.inner].tolist())
-    ):
-        return ran_in_vain(case, best.nodes[0], twin)
+    best = possible[0]
     mentions = [
-        Mention(int(graph.event[changes[n].nodes[0]]), f"would do too, {changes[n].edit.says}")
-        for n in order
+        Mention(int(graph.event[each.nodes[0]]), f"{WOULD_DO} {each.edit.says}", True)
+        for each in possible
     ]
     remark = f"It gives the reference's value {best.edit.says}"
-    return Suspect.first_of("value", CHARGE, mentions, twin=twin, remarks=[remark], are_equals=True)
+    return Suspect.first_of(
+        "value",
+        CHARGE,
+        mentions,
+        twin=twin,
+        remarks=[remark],
+        is_sure=not case.twins.is_proven[1][graph.piece[best.nodes[0]]],
+    )
 
 
 def by_an_integer(case: Case, contrast: Contrast) -> Suspect | None:
@@ -157,105 +154,11 @@ def by_a_drop(case: Case, contrast: Contrast, pair: Pair) -> Suspect | None:
     mentions += [Mention(each, "passes that on") for each in copies[:2]]
     if contrast.missing and loops:
         mentions.insert(1, Mention(loops[-1], "is the loop around it"))
+    mentions[:0] = place_in_branch(case, twin)
     remark = f"The reference gives the candidate's value {changes[-1].edit.says}"
     return Suspect.first_of(
         "missing", "lacks a step of the reference's", mentions, twin=twin, remarks=[remark]
     )
-
-
-def by_a_constant(case: Case, contrast: Contrast, others: Iterator[Contrast]) -> Suspect | None:
-    """One value of a constant gives the reference's, here and in other elements."""
-
-    def needs(each: Contrast) -> dict[tuple[int, float], tuple[float, float, int, int]]:
-        cone = each.theirs
-        if cone.is_cut:
-            return {}
-        trials = [e for e in trials_of(cone) if cone.graph.is_uniform[cone.operand(e[0])]]
-        shifts, doubts = needed_shifts(cone, trials, each.ours.value, each.slack)
-        nodes = [cone.operand(e[0]) for e in trials]
-        return {
-            (
-                int(
-                    cone.graph.piece[
-                        node
-                        if len(trial) == len(cone.edges[node]) or len(trial) > 1
-                        else trial[0].user
-                    ]
-                ),
-                float(cone.graph.values[node]),
-            ): (shift, doubt, node, trial[0].user)
-            for trial, node, shift, doubt in zip(
-                trials, nodes, shifts.tolist(), doubts.tolist(), strict=True
-            )
-        }
-
-    graph, own = contrast.theirs.graph, needs(contrast)
-    if not any(np.isfinite(shift) for shift, *_ in own.values()):
-        return None
-    for other in map(needs, islice((e for e in others if e.ours.value != contrast.ours.value), 2)):
-        agreed = [
-            own[key]
-            for key in own.keys() & other.keys()
-            if abs(own[key][0] - other[key][0])
-            <= SAFETY * (own[key][1] + other[key][1])
-            < 1e-2 * abs(own[key][0])
-        ]
-        if agreed:
-            agreed.sort(key=lambda e: (case.is_known_constant(e[2]), e[2]))
-            shift, _, node, _ = agreed[0]
-            mentions = [
-                line for _, _, each, user in agreed for line in constant_lines(case, each, user)
-            ]
-            remark = f"It gives the reference's values with {number(graph.values[node] + shift)} for {number(graph.values[node])}"
-            return Suspect.first_of(
-                "value",
-                "has another constant than the reference",
-                mentions,
-                twin=int(contrast.ours.graph.event[contrast.ours.top]),
-                remarks=[remark],
-            )
-    return None
-
-
-def another_constant(case: Case, pair: Pair, cone: Cone) -> Suspect:
-    ours, theirs = case.twins.sides
-    roots = [line for each in cone.roots for line in constant_lines(case, each, UNKNOWN)]
-    passed = (
-        [
-            Mention(e, "passes it on")
-            for e in case.route(pair.via)[::-1]
-            if case.flow.meaning(e).spot.act is Act.WRITE
-        ]
-        if pair.via != UNKNOWN
-        else []
-    )
-    own = constant_lines(case, pair.theirs, pair.user)
-    mentions = [*roots, own[0], *passed, *own[1:]]
-    if (
-        theirs.op[pair.theirs] != LEAF and case.twins.is_shared[1][pair.theirs]
-    ):  # it is right for another use
-        mentions = [*passed[1:], *own[::-1]]
-    remark = f"It has {number(theirs.values[pair.theirs])}, where the reference has {number(ours.values[pair.ours])}"
-    return Suspect.first_of(
-        "value",
-        "has another constant than the reference",
-        mentions,
-        twin=int(ours.event[pair.ours]),
-        remarks=[remark],
-    )
-
-
-def constant_lines(case: Case, node: int, user: int) -> list[Mention]:
-    graph = case.twins.sides[1]
-    is_named = (
-        graph.op[node] == LEAF
-        and case.flow.meaning(int(graph.event[node])).spot.act is Act.PARAMETER
-    )
-    event = int(graph.event[user if is_named and user != UNKNOWN else node])
-    return [
-        Mention(event, "has the constant"),
-        *([Mention(int(graph.event[user]), "uses it")] * (user != UNKNOWN)),
-    ]
 
 
 def by_its_slopes(case: Case, contrast: Contrast) -> Suspect | None:

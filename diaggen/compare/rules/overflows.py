@@ -28,7 +28,9 @@ def suspects(case: Case) -> Iterator[Suspect]:
         is_harmless = case.reaches_right[each.events].mean() > 0.9
         if is_meant or is_harmless or case.explained[each.events].all():
             continue
-        case.explained[each.events] = True
+        # An integer that was wrong already may overflow too.
+        is_sure = _is_wanted(case, each.wanted[0]) or not _has_unsound_operand(case, each.events[0])
+        case.explained[each.events] |= is_sure
         remark = f"{number(each.wanted[0])} becomes {number(each.got[0])}, as {each.type}"
         yield Suspect(
             "overflow",
@@ -36,7 +38,17 @@ def suspects(case: Case) -> Iterator[Suspect]:
             int(each.events[0]),
             remarks=[remark],
             count=len(each.events),
+            is_sure=is_sure,
         )
+
+
+def _is_wanted(case: Case, value: float) -> bool:
+    return bool(case.twins.nodes_worth(0, value, 0))
+
+
+def _has_unsound_operand(case: Case, event: int) -> bool:
+    nodes = case.twins.sides[1].nodes_of(np.array(case.flow.value_operands(event), np.int64))
+    return bool(case.twins.is_unsound[1][nodes[nodes != UNKNOWN]].any())
 
 
 def _wrapped_by_reference(case: Case) -> set[float]:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from diaggen.compare.case import Case
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.compare.twins import is_same
-from diaggen.flow.events import IS_REAL, TYPE_NAME
+from diaggen.flow.events import IS_REAL, SIZE, TYPE_NAME
 from diaggen.flow.operations import FIXED
 from diaggen.flow.tables import UNKNOWN
+from diaggen.lang.legend import Act
 
 _MOST = 3
 _CLEARER = 10  # how much closer replay must bring two values
@@ -67,7 +69,27 @@ def suspects(case: Case, chosen: np.ndarray) -> list[Suspect]:
     for each in sorted(found, key=lambda each: each.event):
         if (first := firsts.setdefault(case.flow.meaning(each.event).spot.label, each)) is not each:
             first.also = [*first.also, Mention(each.event, "loses some too")]
-    return [each for each in found if each in firsts.values()]
+    found = [each for each in found if each in firsts.values()]
+    return [*_narrowing(case, found[0]), *found]
+
+
+def _narrowing(case: Case, worst: Suspect) -> Iterator[Suspect]:
+    """Where a port that is wide for the most part first stores a narrow real, on the way to a loss."""
+    events, flow = case.events, case.flow
+    is_narrow = IS_REAL & (SIZE[TYPE_NAME.index(case.port.working_type)] > SIZE)
+    earlier = np.flatnonzero(case.port.closure(np.array([worst.event])) != UNKNOWN)
+    stores = earlier[
+        is_narrow[events.kind[earlier]] & flow.spots.doing(Act.WRITE)[events.spot[earlier]]
+    ]
+    for store in case.one_of_each_spot(stores):
+        kinds = events.kind[[each for each in flow.value_operands(store) if each != UNKNOWN]]
+        if IS_REAL[kinds].any() and not is_narrow[kinds].any():
+            charge = (
+                f"narrows `{flow.meaning(store).spot.label}` to {TYPE_NAME[events.kind[store]]}"
+            )
+            also = [Mention(worst.event, worst.charge), *worst.also]
+            yield replace(worst, charge=charge, event=store, twin=UNKNOWN, also=also, remarks=[])
+            return
 
 
 def _suspect(case: Case, node: int, share: float, count: int) -> Suspect:

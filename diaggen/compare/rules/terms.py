@@ -15,12 +15,13 @@ from diaggen.compare.rules.extents import ran_too_often, shortfall
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.flow.computation import Computation
 from diaggen.flow.course import Turn
-from diaggen.flow.operations import ADD, COPY, LEAF, MAXIMUM, MINIMUM, SUBTRACT
+from diaggen.flow.operations import ADD, COPY, LEAF, MAXIMUM, MINIMUM, NEGATE, SUBTRACT
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Link
 
 _LONGEST_PATH = 50
 _MOST_FOLLOWED = 20_000
+_MOST_TIMES = 1024
 _GATHERING = (ADD, SUBTRACT, MINIMUM, MAXIMUM, COPY)
 
 
@@ -174,6 +175,26 @@ def _leaves_of(graph: Computation, nodes: list[int], most: int = 400) -> list[in
     return [each for each in leaves if not graph.is_uniform[each]][:most]
 
 
+def misplaced(case: Case, contrast: Contrast) -> Suspect | None:
+    """A right term is added into an element that data chooses, and the reference adds it elsewhere."""
+    cone, graph = contrast.theirs, contrast.theirs.graph
+    for term in (e for e in contrast.extra[:4] if graph.op[e] != LEAF and e in cone.edges):
+        user = cone.edges[term][0].user
+        while graph.op[user] in (COPY, NEGATE) and user in cone.edges:
+            user = cone.edges[user][0].user
+        store = int(graph.event[user])
+        is_stored_sum = case.flow.is_store[store] and graph.op[user] in _GATHERING
+        if is_stored_sum and case.twins.is_shared[1][term] and case.is_by_data(store):
+            remark = (
+                f"The reference does not add {number(graph.values[term])} to {case.spelt(1, store)}"
+            )
+            lines = index_lines(case, store)
+            return Suspect.first_of(
+                "element", "adds to the wrong element", lines, shown=store, remarks=[remark]
+            )
+    return None
+
+
 def surplus(case: Case, contrast: Contrast) -> Suspect | None:
     cone, graph = contrast.theirs, contrast.theirs.graph
     remark = f"It takes {len(contrast.extra):,} terms that the reference does not, such as {number(graph.values[contrast.extra[0]])}"
@@ -182,23 +203,6 @@ def surplus(case: Case, contrast: Contrast) -> Suspect | None:
     user = int(graph.event[cone.edges[contrast.extra[0]][0].user])
     if found := _left_over(case, cone, contrast.extra, remark):
         return found
-    is_stored_sum = (
-        case.flow.is_store[user] and graph.op[cone.edges[contrast.extra[0]][0].user] in _GATHERING
-    )
-    if (
-        is_stored_sum
-        and case.is_global(user)
-        and case.twins.is_shared[1][contrast.extra[0]]
-        and graph.op[contrast.extra[0]] != LEAF
-        and case.is_by_data(user)
-    ):
-        return Suspect.first_of(
-            "element",
-            "adds to the wrong element",
-            index_lines(case, user),
-            shown=user,
-            remarks=[remark],
-        )
     leaves = graph.event[_leaves_of(graph, contrast.extra[:20], 20)].tolist()
     reads = [
         each
@@ -253,7 +257,11 @@ def repeated(case: Case, contrast: Contrast) -> Suspect | None:
             sum(cone.weights[each] for each in leaves)
             for cone, leaves in zip(contrast[:2], (own, other), strict=True)
         )
-        if ours and abs(theirs / ours - round(theirs / ours)) < 1e-6 and round(theirs / ours) > 1:
+        if (
+            ours
+            and abs(theirs / ours - round(theirs / ours)) < 1e-6
+            and 1 < round(theirs / ours) <= _MOST_TIMES
+        ):
             twice.append((other, round(theirs / ours)))
     users = [
         edge.user

@@ -195,5 +195,6 @@ def unstored(case: Case, reads: Array, address: int, time: int) -> Suspect:
         "unwritten",
         "reads what nothing has stored",
         [own, *storing[:1], *reading, *storing[1:]],
+        is_sure=not allocation,
         **fields,
     )
