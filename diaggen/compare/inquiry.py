@@ -83,7 +83,7 @@ def _on_common_lines(case: Case, found: list[Suspect]) -> list[Suspect]:
         return [own, *(line for line in each.also if line.may_be_the_cause)]
 
     findings = defaultdict(set)
-    for each in found:
+    for each in (each for each in found if each.is_sure):
         for line in lines_of(each):
             findings[case.flow.site(line.event)].add(case.flow.site(each.evidence))
     for each in found:

@@ -22,19 +22,35 @@ def _is_computed(term: Term | None) -> bool:
     return term is not None and term.op not in (Op.SPOT, Op.VARIABLE, Op.CALL, Op.NAME)
 
 
-def definitions(case: Case, starts: Iterable[int], with_arguments: bool = False) -> Iterator[int]:
+def _sets_a_value(case: Case, event: int) -> bool:
+    """Not so if it only hands on that of a variable."""
+    meaning = case.flow.meaning(event)
+    spot, value = meaning.spot, meaning.spot.value
+    if spot.act is Act.WRITE and value is not None and value.op is Op.SPOT:
+        place = meaning.legend.spots[int(value.text)].place
+        return place is not None and place.op is Op.ELEMENT and spot.variable is not None
+    is_for_kernel = bool(spot.position) and any(
+        each.event != UNKNOWN and case.flow.site(each.event) == meaning.passage.site
+        for each in case.flow.calls.launches[:_MOST_EVENTS]
+    )
+    return (
+        _is_computed(value)
+        or spot.act is Act.COUNT
+        or (is_for_kernel and not IS_POINTER[case.events.kind[event]])
+    )
+
+
+def definitions(case: Case, starts: Iterable[int]) -> Iterator[int]:
     """The events that computed some integers or pointers, and their operands: the nearest first."""
-    flow, pending, arguments = case.flow, [each for each in starts if each != UNKNOWN], []
+    flow, pending = case.flow, [each for each in starts if each != UNKNOWN]
     seen, spots = set(pending), set()
     for event in pending:
         spot, number = flow.meaning(event).spot, int(case.events.spot[event])
         if number in spots:  # a counter's earlier steps
             continue
         spots.add(number)
-        if _is_computed(spot.value) or spot.act is Act.COUNT:
+        if _sets_a_value(case, event):
             yield event
-        elif spot.act is Act.PARAMETER and not IS_POINTER[case.events.kind[event]]:
-            arguments.append(event)
         is_data = (
             spot.place is not None and spot.place.op is Op.ELEMENT and case.events.source[event] < 0
         )
@@ -45,22 +61,6 @@ def definitions(case: Case, starts: Iterable[int], with_arguments: bool = False)
         )
         pending += [each for each in needs if each not in seen and len(seen) < _MOST_EVENTS]
         seen.update(needs)
-    if with_arguments:
-        yield from (each for each in arguments if flow.meaning(each).routine.is_kernel)
-
-
-def _settings(case: Case, event: int) -> list[Mention]:
-    """A kernel's argument is set by its launch, from the variable that has its value there."""
-    spot, launch = case.flow.meaning(event).spot, case.port.course.launch_of(event)
-    if spot.act is not Act.PARAMETER:
-        return [_setting(case, event)]
-    if not launch or launch.event == UNKNOWN:
-        return []
-    earlier = _stores_before(case, launch.event)
-    same = earlier[case.values_of(earlier) == case.values_of(np.array([event]))].tolist()
-    named = [each for each in same if case.flow.meaning(each).spot.label == spot.label]
-    settings = [_setting(case, e) for e in named[-1:] if case.flow.meaning(e).spot.act is Act.WRITE]
-    return [*settings, Mention(launch.event, f"passes `{spot.label}`")]
 
 
 def _stores_before(case: Case, event: int) -> np.ndarray:
@@ -85,6 +85,11 @@ def _is_of_thread(case: Case, event: int) -> bool:
     return term is not None and any(each.op is Op.THREAD for each in term.walk())
 
 
+def _is_local_index(case: Case, event: int) -> bool:
+    meaning = case.flow.meaning(event)
+    return meaning.passage.kind != "loop" and not _is_of_thread(case, event)
+
+
 def index_lines(case: Case, access: int, verified: set[int] | None = None) -> list[Mention]:
     """An access and the lines that its address came from, the likeliest first. A line is less
     likely if its value also went into an access that is known to be right."""
@@ -94,7 +99,7 @@ def index_lines(case: Case, access: int, verified: set[int] | None = None) -> li
         access = case.events.operands_of(access)[case.flow.meaning(access).inputs[spot.place]]
         spot = case.flow.meaning(access).spot
     operands = case.flow.place_operands(access) or case.flow.value_operands(access)
-    found = list(definitions(case, operands, with_arguments=True))
+    found = list(definitions(case, operands))
     is_sound = {
         each: bool(
             case.is_verified[each]
@@ -104,17 +109,11 @@ def index_lines(case: Case, access: int, verified: set[int] | None = None) -> li
         for each in found
     }
     doubted = [
-        line._replace(may_be_the_cause=True)
+        _setting(case, each)._replace(may_be_the_cause=_is_local_index(case, each))
         for each in found
         if not is_sound[each]
-        for line in _settings(case, each)
     ]
-    others = [
-        line._replace(may_be_the_cause=not _is_of_thread(case, each) and line.role[:4] == "sets")
-        for each in found
-        if is_sound[each]
-        for line in _settings(case, each)
-    ]
+    others = [_setting(case, each) for each in found if is_sound[each]]
     own = Mention(access, f"{'stores' if spot.act is Act.WRITE else 'reads'} `{spot.code}`")
     terms = (spot.place or spot.value or Term(Op.NAME)).walk()
     if any(each.op in (Op.BINARY, Op.THREAD, Op.NUMBER, Op.CHOICE) for each in terms):
@@ -180,7 +179,7 @@ def launch_size(case: Case, launched: int, label: str) -> int:
 
 def limit_lines(case: Case, limit: Limit) -> list[Mention]:
     if limit.is_launch:
-        return launch_lines(case, limit.event, "block" if limit.of_block else "grid") or [
+        return launch_lines(case, limit.event) or [
             Mention(limit.event, "has too few threads, in a launch that is not traced")
         ]
     return test_lines(case, limit.event)

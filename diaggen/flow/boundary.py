@@ -114,6 +114,10 @@ class Boundary:
         found = [(home, self._entries(own)) for home, own in self._by_home(reads)]
         is_input = transfers.contents.deed == Deed.NOTHING
         is_input &= self._occasions.of(transfers.reads) != UNKNOWN
+        ends = np.array([each.past for each in transfers.all], np.int64)[transfers.contents.nearest]
+        is_input &= (
+            transfers.address_of(transfers.reads) + SIZE[events.kind[transfers.reads]] <= ends
+        )
         reads, contents = transfers.reads[is_input], transfers.contents.take(is_input)
         for number in np.unique(contents.farthest).tolist():
             copy, own = transfers.all[number], contents.farthest == number

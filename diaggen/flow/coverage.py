@@ -29,7 +29,6 @@ _THREAD_AXES = 6  # three of the grid, and three of a block
 class Limit(NamedTuple):
     event: int  # of a test or a loop; or of the access, if it is the launch
     is_launch: bool = False
-    of_block: bool = False  # whether it is the launch's blocks that are too small, and not its grid
 
 
 class _Run(NamedTuple):
@@ -141,8 +140,6 @@ class Coverage:
         elif launch and axis < on_host + _THREAD_AXES:
             place, own = list(run.coordinates[on_host:][:_THREAD_AXES]), axis - on_host
             place[own] += direction
-            if own >= 3 and place[own] == launch.block[own - 3] and self._starts_anew(run, axis):
-                return Limit(run.event, is_launch=True, of_block=True)
             if own >= 3:  # the next block may take over
                 carry, place[own] = divmod(place[own], launch.block[own - 3])
                 place[own - 3] += carry
@@ -163,21 +160,6 @@ class Coverage:
         if thread is not None and not stop:
             return self._choice_before(run.event)
         return Limit(stop.event) if stop and stop.turn is not Turn.CALL else None
-
-    def _starts_anew(self, run: _Run, axis: int) -> bool:
-        """Whether the next block does not go on where one's last thread has left off."""
-        last = self._beside(run, axis, -1)
-        following = list(run.coordinates)
-        following[axis], following[axis - 3] = 0, following[axis - 3] + 1
-        if not last:
-            return False
-        stride = self._address(run) - self._address(last)
-        if other := self._runs.get((run.route, tuple(following))):
-            return self._address(other) != self._address(run) + stride
-        following[axis - 3] -= 2
-        if not (other := self._runs.get((run.route, tuple(following)))):
-            return False
-        return self._address(other) != self._address(run) - stride * (2 * run.coordinates[axis] + 1)
 
     def _choice_before(self, access: int) -> Limit | None:
         """The test of a `?:` that has the access in one of its arms."""

@@ -81,13 +81,10 @@ def _suspect(case: Case, part: Part, chosen: Array) -> Suspect | None:
             and addresses[0] >= copy.past
             and (holders or len(chosen) > 1)
         ):
-            is_computed = (
-                case.flow.launching_events(
-                    np.flatnonzero(case.port.closure(np.array([copy.size_operand])) != UNKNOWN)
-                )
-                != UNKNOWN
-            ).any()
-            return None if is_computed else too_short(case, copy, int(addresses[0]))
+            # A count that a kernel worked out may be wrong for another reason.
+            sizing = np.flatnonzero(case.port.closure(np.array([copy.size_operand])) != UNKNOWN)
+            is_of_host = (case.flow.launching_events(sizing) == UNKNOWN).all()
+            return too_short(case, copy, int(addresses[0]), is_sure=is_of_host)
         return _not_covered(
             case,
             theirs.rows["holder"][theirs.rows["holder"] == theirs.rows["event"]],

@@ -43,11 +43,8 @@ def misdelivery(case: Case, pair: Pair, verified: set[int]) -> Suspect | None:
         events, next((n for n, sound in enumerate(is_sound) if sound), len(events)), verified
     )
     stored, given = list(_in_memory(case, pair, route)), list(_among_inputs(case, pair, route))
-    if (
-        not stored
-        and not given
-        and any(case.flow.is_load[each] for each in events[route.doubted :])
-    ):
+    loads = [each for each in events[route.doubted :] if case.flow.is_load[each]]
+    if not stored and not given and any(_is_mostly_doubted(case, each) for each in loads):
         # Another run's element gives that run's values, so a wrong read may seem to be borne out.
         whole = route._replace(doubted=len(events))
         stored = [e for e in _in_memory(case, pair, whole) if e.kind == "element"]
