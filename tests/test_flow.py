@@ -6,9 +6,9 @@ import json
 
 import pytest
 from flow_runs import Run, elements, event_of
+from replays import Replay
 
 import diaggen
-from diaggen.flow.replay import Replay
 
 STENCIL = """#include <string.h>
 static double mean(const double *u, int at) { return (u[at - 1] + u[at + 1]) / 2; }

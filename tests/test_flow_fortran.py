@@ -4,10 +4,10 @@ import math
 
 import pytest
 from flow_runs import Run, elements, event_of
+from replays import Replay
 
 import diaggen
 from diaggen.flow.graph import Flow
-from diaggen.flow.replay import Replay
 
 COLUMN = """module physics
 contains

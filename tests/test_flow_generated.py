@@ -7,13 +7,13 @@ from collections import Counter
 import numpy as np
 import pytest
 from computations import SIZE, c_program, fortran_program
+from replays import Replay
 
 from diaggen.flow.arithmetic import number_of
 from diaggen.flow.elements import Elements
 from diaggen.flow.events import TYPE_NAME
 from diaggen.flow.fidelity import Outcome, is_statement, outcomes
 from diaggen.flow.graph import Flow
-from diaggen.flow.replay import Replay
 from diaggen.lang.legend import Act
 from diaggen.trace.model import View
 from diaggen.trace.reading import load

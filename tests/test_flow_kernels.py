@@ -2,8 +2,7 @@
 
 import pytest
 from flow_runs import Run, event_of
-
-from diaggen.flow.replay import Replay
+from replays import Replay
 
 KERNELS = ["--emulate g++ -arch=sm_80", pytest.param("nvcc -arch=native", marks=pytest.mark.gpu)]
 

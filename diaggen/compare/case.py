@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -70,6 +71,21 @@ class Case:
         return Outputs(*np.concatenate(found, axis=1))
 
     @cached_property
+    def is_inside(self) -> Array:
+        """Whether an event is of the candidate's functions. Its trace may hold others."""
+        is_inside: Array = self.port.occasions.of(np.s_[:]) != UNKNOWN
+        return is_inside
+
+    @cached_property
+    def end(self) -> int:
+        """One past the last of those."""
+        return int(self.port.occasions.ends().max())
+
+    @cached_property
+    def transfers(self) -> list[Transfer]:
+        return [each for each in self.flow.transfers.all if self.is_inside[each.event]]
+
+    @cached_property
     def extra(self) -> Array:
         """The stores to elements that the reference leaves alone."""
         rows = (each.pairing.theirs.rows[each.extra] for each in self.parts if each.pairing)
@@ -116,7 +132,7 @@ class Case:
 
     @cached_property
     def has_crashed(self) -> bool:
-        return bool(self.flow.catalogue.losses) and any(self.flow.calls.is_open)
+        return self.port.fault is not None
 
     @cached_property
     def twins(self) -> Twins:
@@ -137,6 +153,15 @@ class Case:
         twins = Twins(sides)
         twins.bind(*(side.nodes_of(events) for side, events in zip(sides, self.right, strict=True)))
         return twins
+
+    def with_values(self, pins: Mapping[int, int]) -> Case:
+        """As if some of the candidate's nodes had had the values of some of the reference's."""
+        ours, theirs = self.twins.sides
+        mended = copy(self)
+        mended.twins = Twins([ours, theirs.pinned(list(pins), ours.values[list(pins.values())])])
+        for name in "is_verified", "_is_felt":
+            vars(mended).pop(name, None)
+        return mended
 
     @cached_property
     def is_verified(self) -> Array:
@@ -200,7 +225,7 @@ class Case:
 
     @cached_property
     def _stores(self) -> Array:
-        return np.flatnonzero(self.flow.is_store)
+        return np.flatnonzero(self.flow.is_store & self.is_inside)
 
     def stores_within(self, start: int, past: int) -> Array:
         addresses = self.flow.transfers.address_of(self._stores)

@@ -12,6 +12,7 @@ from diaggen.compare.narrowing import Pair, is_settled
 from diaggen.compare.rules import branches, constants, elements, formulas, steps, swaps, terms
 from diaggen.compare.steering import is_steered_wrongly
 from diaggen.compare.suspect import Mention, Suspect
+from diaggen.compare.trials import is_all_in
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act
 
@@ -31,7 +32,7 @@ def _proofs(
     case: Case, pair: Pair, contrast: Contrast, others: Iterator[Contrast]
 ) -> Iterator[Suspect | None]:
     """Each accounts for the whole difference."""
-    twins = case.twins
+    twins, (ours, theirs) = case.twins, contrast[:2]
     if all(twins.sides[side].is_uniform[pair[side]] for side in (0, 1)):
         yield formulas.by_an_integer(case, contrast)
         yield formulas.by_an_edit(case, contrast)
@@ -47,9 +48,12 @@ def _proofs(
     yield _exchanged(case, contrast, is_exact=True)
     if contrast.missing:
         yield formulas.by_a_drop(case, contrast, pair)
-    if contrast.missing and not contrast.extra:
+    is_short = bool(contrast.missing) and not contrast.extra
+    if is_short and is_all_in(ours, contrast.missing, theirs.value, contrast.slack):
         yield terms.lost(case, contrast, may_guess=False)
-    if contrast.extra and not contrast.missing:
+        yield terms.lost(case, contrast, may_guess=True)
+    is_over = bool(contrast.extra) and not contrast.missing
+    if is_over and is_all_in(theirs, contrast.extra, ours.value, contrast.slack):
         yield terms.surplus(case, contrast)
     yield constants.by_a_constant(case, contrast, others)
     if not contrast.missing:
@@ -64,9 +68,11 @@ def _guesses(case: Case, pair: Pair, contrast: Contrast) -> Iterator[Suspect | N
         yield elements.misdelivery(case, pair, set())
     yield _exchanged(case, contrast, is_exact=False)
     if contrast.missing and not contrast.extra:
-        yield terms.lost(case, contrast, may_guess=True)
+        yield terms.lost(case, contrast, may_guess=False)
     if not is_settled(case.twins, 1, pair.theirs):
         yield formulas.by_its_slopes(case, contrast)
+    if contrast.missing and not contrast.extra:
+        yield terms.lost(case, contrast, may_guess=True)
     yield _by_elimination(case, pair)
 
 

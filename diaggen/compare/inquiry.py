@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 
+import numpy as np
+
 from diaggen.compare.case import Case
+from diaggen.compare.cones import Cone
 from diaggen.compare.explanations import explained
-from diaggen.compare.narrowing import narrowed
+from diaggen.compare.narrowing import Pair, narrowed
 from diaggen.compare.rules import (
     absences,
+    axes,
     copies,
     crashes,
     extents,
@@ -26,8 +31,20 @@ from diaggen.compare.suspect import MOST_ALSO, Mention, Suspect
 from diaggen.flow.events import IS_REAL, IS_WHOLE
 
 # These need no twins. Each is often the cause of what a later one would find.
-_BY_FACTS = (inputs, overflows, races, copies, unwritten, footprints, crashes, absences, extents)
+_BY_FACTS = (
+    inputs,
+    axes,
+    overflows,
+    races,
+    copies,
+    unwritten,
+    footprints,
+    crashes,
+    absences,
+    extents,
+)
 _ENOUGH = 3  # outputs of one statement that point to one line
+_MOST_DOWNSTREAM = 6
 _MOST_NODES = 6000  # in all the cones that are looked into
 
 
@@ -47,6 +64,13 @@ def suspects(case: Case, failures: list[str]) -> list[Suspect]:
     found = _on_common_lines(case, found)
     proofs = merged(case, sorted((e for e in by_values if e.is_sure), key=lambda e: e.time))
     proofs.sort(key=lambda each: (not _is_of_real(case, each), -min(each.count, _ENOUGH)))
+    if proofs:
+        first = [
+            e
+            for e in by_values
+            if e.is_sure and case.flow.site(e.event) == case.flow.site(proofs[0].event)
+        ]
+        proofs += tried("downstream", lambda case: _downstream(case, first))
     guesses = [each for each in by_values if not each.is_sure]
     guesses.sort(key=lambda each: not _is_of_real(case, each))
     return merged(case, sorted([*found, *proofs, *guesses], key=lambda each: not each.is_sure))
@@ -101,21 +125,39 @@ def _on_common_lines(case: Case, found: list[Suspect]) -> list[Suspect]:
 
 def _by_values(case: Case) -> Iterator[Suspect]:
     """Those from the earliest values come first."""
-    ours, theirs = case.twins.sides
-    starts = Starts(case, theirs.spread(case.explained_nodes()))
-    pairs = list({each[:2]: each for each in (*starts.earliest(), *starts.outputs())}.values())
-    pairs.sort(key=starts.generation)
+    starts = Starts(case, case.twins.sides[1].spread(case.explained_nodes()))
+    pairs = {each[:2]: each for each in (*starts.earliest(), *starts.outputs())}
+    return _from_pairs(case, sorted(pairs.values(), key=starts.generation))
+
+
+def _downstream(case: Case, proofs: list[Suspect]) -> Iterator[Suspect]:
+    """Puts the reference's values in where a proof has them, and looks at what is still wrong."""
+    pins = {each.start[1]: each.start[0] for each in proofs}
+    graph = case.twins.sides[1]
+    if np.isin(graph.nodes_of(case.wrong.theirs), list(pins)).all():
+        return
+    mended = case.with_values(pins)
+    roots = [root for node in pins for root in Cone(case.twins, 1, node).roots]
+    is_known = np.isin(graph.piece, graph.piece[[*roots, *pins]]) & mended.twins.is_unsound[1]
+    is_known = mended.twins.sides[1].spread(is_known | case.explained_nodes())
+    starts = Starts(mended, is_known | ~graph.spread(np.isin(np.arange(len(graph)), list(pins))))
+    yield from (
+        each for each in _from_pairs(mended, starts.earliest()[:_MOST_DOWNSTREAM]) if each.is_sure
+    )
+
+
+def _from_pairs(case: Case, pairs: list[Pair]) -> Iterator[Suspect]:
+    pieces = case.twins.sides[0].piece
     narrow = cache(lambda each: narrowed(case.twins, each))
     lines: dict[int, list[str]] = defaultdict(list)
     nodes = 0
     for start in pairs:
-        own = lines[ours.piece[start.ours]]
+        own = lines[pieces[start.ours]]
         if (len(own) >= _ENOUGH and len(set(own)) == 1) or nodes > _MOST_NODES:
             continue
         pair, contrast = narrow(start)
         nodes += len(contrast.theirs.inner)
-        alike = sorted(pairs, key=lambda each: ours.piece[each.ours] != ours.piece[start.ours])
+        alike = sorted(pairs, key=lambda each: pieces[each.ours] != pieces[start.ours])
         found = explained(case, pair, contrast, (narrow(e)[1] for e in alike if e != start))
-        found.output, found.count, found.time = start.via, 1, pair.ours
         own.append(case.flow.site(found.event))
-        yield found
+        yield replace(found, output=start.via, count=1, start=start[:2], time=pair.ours)

@@ -118,7 +118,8 @@ def index_lines(case: Case, access: int, verified: set[int] | None = None) -> li
     terms = (spot.place or spot.value or Term(Op.NAME)).walk()
     if any(each.op in (Op.BINARY, Op.THREAD, Op.NUMBER, Op.CHOICE) for each in terms):
         return [own, *doubted, *others]
-    return [*doubted[:1], own, *doubted[1:], *others]
+    place = int(bool(doubted) and case.flow.meaning(doubted[0].event).passage.kind != "loop")
+    return [*doubted[:place], own, *doubted[place:], *others]
 
 
 def test_lines(case: Case, test: int) -> list[Mention]:
@@ -217,6 +218,6 @@ def callers(case: Case, event: int) -> list[Mention]:
     return found[::-1]
 
 
-def size_lines(case: Case, size: int) -> list[Mention]:
-    """Those that set a copy's count of bytes."""
-    return [_setting(case, each) for each in definitions(case, [size])]
+def setting_lines(case: Case, operands: Iterable[int]) -> list[Mention]:
+    """Those that set some integers or pointers."""
+    return [_setting(case, each) for each in definitions(case, operands)]

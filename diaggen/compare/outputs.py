@@ -50,6 +50,7 @@ class Part:
     precision: int | None = None
     given: Field | None = None  # the candidate's input, which it should have changed
     hidden: int = 0  # how many of those that are left out differ
+    goes_further: bool = False  # whether the candidate stores past the reference's last element
     may_be_a_bug: bool = False  # that some are unchecked
 
     def having(self, *states: State) -> Array:
@@ -177,6 +178,10 @@ class Judge:
         past = max(ours.extent, *(int(e.places[-1]) + 1 for e in (ours, *given[:is_known])))
         if past > 64 * (len(ours) + sum(map(len, given))) or not is_known:
             return
+        is_only = (
+            sum(e.pairing is not None and e.pairing.theirs.rows is theirs.rows for e in parts) == 1
+        )
+        part.goes_further = is_only and pairing.layout == SAME and theirs.places[-1] >= past
         alone = np.setdiff1d(np.arange(past), ours.places)
         found = theirs.find(pairing.layout(alone))
         taken = [e.other for e in parts if e.pairing and e.pairing.theirs.rows is theirs.rows]

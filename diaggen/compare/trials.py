@@ -164,3 +164,16 @@ def needed_shifts(
         return np.where(np.abs(errors) <= SAFETY * slack, shifts, np.nan), (
             slack + np.abs(errors)
         ) / np.abs(slopes)
+
+
+def is_all_in(cone: Cone, leaves: Sequence[int], wanted: float, slack: float) -> bool:
+    """Whether it has the wanted value once some of its leaves count for nothing."""
+    graph, values = cone.graph, set(cone.graph.values[list(leaves)].tolist())
+    shifts = {
+        edge: (np.zeros(1, int), -graph.values[[leaf]])
+        for leaf in cone.leaves
+        if graph.values[leaf] in values
+        for edge in cone.edges.get(leaf, ())
+    }
+    is_chosen = any(graph.op[edge.user] in (MINIMUM, MAXIMUM) for edge in shifts)
+    return is_chosen or bool(hits(_evaluated(cone, 1, {}, shifts), cone, wanted, slack)[0])

@@ -7,6 +7,7 @@ the run keeps its recorded course: its tests and its addresses stay as they were
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -213,6 +214,21 @@ class Computation:
         self.given[self.is_unfaithful] = self.recorded[self.is_unfaithful]
         self.size[self.is_unfaithful] = (SIZE[kinds] * is_real)[self.is_unfaithful]
         self.own_error[self.is_unfaithful] = 0
+
+    def pinned(self, nodes: list[int], values: Array) -> Computation:
+        """A copy in which some nodes are leaves, and which is not yet evaluated."""
+        other = copy(self)
+        for name, value in (
+            ("op", LEAF),
+            ("left", UNKNOWN),
+            ("right", UNKNOWN),
+            ("given", values),
+            ("size", 0),
+        ):
+            setattr(other, name, getattr(self, name).copy())
+            getattr(other, name)[nodes] = value
+        vars(other).pop("users", None)
+        return other
 
     def evaluate(self, given: Array, doubt: Array) -> None:
         """From these values of the leaves and the fixed nodes, which may be off by so much. A

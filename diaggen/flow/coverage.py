@@ -121,8 +121,8 @@ class Coverage:
             and inner.event not in surplus
         ]
         known = sum(each.event in surplus for each in self._runs.values())
-        is_mostly = 2 * len({run.event for run, _, _ in beyond}) > known  # or else it is by chance
-        return self._commonest(beyond) if is_mostly else None
+        is_by_chance = 4 * len({run.event for run, _, _ in beyond}) < known
+        return None if is_by_chance else self._commonest(beyond)
 
     def _commonest(self, edges: list[tuple[_Run, int, int]]) -> Limit | None:
         votes: dict[object, list[Limit]] = defaultdict(list)

@@ -48,6 +48,7 @@ class HandoverLinker:
         self._series: dict[int, dict[int, list[_Event]]] = defaultdict(dict)  # by spot
         self._taken: dict[tuple[int, int], tuple[list[_Event], int]] = {}
         self._gathered: dict[tuple[int, int], tuple[int, int]] = {}  # the place and the count
+        self._more_operands: list[int] = []  # of this window's gathering events
         self._of_launches: dict[int, dict[int, Value]] = {}  # the arguments, by the launch's event
         self._launching: dict[int, tuple[str, dict[int, Value]]] = {}
         self._offers: dict[tuple[int, int], dict[tuple[int, int], deque[Value]]] = defaultdict(dict)
@@ -70,6 +71,8 @@ class HandoverLinker:
         )
         for event in map(_Event, chosen.tolist(), *columns):
             self._take(event, self._spots[event.spot])
+        events.add_operands(np.array(self._more_operands))
+        self._more_operands.clear()
         for launch, block in list(self._offers):
             if launch < len(calls.launches) - 1 and not calls.launches[launch].open_calls:
                 del self._offers[launch, block]
@@ -265,7 +268,8 @@ class HandoverLinker:
         events = self._events
         if elements:
             operands = [*events.operands_of(event.number), *(each.number for each in elements)]
-            self._gathered[key] = events.add_operands(np.array(operands)), len(operands)
+            self._gathered[key] = len(events.operands) + len(self._more_operands), len(operands)
+            self._more_operands += operands
         term = self._spots[event.spot].spot.value
         if key in self._gathered and (elements or (term and term.op is Op.CALL)):
             events.first[event.number], events.count[event.number] = self._gathered[key]

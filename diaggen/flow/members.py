@@ -22,7 +22,8 @@ def by_member(flow: Flow, name: str, rows: Array, extent: int) -> Iterator[tuple
         if (member := _member_of(flow, int(row["event"]))) != UNKNOWN:
             offset = int(flow.events.address[row["event"]]) - int(flow.events.address[member])
             members[int(row["address"]) - offset] = member
-    for start, member in members.items() if len(members) > 1 else ():
+    is_whole = set(members) == {int(rows["start"][0])}  # as is a copy of one member
+    for start, member in () if is_whole else members.items():
         size, place = int(flow.events.bits[member]), flow.meaning(member).spot.place
         is_inside = (start <= rows["address"]) & (rows["address"] < start + size)
         own, rows = rows[is_inside], rows[~is_inside]

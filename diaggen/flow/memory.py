@@ -99,6 +99,8 @@ class MemoryLinker:
         # A constructor or an operator may have stored the parts of what a statement then records.
         is_read = spots.doing(Act.READ, Act.RESULT)[spot] | (is_write & ~IS_WHOLE[window.kind])
         is_read = (is_read | (is_parameter & ~is_stored)) & (sources == UNKNOWN)
+        is_local = events.address[window.start :] >> np.uint64(SPACE_SHIFT) == CODES["SPACE_LOCAL"]
+        is_stored |= is_parameter & is_local & ~IS_WHOLE[window.kind] & (sources == UNKNOWN)
         return is_placed & is_read, is_placed & (is_write | is_stored)
 
     def _births(self, reads: Array) -> Array:

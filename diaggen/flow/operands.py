@@ -78,9 +78,10 @@ class OperandLinker:
         questions: list[tuple[Array, Array, Array]],
     ) -> list[Array]:
         variables = self._spots.column("variable", _variable_slot, np.int64)[window.spot]
-        slots = np.c_[np.where(window.spot >= 0, own_slots, UNKNOWN), variables]
-        places, which = np.nonzero(slots != UNKNOWN)
-        keys = calls[places] << _SLOT_BITS | slots[places, which]
+        # A variable's slot is no spot's, so each key still has its places in order.
+        own, setting = np.flatnonzero(window.spot >= 0), np.flatnonzero(variables != UNKNOWN)
+        places = np.r_[own, setting]
+        keys = calls[places] << _SLOT_BITS | np.r_[own_slots[own], variables[setting]]
         asked = np.concatenate([call << _SLOT_BITS | slot for call, slot, _ in questions])
         asked_places = np.concatenate([place for _, _, place in questions])
         found = self._slots.answer(keys, places, places + window.start, asked, asked_places)

@@ -9,6 +9,7 @@ import numpy as np
 
 from diaggen.flow.boundary import Boundary
 from diaggen.flow.course import Course
+from diaggen.flow.crashes import Fault, fault_of
 from diaggen.flow.events import IS_REAL, IS_WORD, TYPE_NAME
 from diaggen.flow.exposures import exposures
 from diaggen.flow.fields import Field
@@ -41,6 +42,10 @@ class Run:
     @cached_property
     def course(self) -> Course:
         return Course(self.flow, self.occasions)
+
+    @cached_property
+    def fault(self) -> Fault | None:
+        return fault_of(self.flow)
 
     @cached_property
     def working_type(self) -> str:

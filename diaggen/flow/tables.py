@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from diaggen.errors import file_error
-from diaggen.trace.keys import starts_of
+from diaggen.trace.keys import in_order, starts_of
 from diaggen.trace.model import Array
 
 UNKNOWN = -1
@@ -47,22 +47,25 @@ class Latest:
     def answer(
         self, keys: Array, places: Array, values: Array, asked: Array, asked_places: Array
     ) -> Array:
-        """The value that each asked key was last given before its place. `places` are in order."""
-        order = np.argsort(keys, kind="stable")
-        keys, places, values = keys[order], places[order], values[order]
-        starts = starts_of(keys)
+        """The value that each asked key was last given before its place. A key's `places` are in order."""
+        keys, order = _sorted(keys)
+        places, values, starts = places[order], values[order], starts_of(keys)
         distinct, counts = keys[starts], np.diff(starts, append=len(keys))
-        found = np.full(len(asked), UNKNOWN, np.int32)
-        is_answered = np.zeros(len(asked), bool)
+        # Searching is several times faster for what is in order, and most keys are asked often.
+        asked, order = _sorted(asked)
+        firsts = starts_of(asked)
+        times = np.diff(firsts, append=len(asked))
+        found = np.repeat(self.get(asked[firsts]), times)
         if len(keys):
-            ranks = np.searchsorted(distinct, asked).clip(max=len(distinct) - 1)
-            settings = np.repeat(np.arange(len(distinct)), counts) << 32 | places
-            before = np.searchsorted(settings, ranks << 32 | asked_places) - 1
-            is_answered = (distinct[ranks] == asked) & (before >= starts[ranks])
-            found[is_answered] = values[before[is_answered]]
-        found[~is_answered] = self.get(asked[~is_answered])
+            ranks = np.searchsorted(distinct, asked[firsts]).clip(max=len(distinct) - 1)
+            least = np.where(distinct[ranks] == asked[firsts], starts[ranks], len(keys))
+            settings = np.repeat(np.arange(len(distinct)) << 32, counts) | places
+            before = np.searchsorted(settings, np.repeat(ranks << 32, times) | asked_places[order])
+            found = np.where(before > np.repeat(least, times), values[before - 1], found)
         self._update(distinct, values[starts + counts - 1].astype(np.int32))
-        return found
+        answers = np.empty(len(asked), np.int32)
+        answers[order] = found
+        return answers
 
     def get(self, asked: Array) -> Array:
         found = np.full(len(asked), UNKNOWN, np.int32)
@@ -96,3 +99,16 @@ class Latest:
 
     def values(self) -> Array:
         return np.concatenate([np.empty(0, np.int32), *(values for _, values in self._levels)])
+
+
+def _sorted(keys: Array) -> tuple[Array, Array]:
+    """With the stable permutation that sorts them."""
+    low, high = (int(keys.min()), int(keys.max())) if len(keys) else (0, 0)
+    if high - low >> 62 - len(keys).bit_length():
+        # They are too far apart to carry their indices, so their ranks do.
+        changes = starts_of(keys)
+        _, ranks = np.unique(keys[changes], return_inverse=True)
+        _, order = in_order(np.repeat(ranks, np.diff(changes, append=len(keys))))
+        return keys[order], order
+    offsets, order = in_order(keys - low)
+    return offsets + low, order

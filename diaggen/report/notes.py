@@ -42,6 +42,8 @@ def _on_omissions(judgement: Judgement) -> Iterator[str]:
     if names := [each.name for each in outputs if each.count(State.SPARE)]:
         count = counted(judgement.count(State.SPARE), "element")
         yield f"{count} of {listed(names)} are a halo or padding, which the candidate does not have"
+    if beyond := [each.ours.name for each in judgement.parts if each.goes_further]:
+        yield f"the candidate also stores past the last element of {listed(beyond)} that the reference touches"
     if judgement.equal and (names := [each.ours.name for each in judgement.inputs if each.differs]):
         yield f"the two sides were given different values in {listed(names)}"
     if any(each.reason and not each.partners for each in outputs):

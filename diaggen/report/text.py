@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import textwrap
 from collections.abc import Iterator, Sequence
 
@@ -12,6 +13,7 @@ from diaggen.compare.outputs import State
 from diaggen.compare.suspect import Suspect
 from diaggen.compare.verdict import Judgement, Verdict
 from diaggen.flow.tables import UNKNOWN
+from diaggen.lang.legend import Act
 from diaggen.report.evidence import Evidence, abridged
 from diaggen.report.notes import notes
 from diaggen.report.summary import Summary, first_of, summaries
@@ -82,6 +84,7 @@ def _verdict(judgement: Judgement) -> Iterator[str]:
         )
     colour = {Verdict.AGREE: "green", Verdict.DIFFER: "red"}.get(judgement.verdict, "yellow")
     yield from (click.style(each, fg=colour, bold=True) for each in _wrapped(headline(judgement)))
+    yield from _crash(judgement)
     if first := first_of(judgement, State.DIFFERS):
         ours, theirs = (number(each) if each is not None else "not set" for each in first.values)
         yield printable(
@@ -103,6 +106,24 @@ def _verdict(judgement: Judgement) -> Iterator[str]:
     precisions = sorted({each.precision for each in judgement.parts if each.precision is not None})
     if tolerance := judgement.settings.tolerance.with_floors().describe(precisions):
         yield printable(f"  Tolerance: {tolerance}")
+
+
+def _crash(judgement: Judgement) -> Iterator[str]:
+    flow, fault = judgement.runs[1].flow, judgement.runs[1].fault
+    if not fault:
+        return
+    call, evidence = flow.events.call[fault.last], Evidence(judgement)
+    who = "The candidate"
+    if flow.calls.launch[call] != UNKNOWN:
+        who = f"The candidate's thread {flow.calls.thread[call]} of block {flow.calls.block[call]}"
+    last = f"{evidence.site(1, fault.last)}, `{_cut(evidence.text(1, fault.last), 60)}`"
+    yield from _wrapped(f"{who} stopped after {last}", "  ")
+    if access := fault.access:
+        verb = "store" if access.spot.act is Act.WRITE else "read"
+        place = f"at {fault.address:#x}" if fault.size else f"counted from {fault.start:#x}"
+        element = f"{access.spot.label}[{fault.index}], {place}"
+        site = os.path.basename(access.passage.site)
+        yield from _wrapped(f"It was about to {verb} {element}, in {site}", "  ")
 
 
 def _wrapped(text: str, indent: str = "") -> list[str]:

@@ -68,12 +68,12 @@ def _suspect(case: Case, part: Part, chosen: Array) -> Suspect | None:
     holders, transfers = _holders(case, part, chosen), case.flow.transfers
     if not part.pairing:
         return _never_stored(case, part, holders)
-    theirs, end = part.pairing.theirs, len(case.events)
+    theirs, end = part.pairing.theirs, case.end
     places = part.pairing.layout(part.ours.places[part.own[chosen]])
     addresses = theirs.rows["address"][0] + (places - theirs.places[0]) * theirs.size
     contents = transfers.locate(addresses, np.full(len(addresses), end))
     start = int(theirs.rows["address"].min())
-    if contents.nearest[0] == UNKNOWN:
+    if contents.nearest[0] == UNKNOWN or transfers.all[contents.nearest[0]] not in case.transfers:
         copy = last_into(case, start - theirs.places[0] * theirs.size, start + 1, end)
         if (
             copy
@@ -98,10 +98,9 @@ def _suspect(case: Case, part: Part, chosen: Array) -> Suspect | None:
 
 
 def _never_stored(case: Case, part: Part, holders: list[int]) -> Suspect | None:
-    transfers = case.flow.transfers
     given = part.given.rows["address"][0] if part.given else UNKNOWN
     if back := [
-        each for each in transfers.all if each.deed is Deed.COPY and each.to <= given < each.past
+        each for each in case.transfers if each.deed is Deed.COPY and each.to <= given < each.past
     ]:
         return _not_in_the_original(case, back[-1], np.array([given]), holders)
     is_stored = bool(holders) and case.flow.is_store[holders[0]]
@@ -113,7 +112,7 @@ def _never_stored(case: Case, part: Part, holders: list[int]) -> Suspect | None:
         and not len(case.wrong.ours)
     ):
         return None  # it may be the reference's work space
-    if any(each.deed is Deed.COPY for each in transfers.all) and (is_stored or part.given):
+    if any(each.deed is Deed.COPY for each in case.transfers) and (is_stored or part.given):
         return never_copied_back(
             case, part.ours.name, holders[0] if holders else UNKNOWN, part.given
         )

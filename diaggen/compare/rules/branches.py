@@ -64,9 +64,7 @@ def ran_in_vain(case: Case, node: int, twin: int = UNKNOWN) -> Suspect | None:
     )
 
 
-def did_not_run(
-    case: Case, pieces: set[int], cone: Cone, before: int, twin: int, is_a_guess: bool = False
-) -> Suspect | None:
+def did_not_run(case: Case, pieces: set[int], cone: Cone, before: int, twin: int) -> Suspect | None:
     """Those pieces have run elsewhere, and not on the way to a cone's value."""
     graph, course = case.twins.sides[1], case.port.course
     runs = graph.event[np.isin(graph.piece, list(pieces))]
@@ -89,11 +87,9 @@ def did_not_run(
         turns = [each for each in course.turns(thread, step.gate) if each < before]
         if turns and case.events.bits[turns[-1]] != case.events.bits[step.event]:
             tests.append(turns[-1])
-    if is_a_guess and not any(case.is_by_data(each) for each in tests):
+    if not any(case.is_by_data(each) for each in tests):
         return None
-    mentions = doubted_tests(case, tests[:1] or course.guards(sample))
-    if not mentions:
-        return Suspect("missing", "does not run where its twin does", sample, twin)
+    mentions = doubted_tests(case, tests[:1])
     return Suspect.first_of(
         "branch",
         "keeps a statement from running where its twin does",
@@ -120,7 +116,7 @@ def other_branch(case: Case, contrast: Contrast, via: int) -> Suspect | None:
         if twins and not twins & their_pieces and _is_mostly_sound(case, 0, root):
             before = int(theirs.graph.event[theirs.roots[0]]) if theirs.roots else via
             return (
-                did_not_run(case, twins, theirs, before, int(ours.graph.event[root]), True)
+                did_not_run(case, twins, theirs, before, int(ours.graph.event[root]))
                 if before != UNKNOWN
                 else None
             )

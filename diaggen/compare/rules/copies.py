@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from diaggen.compare.case import Case
-from diaggen.compare.mentions import callers, size_lines
+from diaggen.compare.mentions import callers, setting_lines
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.flow.fields import Field
 from diaggen.flow.tables import UNKNOWN
@@ -30,7 +30,7 @@ def _is_wrapped(case: Case, copy: Transfer) -> bool:
     """Whether its statement has served several callers."""
     own = [
         each
-        for each in case.flow.transfers.all
+        for each in case.transfers
         if case.events.spot[each.event] == case.events.spot[copy.event]
     ]
     return (
@@ -44,16 +44,14 @@ def too_short(case: Case, copy: Transfer, address: int, **fields: object) -> Sus
     remark = (
         f"It {verb} {copy.past - copy.to:,} bytes, and the one at {address - copy.to:,} is needed"
     )
-    mentions = [*copy_lines(case, copy), *size_lines(case, copy.size_operand)]
+    mentions = [*copy_lines(case, copy), *setting_lines(case, [copy.size_operand])]
     return Suspect.first_of("extent", f"{verb} too little", mentions, remarks=[remark], **fields)
 
 
 def last_into(case: Case, start: int, past: int, before: int) -> Transfer | None:
     """The last copy or fill that starts in some memory."""
     own = (
-        e
-        for e in reversed(case.flow.transfers.all)
-        if e.deed in (Deed.COPY, Deed.FILL) and e.event < before
+        e for e in reversed(case.transfers) if e.deed in (Deed.COPY, Deed.FILL) and e.event < before
     )
     return next((each for each in own if start <= each.to < past), None)
 
@@ -63,7 +61,9 @@ def place_of_missing(
 ) -> list[Mention]:
     """Buffers are mostly copied in the order that they were allocated in."""
     transfers, ranked = case.flow.transfers, []
-    for each in (e for e in transfers.all if e.deed in (Deed.COPY, Deed.FILL) and e.event < before):
+    for each in (
+        e for e in case.transfers if e.deed in (Deed.COPY, Deed.FILL) and e.event < before
+    ):
         to, source = (
             transfers.allocation_at(address, each.event) for address in (each.to, each.source)
         )
@@ -77,7 +77,7 @@ def place_of_missing(
             else (source if not to else None)
         ):
             ranked.append((own.event, each))
-    made = allocation.event if allocation else len(case.events)
+    made = allocation.event if allocation else case.end
     earlier = [each for at, each in sorted(ranked, key=lambda e: (e[0], e[1].event)) if at < made][
         -1:
     ]
@@ -91,7 +91,9 @@ def place_of_missing(
         for each in case.flow.calls.launches
         if each.event != UNKNOWN and each.event <= before
     ]
-    allocations = [e.event for e in transfers.all if e.deed is Deed.ALLOCATION and e.event < before]
+    allocations = [
+        e.event for e in case.transfers if e.deed is Deed.ALLOCATION and e.event < before
+    ]
     others = [
         Mention(each, "is the last allocation before it") for each in allocations[-1:] if is_upload
     ]
@@ -113,21 +115,21 @@ def never_copied_back(case: Case, name: str, holder: int, given: Field | None = 
         start, past = given.rows["address"].min(), given.rows["address"].max()
         uploads = (
             e
-            for e in transfers.all
+            for e in case.transfers
             if e.deed is Deed.COPY and e.source <= past and start < e.source_past
         )
         allocation = next((transfers.allocation_at(each.to, each.event) for each in uploads), None)
-    mentions = place_of_missing(case, allocation, False, len(case.events))
+    mentions = place_of_missing(case, allocation, False, case.end)
     mentions += [Mention(holder, "stores the right values")] * (holder != UNKNOWN)
     charge = f"is where a copy is missing: `{name}` never comes back"
-    return Suspect.first_of("stale", charge, mentions or [Mention(len(case.events) - 1, "")])
+    return Suspect.first_of("stale", charge, mentions or [Mention(case.end - 1, "")])
 
 
 def stranded_on_device(case: Case, holder: int) -> bool:
     """Whether a store is to an allocation of which no copy is made afterwards."""
     transfers, chosen = case.flow.transfers, np.array([holder])
     address, time = int(transfers.address_of(chosen)[0]), int(transfers.time_of(chosen)[0])
-    later = [each for each in transfers.all if each.deed is Deed.COPY and each.event > time]
+    later = [each for each in case.transfers if each.deed is Deed.COPY and each.event > time]
     is_copied = any(each.source <= address < each.source_past for each in later)
     return (
         bool(transfers.allocation_at(address, time) and case.port.course.launch_of(holder))

@@ -167,7 +167,7 @@ def _copy_after(case: Case, read: int, store: int) -> list[Mention]:
     address = int(transfers.address_of(np.array([store]))[0])
     later = (
         e
-        for e in reversed(transfers.all)
+        for e in reversed(case.transfers)
         if e.deed is Deed.COPY and e.source <= address < e.source_past
     )
     return next((copy_lines(case, each) for each in later), [])
@@ -240,7 +240,7 @@ def _among_inputs(case: Case, pair: Pair, route: _Route) -> Iterator[Suspect]:
         return
     remark = f"It takes `{other.name}`, where the reference has what is in {spelt}"
     is_uploaded = any(
-        e.deed is Deed.COPY and e.source <= address < e.source_past for e in case.flow.transfers.all
+        e.deed is Deed.COPY and e.source <= address < e.source_past for e in case.transfers
     )
     copy, pointers, own = (
         _copy_after(case, read, read),

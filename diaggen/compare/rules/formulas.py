@@ -152,8 +152,11 @@ def by_a_drop(case: Case, contrast: Contrast, pair: Pair) -> Suspect | None:
         each.event for each in case.port.course.steps(mentions[0].event) if each.turn is Turn.LOOP
     ]
     mentions += [Mention(each, "passes that on") for each in copies[:2]]
+    if holders and ours.graph.event[kept] == twin:  # one statement of the reference's has both
+        mentions.insert(0, Mention(int(theirs.graph.event[holders[-1]]), "computes the rest"))
     if contrast.missing and loops:
-        mentions.insert(1, Mention(loops[-1], "is the loop around it"))
+        has_twin = bool(twin_pieces(case, 0, [node]) - pieces)  # so it is a trip that is missing
+        mentions.insert(0 if has_twin else 1, Mention(loops[-1], "is the loop around it"))
     mentions[:0] = place_in_branch(case, twin)
     remark = f"The reference gives the candidate's value {changes[-1].edit.says}"
     return Suspect.first_of(

@@ -2,48 +2,73 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from diaggen.compare.case import Case
 from diaggen.compare.mentions import callers, limit_lines, test_lines
 from diaggen.compare.narrowing import Pair
+from diaggen.compare.rules.branches import twin_pieces
 from diaggen.compare.rules.extents import shortfall
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.flow.tables import UNKNOWN
+from diaggen.flow.transfers import Deed
 
 
 def left_behind(case: Case, pair: Pair) -> Suspect | None:
-    if pair.user != UNKNOWN or not case.flow.is_store[pair.via]:
+    if pair.via == UNKNOWN:
         return None
-    return _last_store_missing(case, pair) or _steps_missing(case, pair)
+    is_output = pair.user == UNKNOWN and case.flow.is_store[pair.via]
+    return _never_updated(case, pair) or (_steps_missing(case, pair) if is_output else None)
 
 
-def _last_store_missing(case: Case, pair: Pair) -> Suspect | None:
-    """Another statement gives the elements around it their last value."""
-    events, transfers = case.events, case.flow.transfers
-    allocation = transfers.allocation_at(
-        int(transfers.address_of(np.array([pair.via]))[0]), pair.via
-    )
-    stores = case.stores_near(pair.via, allocation)
-    stores = stores[
-        np.isin(events.spot[stores], events.spot[case.right.theirs[case.right.theirs != UNKNOWN]])
-    ]
-    stores = stores[events.spot[stores] != events.spot[pair.via]]
-    wrong = case.wrong.theirs[events.spot[case.wrong.theirs] == events.spot[pair.via]]
-    if len(stores) and (limit := shortfall(case, stores, events.address[wrong].view(np.int64))):
-        mentions = [*limit_lines(case, limit)[:3], Mention(int(stores[-1]), "stores the others")]
-        remark = (
-            f"{case.spelt(1, pair.via)} keeps the value that {case.flow.site(pair.via)} gave it"
-        )
-        return Suspect.first_of(
-            "extent",
-            "covers too little",
-            mentions,
-            twin=pair.our_via,
-            shown=pair.via,
-            remarks=[remark],
-        )
+def _never_updated(case: Case, pair: Pair) -> Suspect | None:
+    """The twin of the reference's statement stores the elements around it, and passes this one over."""
+    graph, events = case.twins.sides[1], case.events
+    pieces = twin_pieces(case, 0, [case.twins.origin_of(0, pair.ours)])
+    if not pieces:
+        return None
+    updates = case.reaches_store_of(graph.event[np.isin(graph.piece, list(pieces))])
+    transfers = case.flow.transfers
+    for access in (e for e in case.route(pair.via) if events.address[e] and case.is_global(e)):
+        address = int(transfers.address_of(np.array([access]))[0])
+        for place in {address, *_in_copies(case, access)}:
+            stores = case.stores_near(
+                access,
+                transfers.allocation_at(place, int(transfers.time_of(np.array([access]))[0])),
+            )
+            stores = stores[updates[stores]]
+            if place not in transfers.address_of(stores) and (
+                limit := shortfall(case, stores, np.array([place]))
+            ):
+                mentions = [
+                    *limit_lines(case, limit)[:3],
+                    Mention(int(stores[-1]), "stores the others"),
+                ]
+                remark = f"{case.spelt(1, access)} keeps the value that it had"
+                return Suspect.first_of(
+                    "extent",
+                    "covers too little",
+                    mentions,
+                    twin=pair.our_via,
+                    shown=access,
+                    remarks=[remark],
+                )
     return None
+
+
+def _in_copies(case: Case, access: int) -> Iterator[int]:
+    """The addresses that its element is copied from, or to."""
+    transfers = case.flow.transfers
+    address = int(transfers.address_of(np.array([access]))[0])
+    for each in transfers.all:
+        if each.deed is Deed.COPY and each.rows == 1 and each.to <= address < each.past:
+            yield address - each.to + each.source
+        elif (
+            each.deed is Deed.COPY and each.rows == 1 and each.source <= address < each.source_past
+        ):
+            yield address - each.source + each.to
 
 
 def _steps_missing(case: Case, pair: Pair) -> Suspect | None:

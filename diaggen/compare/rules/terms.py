@@ -66,7 +66,9 @@ def lost(case: Case, contrast: Contrast, may_guess: bool) -> Suspect | None:
     if not guessed and sums and (loops := _loops_around(case, adding)):
         guessed = [*loops[:1], Mention(adding, "adds the others"), *loops[1:]]
     mentions = guessed if may_guess else sure or _unread(case, contrast)
-    return Suspect.first_of("extent", "loses a term", mentions, **fields) if mentions else None
+    if not mentions:
+        return None
+    return Suspect.first_of("extent", "loses a term", mentions, is_sure=not may_guess, **fields)
 
 
 def _stranded(case: Case, cone: Cone, made: list[int]) -> tuple[list[Mention], list[Mention]]:

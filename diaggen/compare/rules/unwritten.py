@@ -19,7 +19,7 @@ from diaggen.flow.transfers import Deed
 from diaggen.lang.legend import Act, Link
 from diaggen.trace.model import Array
 
-_MOST_PLACED = 200  # runs of one read whose arrays are looked up
+_MOST_PLACED = 400  # runs of one read whose arrays are looked up
 
 
 def suspects(case: Case) -> Iterator[Suspect]:
@@ -166,12 +166,7 @@ def unstored(case: Case, reads: Array, address: int, time: int) -> Suspect:
     wanted = transfers.address_of(reads) + case.flow.displacement[reads]
     stores = case.stores_near(read, allocation)
     reading = index_lines(case, read)
-    is_uploaded = allocation and not copy and _is_of_uploads(case, read)
-    stores = (
-        stores[transfers.time_of(stores) < time][: 0 if is_uploaded else None]
-        if allocation
-        else stores
-    )
+    stores = stores[transfers.time_of(stores) < time] if allocation else stores
     if len(stores) and (limit := shortfall(case, stores, wanted)):
         return Suspect.first_of(
             "extent",
@@ -179,7 +174,7 @@ def unstored(case: Case, reads: Array, address: int, time: int) -> Suspect:
             [*limit_lines(case, limit)[:2], *reading],
             **fields,
         )
-    if allocation and not len(stores):
+    if allocation and (not len(stores) or (not copy and _is_of_uploads(case, read))):
         mentions = place_of_missing(case, allocation, True, time)
         if case.flow.meaning(read).spot.link is Link.ATOMIC:  # a total is cleared before its launch
             mentions = mentions[-1:] + mentions

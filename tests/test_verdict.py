@@ -1,0 +1,214 @@
+"""The verdict of `diff` on the outputs: no wrong agreement, and no false alarm."""
+
+import pytest
+from support import Workspace
+from variants import Variants
+
+import diaggen
+
+ALL = Variants("all.c", "float")
+ROWS = """
+    for (int i = 0; i < N; i++) {
+        real sum = 0;
+        for (int m = 0; m < M; m++) sum += x[i * M + m];
+        for (int m = 0; m < M; m++) out[i * M + m] = x[i * M + m] / sum;
+    }"""
+REFERENCE = ALL.body(ROWS)
+SOUND = {
+    "dead stores": ALL.body(ROWS, "real sum = 0;", "real sum = 0; out[i * M] = -1;"),
+    "another order": ALL.body(ROWS, "int i = 0; i < N; i++", "int i = N - 1; i >= 0; i--"),
+    "a reciprocal": ALL.body(ROWS, "/ sum", "* (1 / sum)"),
+    "partial sums from 1": ALL.body("""
+    for (int i = 1; i <= N + 3; i++) {
+        if (i > N) continue;
+        real *row = x + (i - 1) * M, parts[2] = {0, 0}, copy[M];
+        for (int m = 0; m < M; m++) parts[m % 2] += row[m];
+        for (int m = 0; m < M; m++) copy[m] = row[m] / (parts[1] + parts[0]);
+        memcpy(out + (i - 1) * M, copy, sizeof copy);
+    }"""),
+}
+WRONG = {
+    "a dropped store": ALL.body(ROWS, "out[i * M + m] =", "if (i != 7) out[i * M + m] ="),
+    "a later store": ALL.body(ROWS + "\nout[9] = out[8];"),
+    "exchanged places": ALL.body(ROWS + "\nreal t = out[3]; out[3] = out[4]; out[4] = t;"),
+    "a short loop": ALL.body(ROWS, "i < N", "i < N - 1"),
+    "a NaN": ALL.body(ROWS + "\nout[0] *= sqrtf(-x[0]);"),
+}
+LONGER = ALL.body(ROWS, "i < N", "i <= N")
+SHIFTED = ALL.body(ROWS, "out[i * M + m]", "out[i * M + m + 1]")
+TRANSPOSED = ALL.body(ROWS, "out[i * M + m]", "out[m * N + i]")
+NOTHING = ALL.body(ROWS, "out[i * M + m] =", "sum = 1 +")
+UNSEEN = ALL.add(
+    "static int NAME_order(const void *a, const void *b) { return 0; }\n"
+    "void NAME(real *x, real *out) {" + ROWS + "\nqsort(out, 2, sizeof *out, NAME_order); }"
+)
+WITH_WORK = ALL.body(ROWS + "\nfor (int i = 0; i < N; i++) x[200 + i] = 3 * out[i];")
+CANCELLING = """
+    for (int i = 0; i < N; i++) {
+        double large = x[i] + 9000.;
+        out[i] = large - 9000;
+    }"""
+WIDE, NARROW = ALL.body(CANCELLING), ALL.body(CANCELLING, "double large", "float large")
+NEARLY = ALL.body(CANCELLING, "- 9000", "- 8999.9996")
+
+
+@pytest.fixture(scope="module")
+def variants(tmp_path_factory):
+    return ALL.build(Workspace(tmp_path_factory.mktemp("verdict")), "gcc")
+
+
+@pytest.mark.parametrize("name", SOUND)
+def test_a_sound_port_agrees_however_it_is_arranged(variants, name):
+    report = variants.compare(REFERENCE, SOUND[name])
+    assert (report["verdict"], report["equal"], report["compared"]) == ("agree", True, 120)
+
+
+@pytest.mark.parametrize("name", WRONG)
+def test_any_wrong_element_is_a_difference(variants, name):
+    report = variants.compare(REFERENCE, WRONG[name])
+    assert (report["verdict"], report["equal"]) == ("differ", False)
+    assert all(each["candidate_site"] for each in report["suspects"]) and report["suspects"]
+
+
+@pytest.mark.parametrize("port", [SHIFTED, TRANSPOSED])
+def test_a_layout_that_no_input_has_is_not_taken_on_trust(variants, port):
+    report = variants.compare(REFERENCE, port)
+    assert report["verdict"] == "unchecked" and "--alias out=out" in report["outputs"][0]["reason"]
+    assert report["suspects"][0]["candidate_site"] == variants.site(port, "out[")
+    meant = variants.compare(REFERENCE, port, alias={"out": "out"})
+    assert meant["equal"] and meant["outputs"][0]["layout"]
+
+
+def test_an_output_that_was_not_compared_is_named(variants):
+    for port, why in (
+        (NOTHING, "changes no array like it"),
+        (UNSEEN, "`qsort`, which is not traced"),
+    ):
+        report = variants.compare(REFERENCE, port)
+        assert (report["verdict"], report["equal"]) == ("unchecked", False)
+        assert why in report["outputs"][0]["reason"]
+
+
+def test_work_space_can_be_left_out_and_the_report_says_so(variants, work):
+    assert not variants.compare(WITH_WORK, REFERENCE)["equal"]
+    report = variants.report(work, WITH_WORK, REFERENCE, "--outputs", "out", status=0)
+    assert "The outputs agree: out" in report and "leave out 24 elements of x" in report
+
+
+def test_an_option_that_hides_a_difference_says_so(variants, work):
+    port = WRONG["a later store"]
+    report = variants.report(
+        work, REFERENCE, port, "--ignore", variants.site(port, "out[9]"), status=0
+    )
+    assert "1 of those differ" in report
+
+
+def test_leaving_everything_out_is_no_agreement(variants):
+    assert variants.compare(REFERENCE, SOUND["dead stores"], outputs="y")["verdict"] == "unchecked"
+
+
+def test_replay_tells_rounding_from_a_bug_of_the_same_size(variants):
+    rounded = variants.compare(WIDE, NARROW)
+    assert (rounded["verdict"], rounded["equal"], rounded["suspects"]) == ("rounding", False, [])
+    assert rounded["rounding"][0]["candidate_site"] == variants.site(NARROW, "float large")
+    assert variants.compare(WIDE, NEARLY)["verdict"] == "differ"
+    assert all(variants.compare(WIDE, port, rtol=1e-3)["equal"] for port in (NARROW, NEARLY))
+
+
+def test_a_function_that_never_ran_is_an_error(variants):
+    with pytest.raises(diaggen.DiaggenError, match="--candidate nowhere names no function"):
+        variants.compare(REFERENCE, "nowhere")
+
+
+STEP = """#include <math.h>
+enum { N = 12, M = 7 };
+static double given(int i, int m) { return 2 + sin(i * 1.7 + m * m); }
+%s
+void step(STATE, double dt) {
+    for (int i = 0; i < N; i++)
+        for (int m = 0; m < M; m++) V(i, m) += dt * sqrt(U(i, m));
+}
+int main(void) {
+    SETUP;
+    for (int i = 0; i < N; i++)
+        for (int m = 0; m < M; m++) U(i, m) = given(i, m), V(i, m) = given(m, i + 9);
+    BEFORE;
+    step(ARGUMENTS, DT);
+}
+"""
+TWO_ARRAYS = "double *u, double *v", "static double u[200], v[200]", "u, v"
+
+
+def stepped(work, name, u, v, state=TWO_ARRAYS, before="", dt=0.5):
+    names = dict(zip(("STATE", "SETUP", "ARGUMENTS"), state, strict=True))
+    names |= {"U(i, m)": u, "V(i, m)": v, "BEFORE": before, "DT": dt}
+    head = "".join(f"#define {key} {value}\n" for key, value in names.items())
+    text = STEP % ("struct S { double u[N][M], v[N][M]; }; struct P { double u, v; };\n" + head)
+    text = text.replace("void step(STATE", f"void step({state[0]}")
+    work.cc("step", f"gcc {work.write(f'{name}.c', text)} -o {name} -lm")
+    work.run(f"./{name}", env={"DIAG_OUT": f"{name}.diag"})
+    return f"{name}.diag"
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("plain")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        return folder / stepped(Workspace(folder), "plain", "u[i * M + m]", "v[i * M + m]")
+
+
+@pytest.mark.parametrize(
+    ("u", "v", "state", "layout"),
+    [
+        ("u[m * N + i]", "v[m * N + i]", TWO_ARRAYS, "transposed"),
+        ("u[(i + 1) * 9 + m + 1]", "v[(i + 1) * 9 + m + 1]", TWO_ARRAYS, "padded"),
+        (
+            "u[i / 4 * 28 + m * 4 + i % 4]",
+            "v[i / 4 * 28 + m * 4 + i % 4]",
+            TWO_ARRAYS,
+            "transposed",
+        ),
+        ("s->u[i][m]", "s->v[i][m]", ("struct S *s", "static struct S s[1]", "s"), "shifted"),
+        (
+            "p[i * M + m].u",
+            "p[i * M + m].v",
+            ("struct P *p", "static struct P p[84]", "p"),
+            "padded",
+        ),
+    ],
+)
+def test_layouts_are_found_by_their_values(work, plain, u, v, state, layout):
+    report = diaggen.compare(plain, stepped(work, "port", u, v, state))
+    assert (report["verdict"], report["compared"]) == ("agree", 84)
+    assert (report["outputs"][0]["layout"] or "").partition(" ")[0] == layout
+
+
+@pytest.mark.parametrize(("change", "name"), [({"before": "u[5] = 3"}, "u"), ({"dt": 0.6}, "dt")])
+def test_other_inputs_are_reported_first(work, plain, change, name):
+    port = stepped(work, "port", "u[i * M + m]", "v[i * M + m]", **change)
+    report = work.cli("diff", plain, port, status=1).stdout
+    assert report.startswith(f"The two sides were given different inputs: {name}.")
+    assert diaggen.compare(plain, port)["suspects"][0]["kind"] == "input"
+
+
+def test_an_array_from_python_is_compared_with_the_output_of_its_name(work, plain):
+    stores = diaggen.read_trace(plain)
+    values = stores["value"][-84:].copy()
+    for name, is_equal in ("right.diag", True), ("wrong.diag", False):
+        with diaggen.TraceWriter(name) as reference:
+            reference.log("v", values.reshape(12, 7), axes="ji")
+        assert diaggen.compare(name, plain, match="flow")["equal"] == is_equal
+        values[[3, 4]] = values[[4, 3]]
+
+
+def test_the_function_keeps_its_name_beside_the_package():
+    import diaggen.compare.choice
+
+    assert callable(diaggen.compare)
+
+
+def test_stores_past_the_references_last_may_be_padding_and_get_a_note(variants, work):
+    assert "also stores past the last element of out" in variants.report(
+        work, REFERENCE, LONGER, status=0
+    )
