@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
 from diaggen.compare.inputs import InputPair
 from diaggen.compare.layouts import NOWHERE
 from diaggen.compare.outputs import Part, State
+from diaggen.compare.samples import Outputs, sampled, tests_of_reals, with_its_tests
 from diaggen.compare.twins import Twins
 from diaggen.flow.computation import Computation
 from diaggen.flow.elements import Start
@@ -25,18 +25,10 @@ from diaggen.flow.transfers import Transfer
 from diaggen.lang.legend import Act, Op
 from diaggen.trace.model import Array
 
-_MOST_EVENTS = 3_000_000  # of a trace that is replayed whole
+_MOST_EVENTS = 1_500_000  # of a trace that is replayed whole
 _MOST_PLACED = 50_000
 _LONGEST_ROUTE = 200
 _NEAR = 1 << 16  # bytes, for an array whose ends are not known
-_MOST_FOLLOWED = 24  # wrong outputs of a larger one, and as many right ones
-
-
-class Outputs(NamedTuple):
-    """Some elements, by the events that stored them on each side; UNKNOWN where none did."""
-
-    ours: Array
-    theirs: Array
 
 
 class Case:
@@ -49,6 +41,8 @@ class Case:
         self.is_replayed_whole = all(len(each.events) <= _MOST_EVENTS for each in runs)
         self.wrong = self._outputs(State.DIFFERS, State.MISSING)
         self.right = self._outputs(State.AGREES)
+        if not self.is_replayed_whole and len(self.wrong.ours):
+            self.wrong, self.right = sampled(self.flow, self.wrong, self.right)
         self.explained = np.zeros(
             len(self.events), bool
         )  # the accesses and values that a rule has blamed
@@ -64,26 +58,18 @@ class Case:
                     other == UNKNOWN, UNKNOWN, part.pairing.theirs.rows["event"][other]
                 )
             found.append(np.array([part.ours.rows["event"][part.own[chosen]], theirs]))
-        if not self.is_replayed_whole:
-            found = [
-                each[:, np.argsort(each[0])[: _MOST_FOLLOWED // len(found) + 1]] for each in found
-            ]
         return Outputs(*np.concatenate(found, axis=1))
 
     @cached_property
-    def is_inside(self) -> Array:
-        """Whether an event is of the candidate's functions. Its trace may hold others."""
-        is_inside: Array = self.port.occasions.of(np.s_[:]) != UNKNOWN
-        return is_inside
-
-    @cached_property
     def end(self) -> int:
-        """One past the last of those."""
+        """One past the candidate's last event. Its trace may hold the reference's too."""
         return int(self.port.occasions.ends().max())
 
     @cached_property
     def transfers(self) -> list[Transfer]:
-        return [each for each in self.flow.transfers.all if self.is_inside[each.event]]
+        return [
+            each for each in self.flow.transfers.all if self.port.occasions.is_inside[each.event]
+        ]
 
     @cached_property
     def extra(self) -> Array:
@@ -140,8 +126,10 @@ class Case:
         for run, wrong, right in zip(self.runs, self.wrong, self.right, strict=True):
             wanted = np.r_[wrong, right]
             if self.is_replayed_whole:
-                is_real = IS_REAL[run.events.kind] & (run.occasions.of(np.s_[:]) != UNKNOWN)
-                wanted = np.r_[wanted, np.flatnonzero(is_real), _tests_of_reals(run)]
+                is_real = IS_REAL[run.events.kind] & run.occasions.is_inside
+                wanted = np.r_[wanted, np.flatnonzero(is_real), tests_of_reals(run)]
+            else:
+                wanted = with_its_tests(run, wanted)
             summed = (e.pairing.theirs.terms for e in self.parts if e.pairing and run is self.port)
             sums = [
                 row
@@ -225,7 +213,7 @@ class Case:
 
     @cached_property
     def _stores(self) -> Array:
-        return np.flatnonzero(self.flow.is_store & self.is_inside)
+        return np.flatnonzero(self.flow.is_store & self.port.occasions.is_inside)
 
     def stores_within(self, start: int, past: int) -> Array:
         addresses = self.flow.transfers.address_of(self._stores)
@@ -423,13 +411,3 @@ class Case:
 
 def number(value: float) -> str:
     return f"{value:.0f}" if abs(value) < 2**63 and value == round(value) else f"{value:.7g}"
-
-
-def _tests_of_reals(run: Run) -> Array:
-    events = run.events
-    tests = np.flatnonzero(run.flow.spots.doing(Act.TEST)[events.spot] & (events.count > 0))
-    first, last = (
-        events.operands[events.first[tests] + each] for each in (0, events.count[tests] - 1)
-    )
-    found: Array = tests[IS_REAL[events.kind[first]] | IS_REAL[events.kind[last]]]
-    return found

@@ -8,7 +8,8 @@ from itertools import chain
 
 from diaggen.compare.case import Case, number
 from diaggen.compare.cones import Contrast
-from diaggen.compare.narrowing import Pair, is_settled
+from diaggen.compare.lockstep import Pair
+from diaggen.compare.narrowing import is_settled
 from diaggen.compare.rules import branches, constants, elements, formulas, steps, swaps, terms
 from diaggen.compare.steering import is_steered_wrongly
 from diaggen.compare.suspect import Mention, Suspect
@@ -37,6 +38,8 @@ def _proofs(
         yield formulas.by_an_integer(case, contrast)
         yield formulas.by_an_edit(case, contrast)
         yield constants.another_constant(case, pair, contrast.theirs)
+    if not ours.roots and not theirs.roots:
+        yield branches.overwritten(case, pair)
     if is_settled(twins, 1, pair.theirs):
         if is_settled(twins, 0, pair.ours):
             yield elements.misdelivery(case, pair, set())

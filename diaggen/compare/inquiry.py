@@ -12,7 +12,8 @@ import numpy as np
 from diaggen.compare.case import Case
 from diaggen.compare.cones import Cone
 from diaggen.compare.explanations import explained
-from diaggen.compare.narrowing import Pair, narrowed
+from diaggen.compare.lockstep import Pair
+from diaggen.compare.narrowing import narrowed
 from diaggen.compare.rules import (
     absences,
     axes,
@@ -29,6 +30,7 @@ from diaggen.compare.rules import (
 from diaggen.compare.starts import Starts
 from diaggen.compare.suspect import MOST_ALSO, Mention, Suspect
 from diaggen.flow.events import IS_REAL, IS_WHOLE
+from diaggen.lang.legend import Act
 
 # These need no twins. Each is often the cause of what a later one would find.
 _BY_FACTS = (
@@ -45,7 +47,7 @@ _BY_FACTS = (
 )
 _ENOUGH = 3  # outputs of one statement that point to one line
 _MOST_DOWNSTREAM = 6
-_MOST_NODES = 6000  # in all the cones that are looked into
+_MOST_NODES = 12_000  # in all the cones that are looked into
 
 
 def suspects(case: Case, failures: list[str]) -> list[Suspect]:
@@ -63,7 +65,7 @@ def suspects(case: Case, failures: list[str]) -> list[Suspect]:
     by_values = _on_common_lines(case, list(tried("values", _by_values)))
     found = _on_common_lines(case, found)
     proofs = merged(case, sorted((e for e in by_values if e.is_sure), key=lambda e: e.time))
-    proofs.sort(key=lambda each: (not _is_of_real(case, each), -min(each.count, _ENOUGH)))
+    proofs.sort(key=lambda each: not _is_of_real(case, each))
     if proofs:
         first = [
             e
@@ -78,9 +80,11 @@ def suspects(case: Case, failures: list[str]) -> list[Suspect]:
 
 def _is_of_real(case: Case, suspect: Suspect) -> bool:
     """Integers are often equal by chance, so what they say is less sure."""
-    return not IS_WHOLE[case.events.kind[suspect.output]] or bool(
-        IS_REAL[case.events.kind[suspect.output]]
+    kind, is_test = (
+        case.events.kind[suspect.output],
+        case.flow.meaning(suspect.output).spot.act is Act.TEST,
     )
+    return bool(is_test or IS_REAL[kind] or not IS_WHOLE[kind])
 
 
 def merged(case: Case, found: Iterable[Suspect]) -> list[Suspect]:
@@ -156,7 +160,7 @@ def _from_pairs(case: Case, pairs: list[Pair]) -> Iterator[Suspect]:
         if (len(own) >= _ENOUGH and len(set(own)) == 1) or nodes > _MOST_NODES:
             continue
         pair, contrast = narrow(start)
-        nodes += len(contrast.theirs.inner)
+        nodes += len(contrast.theirs.inner) + len(contrast.ours.inner) // 4
         alike = sorted(pairs, key=lambda each: pieces[each.ours] != pieces[start.ours])
         found = explained(case, pair, contrast, (narrow(e)[1] for e in alike if e != start))
         own.append(case.flow.site(found.event))

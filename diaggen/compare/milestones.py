@@ -37,7 +37,7 @@ class Milestones:
         self.graph = graph = case.twins.sides[side]
         is_wrong = np.zeros(len(graph) + 1, bool)
         is_wrong[graph.nodes_of(case.wrong[side])] = True
-        is_relevant = graph.ancestry(is_wrong[:-1])
+        self.is_relevant = is_relevant = graph.ancestry(is_wrong[:-1])
         is_whole = is_wrong[:-1] | self._is_taken_by_more_than_sums()
         is_milestone = case.twins.is_unsound[side] & graph.is_result & is_whole & is_relevant
         is_milestone &= ~case.twins.is_own_temporary[side][graph.piece]
@@ -98,8 +98,7 @@ class Milestones:
             yield from runs[:: -(-len(runs) // _RUNS_OF_EACH)]
 
     def name_of(self, node: int) -> str:
-        flow = self._case.runs[self._side].flow
-        return plain_name(flow.meaning(int(self.graph.event[node])).spot.label)
+        return plain_name(self.graph.label_of(node))
 
     def most_like(self, others: Milestones, other: int) -> int | None:
         """The one that is made from the most of the same values, and of the same sorts of value."""

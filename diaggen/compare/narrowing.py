@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import NamedTuple
 
 import numpy as np
 
 from diaggen.compare.cones import Cone, Contrast, Edge
-from diaggen.compare.trials import needed_shifts
+from diaggen.compare.lockstep import Pair, in_lockstep
+from diaggen.compare.trials import mending_changes, needed_shifts
 from diaggen.compare.twins import SAFETY, Twins, is_same
 from diaggen.flow.operations import LEAF, MAXIMUM, MINIMUM
 from diaggen.flow.tables import UNKNOWN
@@ -18,30 +18,32 @@ _MOST_STEPS = 6
 _EXACT_ENOUGH = 0.02  # the chance that some value of the reference is near a needed one
 
 
-class Pair(NamedTuple):
-    """A node of each side, and the event that brought the candidate's to where it is wrong."""
-
-    ours: int
-    theirs: int
-    via: int = UNKNOWN
-    user: int = UNKNOWN  # the candidate's node that took it; none for an output
-    our_via: int = UNKNOWN
-
-
 def narrowed(twins: Twins, pair: Pair) -> tuple[Pair, Contrast]:
     """It asks what each value in the candidate's cone would have to be for the pair to be equal. If
     the reference has that very value, then those two are a pair."""
     for _ in range(_MOST_STEPS):
+        pair = in_lockstep(twins, pair)
         contrast = Contrast.of(twins, pair.ours, pair.theirs)
         is_chosen = any(twins.sides[n].op[pair[n]] in (MINIMUM, MAXIMUM) for n in (0, 1))
         is_made = twins.is_shared[0][pair.ours] or not is_chosen
         if is_settled(twins, 0, pair.ours) and is_settled(twins, 1, pair.theirs) and is_made:
+            return pair, contrast
+        if _is_mended_by_an_operator(contrast):
             return pair, contrast
         inner = _through_choice(twins, pair) or _by_needed_value(contrast)
         if not inner or inner[:2] == pair[:2]:
             return pair, contrast
         pair = inner
     return pair, Contrast.of(twins, pair.ours, pair.theirs)
+
+
+def _is_mended_by_an_operator(contrast: Contrast) -> bool:
+    ours, theirs = contrast[:2]
+    if theirs.is_cut or contrast.missing or contrast.extra or not ours.value:
+        return False
+    is_proven = theirs.twins.is_proven[1]
+    changes = mending_changes(theirs, ours.value, contrast.slack)
+    return any(not is_proven[theirs.graph.piece[each.nodes[0]]] for each in changes)
 
 
 def is_settled(twins: Twins, side: int, node: int) -> bool:

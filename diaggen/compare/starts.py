@@ -8,8 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from diaggen.compare.case import Case
+from diaggen.compare.firsts import first_runs
+from diaggen.compare.lockstep import Pair
 from diaggen.compare.milestones import Milestones, paired_milestones
-from diaggen.compare.narrowing import Pair
 from diaggen.flow.tables import UNKNOWN
 from diaggen.trace.model import Array
 
@@ -27,10 +28,15 @@ class Starts:
         return self.milestones[1].generation[pair.theirs]
 
     def earliest(self) -> list[Pair]:
-        ours, theirs = self._case.twins.sides
+        twins, (ours, theirs) = self._case.twins, self._case.twins.sides
+        pairs = [e for n in (1, 0) for e in first_runs(twins, n, self.milestones[n].is_relevant)]
+        pairs = [each for each in pairs if not self._is_explained[each[1]]]
+        pairs += (
+            each for each in paired_milestones(*self.milestones) if not twins.are_strangers(*each)
+        )
         return [
             Pair(own, other, int(theirs.event[other]), UNKNOWN, int(ours.event[own]))
-            for own, other in paired_milestones(*self.milestones)
+            for own, other in dict.fromkeys(pairs)
         ]
 
     def outputs(self) -> list[Pair]:

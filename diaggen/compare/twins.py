@@ -12,6 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
+from diaggen.compare.inputs import plain_name
 from diaggen.flow.computation import EPSILON, Computation
 from diaggen.flow.operations import COPY, FIXED, LEAF, MARGIN
 from diaggen.flow.tables import UNKNOWN
@@ -62,6 +63,55 @@ class Twins:
             is_left = graph.values[graph.left[node]] == graph.values[node]
             node = int(graph.left[node] if is_left else graph.right[node])
         return node
+
+    def is_made_by_both(self, side: int, node: int) -> bool:
+        """Not so if it only passes a shared value on."""
+        return bool(
+            self.is_shared[side][node]
+            and not self.passes_on[side][node]
+            and self.sides[side].op[node] != COPY
+            and not self.sides[side].is_uniform[node]
+        )
+
+    def are_alike(self, ours: int, theirs: int) -> bool:
+        """Whether two nodes are runs of the same part of twin statements, as far as is known."""
+        own, other = self.sides
+        is_same_step = (
+            own.op[ours] == other.op[theirs] and own.is_result[ours] == other.is_result[theirs]
+        )
+        return self.are_of_twins(ours, theirs) or bool(
+            is_same_step and not self.are_strangers(ours, theirs)
+        )
+
+    def are_of_twins(self, ours: int, theirs: int) -> bool:
+        """Whether their statements have values in common, or else set variables of one name."""
+        spots = [
+            graph.spot_of(node) for graph, node in zip(self.sides, (ours, theirs), strict=True)
+        ]
+        names = [
+            plain_name(graph.label_of(node))
+            for graph, node in zip(self.sides, (ours, theirs), strict=True)
+        ]
+        is_named = names[0] == names[1] and not self.are_strangers(ours, theirs)
+        return spots[1] in self._statements[0].get(spots[0], ()) or is_named
+
+    def are_strangers(self, ours: int, theirs: int) -> bool:
+        """Whether each one's statement has twins, and the other's is not among them."""
+        own, other = (e.spot_of(node) for e, node in zip(self.sides, (ours, theirs), strict=True))
+        known = self._statements
+        return own in known[0] and other in known[1] and other not in known[0][own]
+
+    @cached_property
+    def _statements(self) -> list[dict[int, set[int]]]:
+        """For the spots of each side, those of the other that made some of the same values."""
+        found: list[dict[int, set[int]]] = [{}, {}]
+        for side, (own, other) in enumerate((self.sides, self.sides[::-1])):
+            for piece, counts in self.pieces[side].items():
+                for twin in (each for each, count in counts.items() if count > 1):
+                    spots = own.pieces[piece][0], other.pieces[twin][0]
+                    found[side].setdefault(spots[0], set()).add(spots[1])
+                    found[1 - side].setdefault(spots[1], set()).add(spots[0])
+        return found
 
     def are_equal(self, ours: int | Array, theirs: int | Array) -> Array:
         own, other = self.sides

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -20,10 +20,11 @@ from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import Deed, Transfer
 from diaggen.flow.words import guessed_type
 from diaggen.lang.legend import Act, Op
-from diaggen.trace.keys import hashed, starts_of
+from diaggen.trace.keys import distinct, hashed, starts_of
 from diaggen.trace.model import Array
 
 RESULT = "the result"
+_PART = 1 << 20
 _SAMPLE = 256  # places in a copy, which tell the size of its elements
 Found = tuple[Home, Array]  # entries
 
@@ -36,6 +37,11 @@ def _base_position(meaning: Meaning) -> int:
     is_read = term is not None and term.op is Op.SPOT
     is_known = is_read or (term in meaning.inputs and not meaning.legend.is_fortran)
     return meaning.inputs[term] if term and is_known else UNKNOWN
+
+
+def _parts(chosen: Array) -> list[Array]:
+    """Few enough at a time that their keys take little memory."""
+    return np.array_split(chosen, len(chosen) // _PART + 1)
 
 
 def _apart(rows: Array) -> list[Array]:
@@ -54,22 +60,36 @@ class Boundary:
         self._homes = homes
         self._moves = moves
         self._names: dict[int, str] = {}  # the first that each array's start had
-        is_global = flow.events.address >> np.uint64(SPACE_SHIFT) == 0
-        is_open = is_global & (occasions.of(np.s_[:]) != UNKNOWN)
-        is_local = flow.spots.column("local itself", is_local_itself)[flow.events.spot]
-        locals_ = np.flatnonzero(is_open & is_local & (flow.events.address != 0))
-        self._private = np.unique(self._keys(locals_))
-        self._is_open = is_open & ~is_local
+        is_local = flow.spots.column("local itself", is_local_itself)
+        locals_ = self._where(
+            lambda at: is_local[flow.events.spot[at]] & (flow.events.address[at] != 0)
+        )
+        self._private = distinct(np.concatenate([distinct(self._keys(e)) for e in _parts(locals_)]))
+        self._is_shared = ~is_local  # with the caller, perhaps; of each spot
         self.inputs = list(self._fields(self._given(), is_input=True))
         self.outputs = list(self._fields([*self._left(), *self._returned()], is_input=False))
+
+    def _where(self, is_so: Callable[[slice], Array]) -> Array:
+        """Among the occasions' events that are not in a GPU's shared or local memory."""
+
+        def is_chosen(at: slice) -> Array:
+            is_global = self._events.address[at] >> np.uint64(SPACE_SHIFT) == 0
+            chosen: Array = is_so(at) & is_global & (self._occasions.of(at) != UNKNOWN)
+            return chosen
+
+        return np.flatnonzero(self._events.mask(is_chosen))
 
     def _keys(self, accesses: Array) -> Array:
         return hashed((self._occasions.of(accesses), self._events.address[accesses]))
 
     def _one_each(self, accesses: Array) -> Array:
         """The first for each address and occasion, unless a local variable lay there."""
-        keys, firsts = np.unique(self._keys(accesses), return_index=True)
-        return np.sort(accesses[firsts[~np.isin(keys, self._private, assume_unique=True)]])
+        accesses = self._firsts(np.concatenate(list(map(self._firsts, _parts(accesses)))))
+        return np.sort(accesses[~np.isin(self._keys(accesses), self._private)])
+
+    def _firsts(self, accesses: Array) -> Array:
+        firsts: Array = accesses[np.unique(self._keys(accesses), return_index=True)[1]]
+        return firsts
 
     def _by_home(self, accesses: Array) -> Iterator[tuple[Home, Array]]:
         """One spot reaches one array in one call or launch, unless it has another pointer."""
@@ -104,12 +124,16 @@ class Boundary:
 
     def _given(self) -> list[Found]:
         events, flow, transfers = self._events, self._flow, self._flow.transfers
-        is_taken = flow.is_load | (
-            flow.spots.doing(Act.PARAMETER)[events.spot] & (events.address != 0)
-        )
-        reads = np.flatnonzero(is_taken & self._is_open & HAS_VALUE[events.kind])
-        sources = events.source[reads]
-        reads = reads[(sources < 0) | (self._occasions.of(sources) == UNKNOWN)]
+
+        def is_of_input(at: slice) -> Array:
+            spots, sources = events.spot[at], events.source[at].clip(UNKNOWN)
+            is_parameter = flow.spots.doing(Act.PARAMETER)[spots] & (events.address[at] != 0)
+            is_taken = flow.is_load[at] | (is_parameter & HAS_VALUE[events.kind[at]])
+            is_from_outside = (sources == UNKNOWN) | (self._occasions.of(sources) == UNKNOWN)
+            is_so: Array = is_taken & is_from_outside & self._is_shared[spots]
+            return is_so
+
+        reads = self._where(is_of_input)
         reads = self._one_each(reads[~np.isin(reads, transfers.reads)])
         found = [(home, self._entries(own)) for home, own in self._by_home(reads)]
         is_input = transfers.contents.deed == Deed.NOTHING
@@ -154,7 +178,9 @@ class Boundary:
     # Outputs
 
     def _left(self) -> list[Found]:
-        stores = np.flatnonzero(self._flow.is_store & self._is_open)
+        stores = self._where(
+            lambda at: self._flow.is_store[at] & self._is_shared[self._events.spot[at]]
+        )
         lasts = self._flow.true_ends(self._one_each(stores[::-1]))
         found = [(home, self._entries(own)) for home, own in self._by_home(lasts)]
         found = [*self._copied(), *(each for each in found if each[0].owner is not Owner.CALLEE)]

@@ -166,6 +166,12 @@ class Computation:
     def node_of(self, event: int) -> int:
         return int(self.nodes_of(np.array([event]))[0])
 
+    def spot_of(self, node: int) -> int:
+        return self.pieces[self.piece[node]][0]
+
+    def label_of(self, node: int) -> str:
+        return self._flow.spots[self.spot_of(node)].spot.label
+
     def events_with(self, nodes: int | list[int]) -> Array:
         """All that hold their values."""
         found: Array = self._events[np.isin(self._nodes, nodes)]

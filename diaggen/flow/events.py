@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from diaggen.trace.formats.events import BYTES
 from diaggen.trace.formats.legends import trace_bits
 from diaggen.trace.model import REAL_TYPES, TYPES, Array, Trace
 
+_STRETCH = 1 << 18
 _KINDS = np.arange(256)
 _PARTS = PART.of(_KINDS)
 _LATER_PARTS = [
@@ -90,6 +92,13 @@ class Events:
         point = dict(zip("ijk", trace.point, strict=True))
         self.extend(probe=trace.probe, step=trace.step, **own, **point, **links)
         return Window(start, self.spot[start:], self.kind[start:], details)
+
+    def mask(self, is_so: Callable[[slice], Array]) -> Array:
+        """Asks about a stretch of them at a time, so that no whole column is held in memory."""
+        found = np.empty(len(self), bool)
+        for start in range(0, len(self), _STRETCH):
+            found[start : start + _STRETCH] = is_so(slice(start, start + _STRETCH))
+        return found
 
     def operands_of(self, event: int) -> list[int]:
         first = self.first[event]

@@ -19,7 +19,7 @@ from diaggen.flow.handovers import HandoverLinker
 from diaggen.flow.memory import MemoryLinker
 from diaggen.flow.operands import OperandLinker
 from diaggen.flow.spots import Meaning, Spots
-from diaggen.flow.tables import UNKNOWN
+from diaggen.flow.tables import UNKNOWN, zeros
 from diaggen.flow.transfers import Transfers
 from diaggen.lang.legend import Act, Link, Op
 from diaggen.trace.keys import starts_of
@@ -90,7 +90,7 @@ class Flow:
                 self._has_gaps |= trace.details is not None and bool(trace.details["gap"].any())
             self._ends |= process.finish()
         # From a read's address to that of its original, if it reads a copy.
-        self.displacement = np.zeros(len(self.events), np.int64)
+        self.displacement = zeros(len(self.events), np.int64)
         self.transfers = Transfers(self)
         self.transfers.link()
 
@@ -145,10 +145,12 @@ class Flow:
         return all(has_all) and not self._has_gaps and not self.catalogue.losses
 
     def _accesses(self, *acts: Act) -> Array:
-        events = self.events
-        is_access: Array = self.spots.doing(*acts)[events.spot] & HAS_VALUE[events.kind]
-        is_access &= events.address != 0
-        return is_access
+        events, is_so = self.events, self.spots.doing(*acts)
+        return events.mask(
+            lambda at: (
+                is_so[events.spot[at]] & HAS_VALUE[events.kind[at]] & (events.address[at] != 0)
+            )
+        )
 
     @cached_property
     def is_load(self) -> Array:

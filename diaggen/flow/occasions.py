@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from fnmatch import fnmatchcase
+from functools import cached_property
 
 import numpy as np
 
@@ -61,8 +62,13 @@ class Occasions:
 
     def ends(self) -> Array:
         """One past the last event of each."""
-        numbers = self.of(np.s_[:])
-        lasts = np.flatnonzero(np.diff(numbers, append=-2))
-        ends = np.zeros(len(self) + 1, np.int64)
-        np.maximum.at(ends, numbers[lasts], lasts + 1)
+        calls = self._flow.events.call
+        is_last = self._flow.events.mask(lambda at: np.diff(calls[at], append=-2) != 0)
+        lasts, ends = np.flatnonzero(is_last), np.zeros(len(self) + 1, np.int64)
+        np.maximum.at(ends, self.of(lasts), lasts + 1)
         return ends[:-1]
+
+    @cached_property
+    def is_inside(self) -> Array:
+        """Whether each event is in one."""
+        return self._flow.events.mask(lambda at: self.of(at) != UNKNOWN)

@@ -38,6 +38,12 @@ class Column:
         return self.values
 
 
+def zeros(count: int, dtype: DTypeLike) -> Array:
+    """On disk, where they take no room until they are changed."""
+    with tempfile.TemporaryFile() as file:
+        return np.asarray(np.memmap(file, dtype, "w+", shape=count + 1))[:count]
+
+
 class Latest:
     """Takes settings and questions a batch at a time, each with its place in the batch."""
 

@@ -293,7 +293,9 @@ def _joined(parts: Sequence[Array]) -> Array:
     if all(is_constant(part) and part[0] == parts[0][0] for part in parts):
         return np.broadcast_to(parts[0][0], sum(map(len, parts)))
     if parts[0].dtype.names:  # numpy would copy them a field at a time
-        return np.concatenate([each.view(f"V{each.itemsize}") for each in parts]).view(parts[0].dtype)
+        return np.concatenate([each.view(f"V{each.itemsize}") for each in parts]).view(
+            parts[0].dtype
+        )
     return np.concatenate(parts, axis=-1)
 
 

@@ -17,7 +17,7 @@ from diaggen.lang.legend import Op
 def suspects(case: Case) -> Iterator[Suspect]:
     flow, events = case.flow, case.events
     names = flow.spots.column("axes", _axes_of, object)
-    asking = np.flatnonzero(names.astype(bool)[events.spot] & case.is_inside)
+    asking = np.flatnonzero(names.astype(bool)[events.spot] & case.port.occasions.is_inside)
     launches = flow.of_calls(flow.calls.launch, asking)
     _, firsts = np.unique(launches.astype(np.int64) << 32 | events.spot[asking], return_index=True)
     used: dict[int, dict[str, int]] = {}

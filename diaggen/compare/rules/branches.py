@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import islice
+
 import numpy as np
 
 from diaggen.compare.case import Case
 from diaggen.compare.cones import Cone, Contrast
+from diaggen.compare.lockstep import Pair
 from diaggen.compare.mentions import limit_lines, test_lines
 from diaggen.compare.rules.extents import shortfall
 from diaggen.compare.suspect import Mention, Suspect
+from diaggen.flow.computation import Computation
 from diaggen.flow.course import Turn
 from diaggen.flow.operations import MARGIN
+from diaggen.flow.run import Run
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act
 
-_NEAR = 40  # events
+_NEAR, _LOOK_BACK = 40, 1 << 16  # events
 
 
 def twin_pieces(case: Case, side: int, nodes: list[int]) -> set[int]:
@@ -151,3 +157,58 @@ def place_in_branch(case: Case, lost: int) -> list[Mention]:
                     Mention(int(theirs.event[case.twins.twin[0][node]]), "is next to its place")
                 ]
     return []
+
+
+def overwritten(case: Case, pair: Pair) -> Suspect | None:
+    """One side replaces a right value by assigning to its variable, and the other keeps it."""
+    ours, theirs = case.twins.sides
+    if pair.via != UNKNOWN:
+        for store, before in _replacements(case.port, case.route(pair.via), theirs):
+            if case.twins.are_equal(pair.ours, before) and case.twins.is_telling[0][pair.ours]:
+                tests = [e for e in case.port.course.guards(store)[-1:] if case.is_by_data(e)]
+                mentions = [*doubted_tests(case, tests)[:1], Mention(store, "replaces it")]
+                kind = "branch" if tests else "value"
+                return Suspect.first_of(
+                    kind,
+                    "replaces a value that was right",
+                    mentions,
+                    shown=store,
+                    twin=pair.our_via,
+                )
+    if pair.our_via != UNKNOWN and case.twins.is_telling[1][pair.theirs]:
+        route = list(islice(case.runs[0].moves.path(pair.our_via), _NEAR))
+        for store, before in _replacements(case.runs[0], route, ours):
+            if case.twins.are_equal(before, pair.theirs):
+                return _kept(case, pair, store)
+    return None
+
+
+def _replacements(run: Run, route: list[int], graph: Computation) -> Iterator[tuple[int, int]]:
+    """The assignments on a value's way, each with the node of what its target held before."""
+    events, is_write = run.events, run.flow.spots.doing(Act.WRITE)
+    variables = run.flow.spots.column(
+        "sets", lambda e: -1 if e.spot.variable is None else e.spot.variable, np.int64
+    )
+    for store in (each for each in route[:_NEAR] if is_write[events.spot[each]]):
+        earlier = np.arange(max(store - _LOOK_BACK, 0), store)
+        earlier = earlier[
+            is_write[events.spot[earlier]] & (events.call[earlier] == events.call[store])
+        ]
+        is_same = events.address[earlier] == events.address[store]
+        is_same &= variables[events.spot[earlier]] == variables[events.spot[store]]
+        if is_same.any() and (before := graph.node_of(int(earlier[is_same][-1]))) != UNKNOWN:
+            yield store, before
+
+
+def _kept(case: Case, pair: Pair, lost: int) -> Suspect:
+    graph = case.twins.sides[1]
+    made = int(graph.event[pair.theirs])
+    tests = [int(graph.event[e]) for e in graph.users_of(pair.theirs) if graph.op[e] == MARGIN]
+    guards = case.runs[0].course.guards(lost)[-1:]
+    is_guarded = any(case.runs[0].flow.meaning(each).passage.kind != "loop" for each in guards)
+    mentions = [Mention(each, "tests it") for each in tests[: int(is_guarded)]]
+    mentions = [*place_in_branch(case, lost), *mentions, Mention(made, "computes it")]
+    mentions += [Mention(int(graph.event[pair.user]), "takes it")] * (pair.user != UNKNOWN)
+    return Suspect.first_of(
+        "missing", "keeps a value that the reference replaces", mentions, twin=lost
+    )

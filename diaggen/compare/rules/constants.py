@@ -9,7 +9,8 @@ import numpy as np
 
 from diaggen.compare.case import Case, number
 from diaggen.compare.cones import Cone, Contrast
-from diaggen.compare.narrowing import Pair, trials_of
+from diaggen.compare.lockstep import Pair
+from diaggen.compare.narrowing import trials_of
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.compare.trials import needed_shifts
 from diaggen.compare.twins import SAFETY

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from diaggen.compare.case import Case, number
+from diaggen.compare.lockstep import Pair
 from diaggen.compare.mentions import index_lines, pointer_lines
-from diaggen.compare.narrowing import Pair
 from diaggen.compare.rules.copies import copy_lines, never_copied_back, stranded_on_device
 from diaggen.compare.rules.extents import ran_too_often
 from diaggen.compare.suspect import Mention, Suspect

@@ -6,8 +6,8 @@ import numpy as np
 
 from diaggen.compare.case import Case, number
 from diaggen.compare.cones import Cone, Contrast
+from diaggen.compare.lockstep import Pair
 from diaggen.compare.mentions import definitions
-from diaggen.compare.narrowing import Pair
 from diaggen.compare.rules.branches import did_not_run, place_in_branch, ran_in_vain, twin_pieces
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.compare.trials import mending_changes, needed_shifts

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from diaggen.compare.case import Case
+from diaggen.compare.lockstep import Pair
 from diaggen.compare.mentions import callers, limit_lines, test_lines
-from diaggen.compare.narrowing import Pair
 from diaggen.compare.rules.branches import twin_pieces
 from diaggen.compare.rules.extents import shortfall
 from diaggen.compare.suspect import Mention, Suspect

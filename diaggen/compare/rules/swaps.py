@@ -6,7 +6,7 @@ import numpy as np
 
 from diaggen.compare.case import Case
 from diaggen.compare.cones import Contrast
-from diaggen.compare.narrowing import Pair
+from diaggen.compare.lockstep import Pair
 from diaggen.flow.operations import COPY, LEAF
 from diaggen.flow.tables import UNKNOWN
 

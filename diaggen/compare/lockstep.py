@@ -1,0 +1,73 @@
+"""Goes back from a pair of values on both sides at once, for as long as they take the same steps."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from diaggen.compare.twins import Twins
+from diaggen.flow.operations import ADD, COPY, FIXED, MAXIMUM, MINIMUM, MULTIPLY
+from diaggen.flow.tables import UNKNOWN
+
+_MOST_STEPS = 20_000
+_COMMUTING = (ADD, MULTIPLY, MINIMUM, MAXIMUM)
+
+
+class Pair(NamedTuple):
+    """A node of each side, and the event that brought the candidate's to where it is wrong."""
+
+    ours: int
+    theirs: int
+    via: int = UNKNOWN
+    user: int = UNKNOWN  # the candidate's node that took it; none for an output
+    our_via: int = UNKNOWN
+
+
+def in_lockstep(twins: Twins, pair: Pair) -> Pair:
+    for _ in range(_MOST_STEPS):
+        if all(twins.is_made_by_both(side, pair[side]) for side in (0, 1)):
+            break
+        steps = (_step(twins, pair, ours, theirs) for ours, theirs in _depths(twins, pair))
+        if not (earlier := next(filter(None, steps), None)):
+            break
+        pair = earlier
+    return pair
+
+
+def _depths(twins: Twins, pair: Pair) -> Iterator[tuple[int, int]]:
+    """Either side may only pass a value on, as a conversion or a sum with 0 does."""
+    tops = []
+    for graph, node in zip(twins.sides, pair[:2], strict=True):
+        while graph.op[node] == COPY:
+            node = int(graph.left[node])
+        tops.append(node)
+    origins = [twins.origin_of(side, node) for side, node in enumerate(tops)]
+    return iter(dict.fromkeys([(tops[0], tops[1]), (origins[0], origins[1])]))
+
+
+def _step(twins: Twins, pair: Pair, own: int, other: int) -> Pair | None:
+    ours, theirs = twins.sides
+    if ours.op[own] != theirs.op[other] or ours.op[own] <= FIXED:
+        return None
+    wanted = [(ours.left[own], ours.left_via[own]), (ours.right[own], ours.right_via[own])]
+    taken = [
+        (theirs.left[other], theirs.left_via[other]),
+        (theirs.right[other], theirs.right_via[other]),
+    ]
+    ways = [
+        [
+            Pair(int(a), int(b), int(via), other, int(our_via))
+            for (a, our_via), (b, via) in zip(wanted, order, strict=True)
+            if UNKNOWN not in (a, b)
+        ]
+        for order in ([taken, taken[::-1]] if ours.op[own] in _COMMUTING else [taken])
+    ]
+    for way in ways:
+        unequal = [each for each in way if not twins.are_equal(each.ours, each.theirs)]
+        if len(unequal) < 2:  # the others are equal, so this one should be
+            return next(iter(unequal), None)
+    for way in (each for each in ways if all(twins.are_alike(*e[:2]) for e in each)):
+        open_ = [e for e in way if not all(twins.is_made_by_both(n, e[n]) for n in (0, 1))]
+        if open_ or ours.op[own] != ADD:  # a sum may take its terms in another order
+            return min(open_ or way)
+    return None
