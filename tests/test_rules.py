@@ -95,6 +95,7 @@ KERNEL_BUGS = [
     ("x + 400, 64", "x + 400, 32", "x + 400", "extent"),
     ("out, norms, M", "out, norms, 2", "out, norms", "extent"),
     ("blockIdx.x * 64 + t", "blockIdx.x * 63 + t", "parts[t] =", "element"),
+    ("t = threadIdx.x", "t = threadIdx.y", "threadIdx.y", "element"),
     ("    __syncthreads();\n", "", "parts[t] =", "race"),
 ]
 SOUND_PORT = KERNELS.add(PORT)

@@ -68,7 +68,7 @@ def _lines_of(suspect: Mapping[str, Any], mark: Mark) -> Iterator[Line]:
 
 
 def table(scores: Sequence[Score]) -> Iterator[str]:
-    yield "| bugs | count | first suspect | by its own line | in the first three | wrong agreement |"
+    yield "| bugs | count | first suspect | with its other lines | in the first three | wrong agreement |"
     yield "| --- | --- | --- | --- | --- | --- |"
     rows = {kind: [kind] for kind in KINDS} | {"all of those": list(KINDS)}
     for title, groups in (rows | {SEVERAL: [SEVERAL], RANDOM: [RANDOM]}).items():
@@ -76,7 +76,7 @@ def table(scores: Sequence[Score]) -> Iterator[str]:
         first = marks[Mark.FIRST] + marks[Mark.ALSO]
         near = first + marks[Mark.NEAR]
         if count := near + marks[Mark.MISSED] + marks[Mark.WRONG_AGREEMENT]:
-            shares = (f"{each} ({each / count:.0%})" for each in (first, marks[Mark.FIRST], near))
+            shares = (f"{each} ({each / count:.0%})" for each in (marks[Mark.FIRST], first, near))
             yield f"| {title} | {count} | {' | '.join(shares)} | {marks[Mark.WRONG_AGREEMENT]} |"
     marks = Counter(each.mark for each in scores)
     sound = marks[Mark.QUIET] + marks[Mark.UNCHECKED] + marks[Mark.FALSE_ALARM]

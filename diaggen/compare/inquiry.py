@@ -16,13 +16,13 @@ from diaggen.compare.lockstep import Pair
 from diaggen.compare.narrowing import narrowed
 from diaggen.compare.rules import (
     absences,
-    axes,
     copies,
     crashes,
     extents,
     footprints,
     formulas,
     inputs,
+    launches,
     overflows,
     races,
     unwritten,
@@ -35,7 +35,7 @@ from diaggen.lang.legend import Act
 # These need no twins. Each is often the cause of what a later one would find.
 _BY_FACTS = (
     inputs,
-    axes,
+    launches,
     overflows,
     races,
     copies,
@@ -63,19 +63,30 @@ def suspects(case: Case, failures: list[str]) -> list[Suspect]:
         e for rule in _BY_FACTS for e in tried(rule.__name__.rpartition(".")[2], rule.suspects)
     ]
     by_values = _on_common_lines(case, list(tried("values", _by_values)))
-    found = _on_common_lines(case, found)
-    proofs = merged(case, sorted((e for e in by_values if e.is_sure), key=lambda e: e.time))
-    proofs.sort(key=lambda each: not _is_of_real(case, each))
-    if proofs:
-        first = [
-            e
-            for e in by_values
-            if e.is_sure and case.flow.site(e.event) == case.flow.site(proofs[0].event)
-        ]
-        proofs += tried("downstream", lambda case: _downstream(case, first))
-    guesses = [each for each in by_values if not each.is_sure]
-    guesses.sort(key=lambda each: not _is_of_real(case, each))
-    return merged(case, sorted([*found, *proofs, *guesses], key=lambda each: not each.is_sure))
+    by_values = _ranked(case, by_values)
+    if by_values and by_values[0].is_sure:
+        site = case.flow.site(by_values[0].event)
+        proofs = [e for e in by_values if e.is_sure and case.flow.site(e.event) == site]
+        by_values[len(proofs) : len(proofs)] = tried(
+            "downstream", lambda case: _downstream(case, proofs)
+        )
+    found = [*_on_common_lines(case, found), *by_values]
+    return merged(case, sorted(found, key=lambda each: not each.is_sure))
+
+
+def _ranked(case: Case, found: list[Suspect]) -> list[Suspect]:
+    """Lines that one change would mend come first, and then the other proofs. Among equals, it is
+    the line that the most pairs lead to, and then the earliest."""
+    votes = Counter(case.flow.site(each.event) for each in found)
+
+    def rank(each: Suspect) -> tuple[bool, bool, bool, int, int]:
+        is_mended = each.is_sure and each.has_mend
+        count = 0 if is_mended else votes[case.flow.site(each.event)]
+        return not _is_of_real(case, each), not is_mended, not each.is_sure, -count, each.time
+
+    ranked = sorted(found, key=rank)
+    sites = list(dict.fromkeys(case.flow.site(each.event) for each in ranked))
+    return sorted(ranked, key=lambda each: sites.index(case.flow.site(each.event)))
 
 
 def _is_of_real(case: Case, suspect: Suspect) -> bool:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 from diaggen.compare.twins import Twins
-from diaggen.flow.operations import ADD, COPY, FIXED, MAXIMUM, MINIMUM, MULTIPLY
+from diaggen.flow.computation import Computation
+from diaggen.flow.operations import ADD, COPY, FIXED, MAXIMUM, MINIMUM, MULTIPLY, SUBTRACT
 from diaggen.flow.tables import UNKNOWN
 
-_MOST_STEPS = 20_000
+_MOST_STEPS, _MOST_USES = 20_000, 12
+_GATHERING = (ADD, SUBTRACT, MINIMUM, MAXIMUM)
 _COMMUTING = (ADD, MULTIPLY, MINIMUM, MAXIMUM)
 
 
@@ -67,7 +70,38 @@ def _step(twins: Twins, pair: Pair, own: int, other: int) -> Pair | None:
         if len(unequal) < 2:  # the others are equal, so this one should be
             return next(iter(unequal), None)
     for way in (each for each in ways if all(twins.are_alike(*e[:2]) for e in each)):
-        open_ = [e for e in way if not all(twins.is_made_by_both(n, e[n]) for n in (0, 1))]
-        if open_ or ours.op[own] != ADD:  # a sum may take its terms in another order
-            return min(open_ or way)
+        are_made = [[twins.is_made_by_both(side, each[side]) for side in (0, 1)] for each in way]
+        if ours.op[own] in _GATHERING and any(map(any, are_made)):
+            return None  # the two may take their terms in another order, or have more or fewer
+        return min([e for e, made in zip(way, are_made, strict=True) if not all(made)] or way)
     return None
+
+
+def are_used_alike(twins: Twins, ours: int, theirs: int) -> bool:
+    """Whether one operation takes each, together with the same other operand or with its twin."""
+    own, other = twins.sides
+    is_sound = twins.is_made_by_both(0, ours) or twins.is_made_by_both(1, theirs)
+    for (user, beside), (other_user, other_beside) in product(
+        _uses(own, ours), _uses(other, theirs)
+    ):
+        if own.op[user] != other.op[other_user] or twins.are_equal(user, other_user):
+            continue
+        if UNKNOWN in (beside, other_beside) or twins.are_equal(beside, other_beside):
+            return True
+        if not is_sound and twins.are_alike(beside, other_beside):
+            return True
+    return False
+
+
+def _uses(graph: Computation, node: int) -> list[tuple[int, int]]:
+    """A few of its users, each with its other operand."""
+    found, pending = [], [node]
+    for each in pending:
+        for user in graph.users_of(each)[:_MOST_USES]:
+            if graph.op[user] == COPY:
+                pending.append(user)
+            else:
+                found.append(
+                    (user, int(graph.right[user] if graph.left[user] == each else graph.left[user]))
+                )
+    return found[:_MOST_USES]

@@ -9,7 +9,7 @@ import numpy as np
 
 from diaggen.compare.case import Case
 from diaggen.compare.firsts import first_runs
-from diaggen.compare.lockstep import Pair
+from diaggen.compare.lockstep import Pair, are_used_alike
 from diaggen.compare.milestones import Milestones, paired_milestones
 from diaggen.flow.tables import UNKNOWN
 from diaggen.trace.model import Array
@@ -34,6 +34,13 @@ class Starts:
         pairs += (
             each for each in paired_milestones(*self.milestones) if not twins.are_strangers(*each)
         )
+        # A sound value may just be an earlier step of the other, so its use must bear the pair out.
+        pairs = [
+            (own, other)
+            for own, other in pairs
+            if are_used_alike(twins, own, other)
+            or (twins.is_unsound[0][own] and twins.is_unsound[1][other])
+        ]
         return [
             Pair(own, other, int(theirs.event[other]), UNKNOWN, int(ours.event[own]))
             for own, other in dict.fromkeys(pairs)

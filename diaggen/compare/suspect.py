@@ -31,6 +31,7 @@ class Suspect:
     count: int = 1  # of the runs, or of the outputs, that point to it
     output: int = UNKNOWN  # an event that stored a wrong output which it reaches
     is_sure: bool = True  # whether its rule accounts for what was seen, or only fits it
+    has_mend: bool = False  # whether one other operator or constant in it gives the right value
     start: tuple[int, int] = UNKNOWN, UNKNOWN  # the nodes whose difference it explains
     time: int = 0  # at which the reference has what it should have made
     cause: str = ""  # if it is only rounding

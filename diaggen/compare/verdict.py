@@ -103,6 +103,8 @@ class Judgement:
                 else []
             )
             if is_rounding.all() and not len(self.case.extra):
+                if len(is_rounding) < is_wrong:  # the others were not replayed
+                    return Verdict.DIFFER
                 return Verdict.UNCHECKED if is_in_doubt else Verdict.ROUNDING
         is_accepted = site_matcher(self.settings.ignore)
         found = inquiry.suspects(self.case, self.failures) if len(self.runs[1].occasions) else []

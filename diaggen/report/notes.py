@@ -17,6 +17,8 @@ from diaggen.trace.model import SIDES
 def notes(judgement: Judgement) -> Iterator[str]:
     yield from _on_omissions(judgement)
     yield from _on_options(judgement)
+    if judgement.roundings and not judgement.case.is_replayed_whole:
+        yield "the runs are large, so only the first wrong outputs were replayed; others may have other causes"
     if judgement.failures:
         yield f"suspects may be missing, since a rule failed, which is a bug of diaggen's: {listed(judgement.failures)}"
     for run, side in zip(judgement.runs, SIDES, strict=True):

@@ -59,7 +59,7 @@ def headline(judgement: Judgement) -> str:
         if right == 1
         else f" The other {right} outputs agree." * bool(right)
     )
-    return f"The outputs differ{' by rounding alone' * bool(judgement.roundings and not judgement.suspects)}: {'; '.join(told)}.{rest}"
+    return f"The outputs differ{' by rounding alone' * (judgement.verdict is Verdict.ROUNDING)}: {'; '.join(told)}.{rest}"
 
 
 def _how_wrong(output: Summary, judgement: Judgement) -> str:

@@ -2,8 +2,8 @@
 #   GPU=1         with the port on a GPU, rather than on the CPU
 #   REFERENCE=c   with the C reference, which is the default where there is no gfortran
 REFERENCE ?= $(if $(shell command -v gfortran),f90,c)
-BUILD_f90 = --point i=i gfortran reference.f90
-BUILD_c = --point i=i+1 $(CC) reference.c -lm
+BUILD_f90 = gfortran reference.f90
+BUILD_c = $(CC) reference.c -lm
 
 ifeq ($(filter-out 0,$(GPU)),)
 COMPILE_PORT = $(CXX) -x c++ -DDEVICEEMU
@@ -16,7 +16,7 @@ endif
 compare:
 	@mkdir -p build
 	diaggen cc --auto warm_rain $(BUILD_$(REFERENCE)) -o build/reference
-	diaggen cc --auto 'warm_rain*' --point i=col+1 $(COMPILE_PORT) port.cu -o build/port
+	diaggen cc --auto 'warm_rain*' $(COMPILE_PORT) port.cu -o build/port
 	DIAG_OUT=build/reference.diag build/reference
 	DIAG_OUT=build/port.diag build/port
 	diaggen diff build/reference.diag build/port.diag --html build/report.html; test $$? = 1

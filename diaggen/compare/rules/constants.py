@@ -70,6 +70,7 @@ def by_a_constant(case: Case, contrast: Contrast, others: Iterator[Contrast]) ->
                 "has another constant than the reference",
                 mentions,
                 twin=int(contrast.ours.graph.event[contrast.ours.top]),
+                has_mend=True,
                 remarks=[remark],
             )
     return None
@@ -99,6 +100,7 @@ def another_constant(case: Case, pair: Pair, cone: Cone) -> Suspect:
         "has another constant than the reference",
         mentions,
         twin=int(ours.event[pair.ours]),
+        has_mend=bool(ours.values[pair.ours] and theirs.values[pair.theirs]),
         remarks=[remark],
         is_sure=bool(
             case.twins.is_telling[0][pair.ours]

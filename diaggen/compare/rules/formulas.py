@@ -55,6 +55,7 @@ def by_an_edit(case: Case, contrast: Contrast) -> Suspect | None:
         twin=twin,
         remarks=[remark],
         is_sure=not case.twins.is_proven[1][graph.piece[best.nodes[0]]],
+        has_mend=best.edit.keeps is None,
     )
 
 

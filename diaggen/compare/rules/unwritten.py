@@ -80,14 +80,12 @@ def _outside(case: Case, reads: list[int]) -> Suspect | None:
     if not beyond:
         return None
     mentions = index_lines(case, beyond[0])
-    if limit := covers_too_much(case, np.array(beyond)):
-        mentions = [*limit_lines(case, limit)[:2], *mentions] if not limit.is_launch else mentions
+    limit = covers_too_much(case, np.array(beyond))
+    if limit and not limit.is_launch:
+        mentions = [*limit_lines(case, limit)[:2], *mentions]
     else:
-        mentions[2:2] = [
-            line
-            for each in case.port.course.guards(beyond[0])[-1:]
-            for line in test_lines(case, each)[:1]
-        ]
+        guards = case.port.course.guards(beyond[0])[-1:]
+        mentions[2:2] = [test_lines(case, each)[0] for each in guards]
     remark = f"{case.spelt(1, beyond[0])} is outside its array"
     return Suspect.first_of(
         "bounds",
@@ -166,7 +164,9 @@ def unstored(case: Case, reads: Array, address: int, time: int) -> Suspect:
     wanted = transfers.address_of(reads) + case.flow.displacement[reads]
     stores = case.stores_near(read, allocation)
     reading = index_lines(case, read)
-    stores = stores[transfers.time_of(stores) < time] if allocation else stores
+    if allocation:
+        is_for_upload = not copy and _is_of_uploads(case, read)
+        stores = stores[(transfers.time_of(stores) < time) & (not is_for_upload)]
     if len(stores) and (limit := shortfall(case, stores, wanted)):
         return Suspect.first_of(
             "extent",
@@ -174,7 +174,7 @@ def unstored(case: Case, reads: Array, address: int, time: int) -> Suspect:
             [*limit_lines(case, limit)[:2], *reading],
             **fields,
         )
-    if allocation and (not len(stores) or (not copy and _is_of_uploads(case, read))):
+    if allocation and not len(stores):
         mentions = place_of_missing(case, allocation, True, time)
         if case.flow.meaning(read).spot.link is Link.ATOMIC:  # a total is cleared before its launch
             mentions = mentions[-1:] + mentions
