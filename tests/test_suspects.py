@@ -48,6 +48,8 @@ def line_of(code, text=PORT):
 @pytest.mark.parametrize("flags", [[], ["-O2", "-ffast-math"]])
 def test_the_sound_port_agrees(work, reference, flags):
     report = work.cli("diff", reference, trace(work, compiler=[*EMULATED, *flags])).stdout
+    assert report.startswith("The outputs agree: ")
+    report = work.cli("diff", reference, "port.diag", "--match=auto").stdout
     assert "The traces agree" in report and "25 of the reference's 25 statements" in report
 
 
@@ -70,21 +72,27 @@ def test_the_sound_port_agrees(work, reference, flags):
     ],
 )
 def test_the_top_suspect_is_the_faulty_line(work, reference, old, new, kind):
-    best = diaggen.compare(reference, trace(work, (old, new)))["suspects"][0]
-    assert (best["candidate_site"], best["kind"]) == (f"port.cu:{line_of(old)}", kind)
+    port = trace(work, (old, new))
+    by_flow, by_twins = (
+        diaggen.compare(reference, port, match=e)["suspects"][0] for e in (None, "auto")
+    )
+    assert by_flow["candidate_site"] == by_twins["candidate_site"] == f"port.cu:{line_of(old)}"
+    assert by_twins["kind"] == kind
 
 
-def test_a_dropped_statement_is_named_in_the_reference(work, reference):
+def test_a_dropped_statement_is_named_on_both_sides(work, reference):
     best = diaggen.compare(reference, trace(work, ("rain -= evap;", "")))["suspects"][0]
     line = line_of("qr(i, k) = qr(i, k) - evap", (EXAMPLE / "reference.f90").read_text())
-    assert (best["kind"], best["candidate_site"]) == ("missing", None)
+    assert best["kind"] == "missing" and best["candidate_site"]
     assert best["reference_site"].endswith(f"reference.f90:{line}")
 
 
 def test_two_bugs_show_in_one_run_and_one_that_spreads_leads_though_it_is_rare(work, reference):
     rare = "fmaxf(0.4f * (vapour - qs), -cloud)"
     port = trace(work, (rare, f"{rare} * (col < 3 ? 2 : 1)"), ("0.6f * tile", "0.7f * tile"))
-    suspects = diaggen.compare(reference, port)["suspects"]
+    labels = [each["label"] for each in diaggen.compare(reference, port)["suspects"]]
+    assert set(labels[:2]) == {"cond", "f->surface"}
+    suspects = diaggen.compare(reference, port, match="auto")["suspects"]
     assert [(each["label"], each["points"]) for each in suspects if "shows_at" not in each][:2] == [
         ("cond", 3),
         ("f->surface", 28),
@@ -93,7 +101,7 @@ def test_two_bugs_show_in_one_run_and_one_that_spreads_leads_though_it_is_rare(w
 
 def test_the_report_fits_a_screen_and_shows_what_the_statement_read(work, reference):
     port = trace(work, ("vapour -= cond", "vapour += cond"))
-    lines = work.cli("diff", reference, port, status=1).stdout.splitlines()
+    lines = work.cli("diff", reference, port, "--match=auto", status=1).stdout.splitlines()
     (read,) = (line.split() for line in lines if line.startswith("  read cond"))
     assert float(read[2]) == pytest.approx(float(read[3]), rel=1e-4)
     assert len(lines) <= 30 and "DIAG_SELECT=i=" in "".join(lines)
@@ -121,6 +129,7 @@ def test_on_a_gpu_against_the_cpu(work, compiler):
 def test_a_loop_that_runs_the_other_way_agrees_and_is_named(work, reference):
     report = work.cli(
         "diff",
+        "--match=auto",
         reference,
         trace(work, ("int lev = 0; lev < LEVELS; lev++", "int lev = LEVELS - 1; lev >= 0; lev--")),
     ).stdout
@@ -129,26 +138,28 @@ def test_a_loop_that_runs_the_other_way_agrees_and_is_named(work, reference):
 
 def test_a_scalar_that_is_never_stored_back_is_no_agreement(work, reference):
     report = diaggen.compare(reference, trace(work, ("f->qv[lev][col] = vapour, ", "")))
-    assert (report["equal"], report["differing"]) == (False, 0)
+    assert (report["verdict"], report["differing"]) == ("differ", 0)
     assert report["suspects"][0]["candidate_site"] == f"port.cu:{line_of('vapour += evap')}"
 
 
 def test_renamed_variables_share_a_row(work, reference):
     port = trace(work, ("rain + converted + accr", "rain + converted - accr"))
-    assert "read auto/converted" in work.cli("diff", reference, port, status=1).stdout
+    assert (
+        "read auto/converted" in work.cli("diff", reference, port, "--match=auto", status=1).stdout
+    )
 
 
 def test_a_border_case_that_lies_outside_the_sample_has_its_twin(work, reference, monkeypatch):
     port = trace(work)
     monkeypatch.setattr(comparison, "_SAMPLE", 8000)
-    assert diaggen.compare(reference, port)["equal"]
+    assert diaggen.compare(reference, port, match="auto")["equal"]
 
 
 def test_small_parts_give_the_same_suspects(work, reference, monkeypatch):
     port = trace(work, ("if (cloud > 5e-4f)", "if (cloud > 7e-4f)"))
-    whole = diaggen.compare(reference, port)
+    whole = diaggen.compare(reference, port, match="auto")
     monkeypatch.setattr(parts, "PART", 1500)
-    in_parts = diaggen.compare(reference, port)
+    in_parts = diaggen.compare(reference, port, match="auto")
     assert in_parts["suspects"][0] == whole["suspects"][0]
     assert (in_parts["compared"], in_parts["unmatched"]) == (whole["compared"], whole["unmatched"])
 
@@ -161,7 +172,7 @@ def test_the_example_names_its_bug(work, setting):
         need("gfortran")
     shutil.copytree(EXAMPLE, "rain", ignore=shutil.ignore_patterns("build"))
     report = work.run("make", "-s", "-C", "rain", setting).stdout
-    assert f"Suspect: port.cu:{line_of('rain + converted + accr')} differs" in report
+    assert f"Suspect: port.cu:{line_of('rain + converted + accr')} computes" in report
 
 
 @pytest.mark.gpu
@@ -175,4 +186,4 @@ def test_two_runs_of_one_program_that_differ_point_to_racecheck(work):
         )
         for dt in ("10.f", "11.f")
     ]
-    assert "--tool racecheck" in work.cli("diff", *runs, status=1).stdout
+    assert "--tool racecheck" in work.cli("diff", *runs, "--match=auto", status=1).stdout

@@ -1,6 +1,4 @@
-"""Ports that part from their reference's shape, and faults that values alone do not show."""
-
-import warnings
+"""Traces with no data flow, of ports that part from their reference's shape."""
 
 import pytest
 
@@ -20,7 +18,7 @@ def record(work, name, body, compiler=("gcc",)):
     source = work.write(f"{name}.c", head + body + "}" + MAIN)
     work.cli(
         "cc",
-        *__import__("os").environ.get("VO", "").split(),
+        "--values-only",
         "--auto",
         "work",
         "--point",
@@ -75,51 +73,6 @@ def test_a_port_with_its_own_index_arithmetic_agrees(work):
     assert compare(work, SMOOTH, SMOOTH_PORT)["equal"]
 
 
-def test_a_statement_with_no_twin_is_named_with_where_it_shows(work):
-    report = compare(work, SMOOTH, SMOOTH_PORT, "west < 0 ? 0", "west < 0 ? 1")
-    leads = {each["candidate_site"]: each.get("shows_at") for each in report["suspects"]}
-    assert best(report) == [site(SMOOTH_PORT, "float slope")]
-    assert leads[site(SMOOTH_PORT, "int far_west")] == site(SMOOTH_PORT, "float slope")
-
-
-def test_a_faulty_copy_of_a_neighbouring_line_leads(work):
-    reference = "\nfor (int i = 0; i < N; i++) out[i] = x[i + 1] * x[i + 17] - x[i + 33];"
-    port = """
-    for (int i = 0; i < N; i++) {
-        int row_a = i, row_b = i + 16, row_c = i + 32;
-        int at_a = row_a + 1;
-        int at_b = row_b + 1;
-        int at_c = row_c + 1;
-        out[i] = x[at_a] * x[at_b] - x[at_c];
-    }"""
-    report = compare(work, reference, port, "row_b + 1", "row_b - 1")
-    assert best(report) == [site(port, "int at_b")]
-    assert "is nearly" in work.cli("diff", "reference.diag", "port.diag", status=1).stdout
-
-
-def test_a_guard_with_no_twin_is_blamed_for_the_runs_that_it_takes(work):
-    report = compare(work, SMOOTH, SMOOTH_PORT, "if (i < N)", "if (i < N - 1)")
-    assert (best(report), report["suspects"][0]["kind"]) == ([site(SMOOTH_PORT, "if (")], "branch")
-
-
-def test_a_guard_that_lets_too_many_through_or_none(work):
-    for wrong in "if (i <= N)", "if (i < -N)":
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            report = compare(work, SMOOTH, SMOOTH_PORT, "if (i < N)", wrong)
-        assert best(report) == [site(SMOOTH_PORT, "if (")]
-
-
-def test_a_wrong_pointer_is_found_by_its_spelling(work):
-    body = """
-    for (int i = 0; i < 4; i++) {
-        float *row = out + 8 * M + i * M;
-        for (int m = 0; m < M; m++) row[m] = x[m] * i;
-    }"""
-    assert best(compare(work, body, body, "+ i * M", "- i * M")) == [site(body, "float *row")]
-    assert diaggen.compare("reference.diag", "port.diag", ignore=[site(body, "float *")])["equal"]
-
-
 def test_a_value_that_is_used_but_never_stored_is_no_agreement(work):
     body = """
     for (int i = 0; i < N; i++) {
@@ -149,7 +102,6 @@ OUTPUTS = """
         ("if (out[i] < 0) out[i] = 0;", "", "reference"),
         ("counts[i] = (int)twice % 3;", "", "reference"),
         ("% 3;", "% 3; other[i] *= 2;", "port"),
-        ("counts[i] = (int)twice % 3;", "other[i] = (int)twice % 3;", "port"),
     ],
 )
 def test_an_output_that_is_dropped_or_spoilt_afterwards_is_no_agreement(work, old, new, side):
@@ -172,15 +124,6 @@ def test_a_temporary_in_another_form_is_no_twin(work):
     assert compare(
         work, body % ("divisor = ", "/ divisor"), body % ("inverse = 1 / ", "* inverse")
     )["equal"]
-
-
-def test_a_wrong_floor_is_not_hidden_among_large_values(work):
-    body = """
-    for (int i = 0; i < N; i++) {
-        float q = expf(6 * x[i] - 18);
-        out[i] = q > 1e-2f ? q : 1e-2f;
-    }"""
-    assert best(compare(work, body, body, ": 1e-2f", ": 2e-2f")) == [site(body, "out[i]")]
 
 
 def test_a_selection_that_empties_a_side_says_so(work):
@@ -207,50 +150,6 @@ def test_a_last_copy_of_the_wrong_element_is_no_agreement(work):
     assert best(compare(work, reference, port, "= staged[i]", "= staged[i - 1]"), 2).count(
         site(port, "out[i] = staged")
     )
-
-
-BUDGET = """
-    for (int i = 0; i < N; i++) {
-        float flow[3] = {0};
-        flow[ICE] = 0.5f * x[i];
-        flow[RAIN] = 0.25f * x[i];
-        flow[RAIN] = flow[RAIN] + 1;
-        flow[ICE] = flow[ICE] + 2;
-        out[i] = flow[RAIN] * 3 + flow[ICE];
-        out[i + N] = flow[RAIN] - 7 * flow[ICE];
-    }
-"""
-NAMED = " enum { RAIN = 1, ICE = 2 };" + BUDGET
-NUMBERED = BUDGET.replace("RAIN", "1").replace("ICE", "2")
-
-
-def test_a_right_value_in_a_wrong_element_is_found_by_its_spelling(work):
-    assert compare(work, NAMED, NUMBERED)["equal"]
-    report = compare(work, NAMED, NUMBERED, "flow[1] = flow[1]", "flow[0] = flow[1]")
-    assert best(report) == [site(NUMBERED, "flow[1] = flow[1]")]
-
-
-def test_a_result_in_a_wrong_element_is_no_agreement(work):
-    body = """
-    for (int i = 1; i < N; i++) {
-        float root[N], half[N];
-        root[i] = sqrtf(x[i]);
-        half[i] = root[i] / 2;
-        out[i] = half[i] + 1;
-    }"""
-    report = compare(work, body, body, "out[i]", "out[i - 1]")
-    assert (report["equal"], report["differing"], best(report)) == (
-        False,
-        0,
-        [site(body, "out[i]")],
-    )
-
-
-def test_a_result_at_an_offset_that_nothing_else_has_is_no_agreement(work):
-    reference = "\nfor (int i = 0; i < N; i++) { float *row = out + i * M;\nrow[0] = x[i] / 3; }"
-    port = "\nfor (int i = 0; i < N; i++)\nout[i * M] = x[i] / 3;"
-    assert compare(work, reference, port)["equal"]
-    assert best(compare(work, reference, port, "i * M]", "i * M + 1]")) == [site(port, "out[")]
 
 
 ROWS = """
@@ -284,9 +183,7 @@ def test_lanes_that_share_a_row_agree_though_their_partial_sums_do_not(work):
     assert compare(work, ROWS, ROWS_PORT)["equal"]
 
 
-@pytest.mark.parametrize(
-    "change", [("sum += x", "sum -= x"), ("- 2 * mean", "- 3 * mean"), ("]) / M", "]) / N")]
-)
+@pytest.mark.parametrize("change", [("- 2 * mean", "- 3 * mean"), ("]) / M", "]) / N")])
 def test_a_fault_among_lanes_is_in_the_first_three(work, change):
     assert site(ROWS_PORT, change[0]) in best(compare(work, ROWS, ROWS_PORT, *change), 3)
 

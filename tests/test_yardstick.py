@@ -68,10 +68,10 @@ def test_a_pair_from_its_sources_to_the_table(work, pair):
     done = work.run(*ACCURACY, "pair", "--random=0", "--jobs=1", "--keep=kept")
     marks = ["sound: quiet", "sign: first", "needless: leaves the outputs right"]
     assert done.stderr.splitlines() == [f"pair/{each}" for each in marks]
-    assert "| formula | 1 | 1 (100%) | 1 (100%) | 0 |" in done.stdout
+    assert "| formula | 1 | 1 (100%) | 1 (100%) | 1 (100%) | 0 |" in done.stdout
     credulous = "--diaggen=sh " + str(work / work.write("agrees", """echo '{"equal": true}'"""))
     again = work.run(*ACCURACY, "pair", "--random=0", "--keep=kept", credulous)
-    assert "| formula | 1 | 0 (0%) | 0 (0%) | 1 |" in again.stdout
+    assert "| formula | 1 | 0 (0%) | 0 (0%) | 0 (0%) | 1 |" in again.stdout
 
 
 @pytest.mark.parametrize(
@@ -103,6 +103,14 @@ def test_the_right_lines(pair, bug, lines):
 def test_marks(suspects, bugs, mark):
     named = [{"candidate_site": f"src/k.cu:{line}", "reference_site": None} for line in suspects]
     assert mark_of({"equal": False, "suspects": named}, [{("k.cu", n)} for n in bugs]) is mark
+
+
+def test_a_suspects_other_lines_and_an_unchecked_port_are_marked_apart():
+    suspect = {"candidate_site": "k.cu:7", "reference_site": None, "also": [{"site": "k.cu:1"}]}
+    assert mark_of({"equal": False, "suspects": [suspect]}, [{("k.cu", 1)}]) is Mark.ALSO
+    unchecked = {"equal": False, "verdict": "unchecked", "suspects": []}
+    assert mark_of(unchecked, []) is Mark.UNCHECKED
+    assert mark_of({**unchecked, "suspects": [suspect]}, []) is Mark.FALSE_ALARM
 
 
 def test_a_nan_a_missing_element_or_a_crash_is_a_wrong_output():
