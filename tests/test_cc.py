@@ -171,13 +171,11 @@ def test_diff_pairs_two_builds_of_one_source(work, other):
         return name + ".diag"
 
     reference = trace("reference", RELAX, "g++", 0)
-    assert (
-        "Matched by statement" in work.cli("diff", reference, trace("same", RELAX, other, 0)).stdout
-    )
+    assert "The outputs agree" in work.cli("diff", reference, trace("same", RELAX, other, 0)).stdout
     # The lines have moved, and one is new.
     moved = RELAX.replace("    float t", "    const int extra = 1; (void)extra;\n    float t")
     moved = trace("moved", moved, other, 1)
-    report = diaggen.compare(reference, moved)
+    report = diaggen.compare(reference, moved, match="auto")
     first = report["first_difference"]
     assert (first["reference"]["site"], first["candidate"]["site"], first["candidate"]["i"]) == (
         "reference/relax.cu:7",

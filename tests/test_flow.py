@@ -81,7 +81,8 @@ def test_diff_numbers_records_as_show_does(work):
 
 def test_agreement_names_the_callees_that_it_leaves_out(work):
     Run(work, "smooth", "gcc", {"s.c": STENCIL})
-    assert "callees were not compared" in work.cli("diff", "trace.diag", "trace.diag").stdout
+    report = work.cli("diff", "trace.diag", "trace.diag", "--match=auto").stdout
+    assert "callees were not compared" in report
 
 
 def test_values_only_records_no_more_than_values(work):

@@ -100,6 +100,13 @@ KERNEL_BUGS = [
 ]
 SOUND_PORT = KERNELS.add(PORT)
 WRONG_PORTS = [KERNELS.add(PORT, old, new) for old, new, *_ in KERNEL_BUGS]
+# The emulator runs the first warp first, so the second finds all that it needs.
+LUCKY = KERNELS.add(
+    PORT.replace("    __syncthreads();\n", "")
+    .replace("t >= 32", "t < 32")
+    .replace("t + 32", "t - 32")
+    .replace("t == 0", "t == 32")
+)
 COMPILERS = {"emulated": ["--emulate", "g++"], "gpu": ["nvcc", "-arch=native"]}
 
 
@@ -156,12 +163,14 @@ def test_checked_allocations_and_copies_are_followed(kernels):
 
 
 @pytest.mark.parametrize(("bug", "port"), list(zip(KERNEL_BUGS, WRONG_PORTS, strict=True)), ids=str)
-def test_a_bug_in_a_kernel_or_around_it(kernels, request, bug, port):
+def test_a_bug_in_a_kernel_or_around_it(kernels, bug, port):
     *_, code, kind = bug
-    report = kernels.compare(SUMS, port)
-    if kind == "race" and report["equal"] and "gpu" in request.node.name:
-        pytest.skip("the threads happened to come in the right order")
-    assert named(report) == [(kernels.site(port, code), kind)]
+    assert named(kernels.compare(SUMS, port)) == [(kernels.site(port, code), kind)]
+
+
+def test_a_race_that_came_out_right_is_no_agreement(kernels):
+    report = kernels.compare(SUMS, LUCKY)
+    assert not report["equal"] and named(report) == [(kernels.site(LUCKY, "parts[t] ="), "race")]
 
 
 CRASHING = """#include <stdio.h>

@@ -68,7 +68,10 @@ def _lines_of(suspect: Mapping[str, Any], mark: Mark) -> Iterator[Line]:
 
 
 def table(scores: Sequence[Score]) -> Iterator[str]:
-    yield "| bugs | count | first suspect | with its other lines | in the first three | wrong agreement |"
+    yield (
+        "| bugs | count | first suspect | with its other lines | in the first three | wrong "
+        "agreement |"
+    )
     yield "| --- | --- | --- | --- | --- | --- |"
     rows = {kind: [kind] for kind in KINDS} | {"all of those": list(KINDS)}
     for title, groups in (rows | {SEVERAL: [SEVERAL], RANDOM: [RANDOM]}).items():

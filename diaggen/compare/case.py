@@ -114,7 +114,8 @@ class Case:
     @cached_property
     def reaches_wrong(self) -> Array:
         """After a crash, anything might have."""
-        return (self.towards_wrong != UNKNOWN) | self.has_crashed
+        reaches: Array = (self.towards_wrong != UNKNOWN) | self.has_crashed
+        return reaches
 
     @cached_property
     def has_crashed(self) -> bool:
@@ -212,12 +213,12 @@ class Case:
     # The candidate's memory
 
     @cached_property
-    def _stores(self) -> Array:
+    def stores(self) -> Array:
         return np.flatnonzero(self.flow.is_store & self.port.occasions.is_inside)
 
     def stores_within(self, start: int, past: int) -> Array:
-        addresses = self.flow.transfers.address_of(self._stores)
-        found: Array = self._stores[(start <= addresses) & (addresses < past)]
+        addresses = self.flow.transfers.address_of(self.stores)
+        found: Array = self.stores[(start <= addresses) & (addresses < past)]
         return found
 
     def stores_near(self, access: int, allocation: Transfer | None) -> Array:
@@ -227,8 +228,8 @@ class Case:
         home, address = self.port.homes.of(access), int(self.events.address[access])
         space = address >> SPACE_SHIFT << SPACE_SHIFT
         start = home.start or address - space - _NEAR
-        addresses = self.events.address[self._stores] - np.uint64(space + start)
-        stores = self._stores[addresses < (home.bytes or address - space - start + _NEAR)]
+        addresses = self.events.address[self.stores] - np.uint64(space + start)
+        stores = self.stores[addresses < (home.bytes or address - space - start + _NEAR)]
         calls = self.flow.calls
         for facts in (calls.launch, calls.block, calls.thread)[: (0, 2, 3)[address >> SPACE_SHIFT]]:
             stores = stores[self.flow.of_calls(facts, stores) == facts[self.events.call[access]]]
@@ -259,7 +260,8 @@ class Case:
         )
 
     def is_by_data(self, event: int) -> bool:
-        """Whether a test, or an address, goes by reals or by what is in memory, and not just by indices."""
+        """Whether a test, or an address, goes by reals or by what is in memory, and not just by
+        indices."""
         is_test = self.flow.meaning(event).spot.act is Act.TEST
         operands = np.array(self.events.operands_of(event), np.int64)
         operands = operands[
@@ -298,7 +300,7 @@ class Case:
     def reaches_store_of(self, runs: Array) -> Array:
         """Which events are stores of what some events computed."""
         found = np.zeros(len(self.events), bool)
-        found[self._stores] = np.isin(self.port.moves.origins(self._stores), runs)
+        found[self.stores] = np.isin(self.port.moves.origins(self.stores), runs)
         return found
 
     # The reference's values in the candidate
@@ -315,7 +317,8 @@ class Case:
         return theirs.events_with(nodes)
 
     def route(self, via: int) -> list[int]:
-        """From an event back to the one that made its value, also through a sum with 0 and the like."""
+        """From an event back to the one that made its value, also through a sum with 0 and the
+        like."""
         graph, found = self.twins.sides[1], list(islice(self.port.moves.path(via), _LONGEST_ROUTE))
         node = graph.node_of(found[-1])
         while node != UNKNOWN and len(found) < _LONGEST_ROUTE:
@@ -357,7 +360,8 @@ class Case:
         return None
 
     def unread_input(self, node: int) -> str | None:
-        """The name of the reference's array that a node is from, if the candidate reads none of it."""
+        """The name of the reference's array that a node is from, if the candidate reads none of
+        it."""
         graph, flow = self.twins.sides[0], self.runs[0].flow
         event = graph.event[[self.twins.origin_of(0, node)]]
         address = (flow.transfers.address_of(event) + flow.displacement[event])[0]

@@ -28,12 +28,12 @@ def outcome_of(
 ) -> Outcome:
     """If the two paths are one, the settings tell its two functions apart."""
     if settings.match not in (None, "flow"):
-        return Comparison(*paths, settings, bars)
+        return Comparison(paths[0], paths[1], settings, bars)
     with _readable_twice(paths) as files:
         have_flow = list(map(_has_flow, files))
 
         def by_records(match: str | None = None) -> Comparison:
-            return Comparison(*files, settings._replace(match=match), bars)
+            return Comparison(files[0], files[1], settings._replace(match=match), bars)
 
         if all(have_flow):
             runs = _runs(files, settings, bars)
@@ -67,7 +67,8 @@ def outcome_of(
         if settings.needs_flow:
             lacking = paths[have_flow.index(False)]
             raise DiaggenError(
-                f"{lacking} holds no data flow, which these options need: record it with diaggen cc --auto"
+                f"{lacking} holds no data flow, which these options need: record it with diaggen "
+                "cc --auto"
             )
         return comparison
 
@@ -116,6 +117,7 @@ def _runs(paths: Sequence[str], settings: Settings, bars: Bars) -> list[Run]:
                 {each.name for legend in run.flow.catalogue.legends for each in legend.routines}
             )
             raise DiaggenError(
-                f"--{side} {function} names no function that {run.flow.catalogue.name} has a call of; it has {', '.join(names)}"
+                f"--{side} {function} names no function that {run.flow.catalogue.name} has a call "
+                f"of; it has {', '.join(names)}"
             )
     return runs

@@ -46,18 +46,20 @@ class Closeness:
 
     def __call__(self, own: Array, other: Array) -> Array:
         """Whether the elements with these indices agree."""
+        has_values = self._ours.rows["has_value"][own] & self._theirs.rows["has_value"][other]
+        agrees: Array = has_values & self._are_close(own, other)
+        return agrees
+
+    def _are_close(self, own: Array, other: Array) -> Array:
         if self.precision == EXACT:
             ours, theirs = self._ours.numbers[own], self._theirs.numbers[other]
             is_same: Array = ours.astype(np.int64) == theirs.astype(np.int64)
-            return (
-                is_same & self._ours.rows["has_value"][own] & self._theirs.rows["has_value"][other]
-            )
+            return is_same
         ours, theirs = self._ours.values[own], self._theirs.values[other]
-        has_values = self._ours.rows["has_value"][own] & self._theirs.rows["has_value"][other]
-        is_close = (ours == theirs) | (np.isnan(ours) & np.isnan(theirs))
+        is_close: Array = (ours == theirs) | (np.isnan(ours) & np.isnan(theirs))
         if self._tolerance.bitwise:
             is_close &= (np.signbit(ours) == np.signbit(theirs)) | np.isnan(ours)
-            return has_values & is_close
+            return is_close
         precisions = np.full(len(ours), self.precision)
         finite = np.flatnonzero(np.isfinite(ours) & np.isfinite(theirs))
         ours, theirs, precisions = ours[finite], theirs[finite], precisions[finite]
@@ -68,7 +70,7 @@ class Closeness:
             is_close[finite] |= ulps(ours, theirs, precisions) <= self._tolerance.ulp
         if self._is_floored:
             is_close[finite] |= is_flushed(ours, theirs, precisions)
-        return has_values & is_close
+        return is_close
 
 
 def _scale(field: Field) -> float:

@@ -35,7 +35,8 @@ class Cone:
         is_shared, passes_on, is_borne_out = (
             e[side] for e in (twins.is_shared, twins.passes_on, twins.is_borne_out)
         )
-        inner, leaves, pending, seen = [], [], [-top], {top, UNKNOWN}
+        inner: list[int] = []
+        leaves, pending, seen = [], [-top], {top, UNKNOWN}
         while pending:  # the latest first, so that a cone which is too large is cut evenly
             node = -heapq.heappop(pending)
             is_closed = is_shared[node] and node not in self.opened
@@ -155,7 +156,7 @@ class Contrast(NamedTuple):
         """A value that both sides made may lie at another depth on each. Such a leaf is opened."""
         cones = [Cone(twins, 0, ours), Cone(twins, 1, theirs)]
         for _ in range(_MOST_OPENINGS):
-            contrast = cls(*cones, *_compared(cones))
+            contrast = cls(cones[0], cones[1], *_compared(cones))
             lone = contrast.missing, contrast.extra
             opening = [
                 _leaves_to_open(cones[n], lone[n], cones[1 - n], lone[1 - n]) for n in (0, 1)

@@ -48,6 +48,7 @@ def _proofs(
         yield terms.misplaced(case, contrast)
     yield formulas.by_an_integer(case, contrast)
     yield formulas.by_an_edit(case, contrast)
+    yield branches.other_arm(case, pair)
     yield _exchanged(case, contrast, is_exact=True)
     if contrast.missing:
         yield formulas.by_a_drop(case, contrast, pair)
@@ -97,7 +98,10 @@ def _by_elimination(case: Case, pair: Pair) -> Suspect:
         for each in stores[:3]
         for line in branches.doubted_tests(case, case.port.course.guards(each))[:2]
     ]
-    remark = f"It has {number(theirs.values[pair.theirs])}, where the reference has {number(ours.values[pair.ours])}"
+    remark = (
+        f"It has {number(theirs.values[pair.theirs])}, where the reference has "
+        f"{number(ours.values[pair.ours])}"
+    )
     return Suspect.first_of(
         "value",
         "has another value than the reference",

@@ -43,7 +43,8 @@ def paired_inputs(
     ours: Sequence[Field], theirs: Sequence[Field], known: Sequence[Layout] = ()
 ) -> list[InputPair]:
     """`known` are layouts of other arrays, for those whose values come too often to tell one."""
-    index, pairs = Anchors(theirs), []
+    index = Anchors(theirs)
+    pairs: list[InputPair] = []
     for field in ours:
         pairs += _partners(field, index, theirs, known)
     taken = {id(side) for each in pairs for side in each[:2]}

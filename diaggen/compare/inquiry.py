@@ -30,6 +30,7 @@ from diaggen.compare.rules import (
 from diaggen.compare.starts import Starts
 from diaggen.compare.suspect import MOST_ALSO, Mention, Suspect
 from diaggen.flow.events import IS_REAL, IS_WHOLE
+from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act
 
 # These need no twins. Each is often the cause of what a later one would find.
@@ -71,7 +72,18 @@ def suspects(case: Case, failures: list[str]) -> list[Suspect]:
             "downstream", lambda case: _downstream(case, proofs)
         )
     found = [*_on_common_lines(case, found), *by_values]
-    return merged(case, sorted(found, key=lambda each: not each.is_sure))
+    return merged(case, sorted(found, key=lambda each: not each.is_sure) or _last_resort(case))
+
+
+def _last_resort(case: Case) -> Iterator[Suspect]:
+    stores = case.wrong.theirs[case.wrong.theirs != UNKNOWN]
+    if len(stores):
+        yield Suspect("value", "stores the first wrong output", int(stores.min()), is_sure=False)
+    elif len(case.wrong.ours) or not any(each.pairing for each in case.parts):
+        last = case.stores[-1] if len(case.stores) else case.end - 1
+        yield Suspect(
+            "missing", "is the last store, and an output gets none", int(last), is_sure=False
+        )
 
 
 def _ranked(case: Case, found: list[Suspect]) -> list[Suspect]:
@@ -115,7 +127,8 @@ def merged(case: Case, found: Iterable[Suspect]) -> list[Suspect]:
 
 
 def _on_common_lines(case: Case, found: list[Suspect]) -> list[Suspect]:
-    """Of the lines that may have caused one finding, that is taken which may have caused the most."""
+    """Of the lines that may have caused one finding, that is taken which may have caused the
+    most."""
 
     def lines_of(each: Suspect) -> list[Mention]:
         own = Mention(each.event, each.charge, may_be_the_cause=True)

@@ -1,4 +1,4 @@
-"""Goes back from a pair of values on both sides at once, for as long as they take the same steps."""
+"""Goes back from a pair of values on both sides at once, while they take the same steps."""
 
 from __future__ import annotations
 

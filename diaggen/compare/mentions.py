@@ -28,7 +28,10 @@ def _sets_a_value(case: Case, event: int) -> bool:
     spot, value = meaning.spot, meaning.spot.value
     if spot.act is Act.WRITE and value is not None and value.op is Op.SPOT:
         place = meaning.legend.spots[int(value.text)].place
-        return place is not None and place.op is Op.ELEMENT and spot.variable is not None
+        is_result = meaning.legend.spots[int(value.text)].act is Act.RESULT
+        return spot.variable is not None and (
+            is_result or (place is not None and place.op is Op.ELEMENT)
+        )
     is_for_kernel = bool(spot.position) and any(
         each.event != UNKNOWN and case.flow.site(each.event) == meaning.passage.site
         for each in case.flow.calls.launches[:_MOST_EVENTS]
@@ -88,6 +91,12 @@ def _is_of_thread(case: Case, event: int) -> bool:
 def _is_local_index(case: Case, event: int) -> bool:
     meaning = case.flow.meaning(event)
     return meaning.passage.kind != "loop" and not _is_of_thread(case, event)
+
+
+def thread_lines(case: Case, access: int) -> list[Mention]:
+    """Those that take a thread's place into an address."""
+    found = definitions(case, case.flow.place_operands(access) or case.events.operands_of(access))
+    return [_setting(case, each) for each in found if _is_of_thread(case, each)]
 
 
 def index_lines(case: Case, access: int, verified: set[int] | None = None) -> list[Mention]:
@@ -158,9 +167,10 @@ def launch_lines(case: Case, entry: int, label: str = "grid") -> list[Mention]:
             ]
         )
     ]
+    settings.sort(key=lambda each: case.events.call[each.event] != case.events.call[size])
     own = Mention(launch.event, "is the launch")
     is_bare = case.flow.meaning(size).spot.code in names
-    if is_bare and settings and not _is_computed(case.flow.meaning(settings[0].event).spot.value):
+    if is_bare and settings and not _sets_a_value(case, settings[0].event):
         settings[:2] = settings[1::-1]
     return [*settings[:1], own, *settings[1:]] if is_bare else [own, *settings]
 
@@ -187,7 +197,8 @@ def limit_lines(case: Case, limit: Limit) -> list[Mention]:
 
 
 def pointer_lines(case: Case, access: int) -> list[Mention]:
-    """Where an access got its array: the calls and the launch that handed it down, outermost first."""
+    """Where an access got its array: the calls and the launch that handed it down, outermost
+    first."""
     flow, found = case.flow, []
     pointers = [
         each

@@ -6,7 +6,7 @@ So each side's first unsound results are paired by the shared values that went i
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from zlib import crc32
 
@@ -67,7 +67,7 @@ class Milestones:
         ends = ends[(ends != UNKNOWN) & is_end[ends]]
         self._start(ends[twins.is_shared[self._side][ends] & ~graph.is_uniform[ends]])
         values, sorts, generation = self._values, self._sorts, self.generation
-        has_left = np.zeros(len(graph) + 1, bool)
+        has_left = [False] * (len(graph) + 1)
         columns = (each[inner].tolist() for each in (graph.left, graph.right, is_milestone))
         for node, left, right, counts in zip(inner.tolist(), *columns, strict=True):
             generation[node] = max(generation[left], generation[right]) + counts
@@ -75,7 +75,7 @@ class Milestones:
                 values[node], sorts[node] = values[left] | values[right], sorts[left] | sorts[right]
             has_left[left] |= values[node] != values[left]
             has_left[right] |= values[node] != values[right]
-        return has_left[:-1]
+        return np.array(has_left[:-1], bool)
 
     def _start(self, leaves: Array) -> None:
         twins, flow = self._case.twins, self._case.runs[0].flow
@@ -109,7 +109,7 @@ class Milestones:
             if (values & (own := self._values[node])).bit_count() > 1
         }
         best = max(likeness.values(), default=0)
-        twins = self._case.twins.pieces[others._side].get(int(others.graph.piece[other]), {})
+        twins = self._case.twins.pieces[others._side].get(int(others.graph.piece[other]), Counter())
 
         def tie_break(node: int) -> tuple[bool, bool, float]:
             distance = abs(self.graph.values[node] - others.graph.values[other])
@@ -129,6 +129,6 @@ def paired_milestones(ours: Milestones, theirs: Milestones) -> list[tuple[int, i
     found = {}
     for own in [*(ours.most_like(theirs, each) for each in theirs.firsts()), *ours.firsts()]:
         other = None if own is None else theirs.most_like(ours, own)
-        if other is not None and ours.most_like(theirs, other) == own:
+        if own is not None and other is not None and ours.most_like(theirs, other) == own:
             found[own, other] = theirs.generation[other]
     return sorted(found, key=found.__getitem__)

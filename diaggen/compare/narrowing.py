@@ -98,7 +98,9 @@ def _through_choice(twins: Twins, pair: Pair) -> Pair | None:
 
 def trials_of(cone: Cone) -> list[list[Edge]]:
     """Each value wherever it is used; each use of one; and each constant, in all its runs."""
-    graph, by_value, by_use = cone.graph, defaultdict(list), defaultdict(list)
+    graph = cone.graph
+    by_value: dict[object, list[Edge]] = defaultdict(list)
+    by_use: dict[object, list[Edge]] = defaultdict(list)
     for node, edges in cone.edges.items():
         is_uniform, is_leaf = graph.is_uniform[node], graph.op[node] == LEAF
         by_value[

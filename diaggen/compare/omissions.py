@@ -1,4 +1,4 @@
-"""Marks the outputs that the user's options leave out, and those that unseen code may have changed."""
+"""Marks the outputs that options leave out, and those that unseen code may have changed."""
 
 from __future__ import annotations
 
@@ -96,7 +96,9 @@ def doubt_exposed(part: Part, runs: Sequence[Run]) -> None:
                 f"the candidate stores to it unseen, at {site}",
             )
     for each in runs[1].exposures if part.given else ():
-        if each.home.name == part.given.name or each.home.owner is not Owner.CALLER:
+        if (
+            part.given and each.home.name == part.given.name
+        ) or each.home.owner is not Owner.CALLER:
             part.states[part.states == State.MISSING], part.reason = (
                 State.UNCHECKED,
                 reason(each, 1),
@@ -127,4 +129,7 @@ def _root_of(name: str) -> str:
 
 def reason(exposure: Exposure, side: int) -> str:
     mend = f"build its file with --auto {exposure.callee}"
-    return f"the {SIDES[side]} gives `{exposure.home.name}` to `{exposure.callee}`, which is not traced; {mend}"
+    return (
+        f"the {SIDES[side]} gives `{exposure.home.name}` to `{exposure.callee}`, which is not "
+        f"traced; {mend}"
+    )

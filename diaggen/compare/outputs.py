@@ -86,7 +86,10 @@ class Judge:
             if not len(part.having(State.DIFFERS, State.MISSING)):
                 part.states[:], part.pairing, part.may_be_a_bug = State.UNCHECKED, pairing, True
                 alias = f"--alias {pairing.ours.name}={pairing.theirs.name}"
-                part.reason = f"its values are all in `{pairing.theirs.name}`, but {pairing.layout}, as no input is; if that is meant, give {alias}"
+                part.reason = (
+                    f"its values are all in `{pairing.theirs.name}`, but {pairing.layout}, as no "
+                    f"input is; if that is meant, give {alias}"
+                )
                 return part
             pairing = pairing._replace(layout=pairing.expected, is_borne_out=True)
         ours, theirs, own, other = pairing.ours, pairing.theirs, pairing.own, pairing.other

@@ -112,7 +112,8 @@ class Pairer:
         likely = self._anchors.likely(ours, default_rtol(0))[:_MOST_TRIED]
         free = [each for each in likely if not any(each is one for one in (*claimed, *bound))]
         others = bound if ours.name in self._aliases else bound + free
-        left, found = np.arange(len(ours)), []
+        left = np.arange(len(ours))
+        found: list[Pairing] = []
         while len(left) and others:
             tried = [self._best(ours, each, left) for each in others]
             best = max(
@@ -146,10 +147,12 @@ class Pairer:
             and pairing.theirs.is_real
             and 50 * pairing.agreeing > len(pairing.own)
         )
-        return is_bound or is_likely or 2 * pairing.agreeing > np.count_nonzero(pairing.ours.values)
+        is_most = 2 * pairing.agreeing > int(np.count_nonzero(pairing.ours.values))
+        return is_bound or is_likely or is_most
 
     def _by_name(self, ours: Field) -> list[Pairing]:
-        left, found = np.arange(len(ours)), []
+        left = np.arange(len(ours))
+        found: list[Pairing] = []
         for each in self._bound[id(ours)]:
             best = self._best(ours, each, left)
             found.append(best._replace(own=left[best.other != UNKNOWN]))
@@ -168,7 +171,8 @@ class Pairer:
         return sorted(fitting, key=lambda each: (each.agreeing, _nearness(each)))[-1:]
 
     def _likeness(self, ours: Field, theirs: Field) -> tuple[bool, float]:
-        """With no value in common, it is by sort and size; then by the sizes of the values, and by name."""
+        """With no value in common, it is by sort and size; then by the sizes of the values, and by
+        name."""
         is_possible = ours.is_real == theirs.is_real and (len(ours) == 1) == (len(theirs) == 1)
         is_possible &= not any(theirs is each for own in self._bound.values() for each in own)
         is_possible &= 2 * len(theirs) > len(ours) / 8

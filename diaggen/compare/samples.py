@@ -71,4 +71,4 @@ def with_its_tests(run: Run, outputs: Array) -> Array:
         operands = events.operands.take(events.first[compared], mode="clip")
         compared = np.where(sources >= 0, sources, np.where(has_operand, operands, compared))
         is_of_them |= is_needed[compared] & IS_REAL[events.kind[compared]]
-    return np.r_[outputs, tests[is_of_them]]
+    return np.concatenate([outputs, tests[is_of_them]])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -81,7 +82,8 @@ def _evaluated(
     shifts: dict[Edge, tuple[Array, Array]],
 ) -> Array:
     """Its value in each of so many trials. `shifts` are added to some operands in some of them."""
-    graph, values = cone.graph, {}
+    graph = cone.graph
+    values: dict[int, Array] = {}
     lasts = {operand: node for node, _, *operands in cone.program for operand in operands}
     with np.errstate(all="ignore"):
         for node, op, *operands in cone.program:
@@ -102,6 +104,11 @@ def _evaluated(
                 if lasts[each] == node:
                     values.pop(each, None)
     return np.broadcast_to(values.get(cone.top, cone.value), width)
+
+
+def _negated(op: int, left: Array, right: Array) -> Array:
+    negated: Array = -applied(op, left, right)
+    return negated
 
 
 def hits(results: Array, cone: Cone, wanted: float, slack: float) -> Array:
@@ -127,7 +134,7 @@ def mending_changes(
     ]
     for (_, op), nodes in by_piece.items() if not drops_only else ():
         if cone.graph.is_result[nodes[0]]:
-            changes.append(Change(nodes, Edit("negated", lambda a, b, op=op: -applied(op, a, b))))
+            changes.append(Change(nodes, Edit("negated", partial(_negated, op))))
     edits = defaultdict(list)
     for lane, change in enumerate(changes):
         for node in change.nodes:

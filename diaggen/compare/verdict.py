@@ -13,7 +13,7 @@ from diaggen.compare.omissions import doubt_exposed, leave_out, unseen_outputs
 from diaggen.compare.outputs import Judge, Part, State, is_status
 from diaggen.compare.pairing import Pairer
 from diaggen.compare.records.comparison import Comparison
-from diaggen.compare.rules import rounding
+from diaggen.compare.rules import races, rounding
 from diaggen.compare.settings import Settings
 from diaggen.compare.suspect import Suspect
 from diaggen.flow.run import Run
@@ -32,7 +32,7 @@ class Judgement:
         self.runs, self.settings = runs, settings
         self.catalogues = [each.flow.catalogue for each in runs]
         self.losses = list(dict.fromkeys(loss for each in self.catalogues for loss in each.losses))
-        self.inputs = paired_inputs(*(each.boundary.inputs for each in runs))
+        self.inputs = paired_inputs(runs[0].boundary.inputs, runs[1].boundary.inputs)
         self.parts = self._parts()
         self.unseen = dict(unseen_outputs(runs[0], self.parts, settings))  # the reasons, by name
         self.case = Case(runs, self.inputs, self.parts)
@@ -63,12 +63,10 @@ class Judgement:
         }
         pairer = Pairer(ours, theirs, self.inputs, aliases)
         found = pairer.pairings()
-        known = {each.layout for each in (*self.inputs, *(e for own in found for e in own))} - {
-            SAME
-        }
-        if known:
+        layouts = {e.layout for e in self.inputs} | {e.layout for own in found for e in own}
+        if known := sorted(layouts - {SAME}):
             self.inputs = paired_inputs(
-                *(each.boundary.inputs for each in self.runs), sorted(known)
+                self.runs[0].boundary.inputs, self.runs[1].boundary.inputs, known
             )
             pairer = Pairer(ours, theirs, self.inputs, aliases)
             found = pairer.pairings()
@@ -88,7 +86,8 @@ class Judgement:
         is_wrong = self.count(State.DIFFERS, State.MISSING) or len(self.case.extra)
         is_in_doubt = self.count(State.UNCHECKED) or self.unseen or self.losses
         if not is_wrong and not is_in_doubt and self.count(State.AGREES):
-            return Verdict.AGREE
+            self.suspects = self._kept(races.hidden(self.case))
+            return Verdict.UNCHECKED if self.suspects else Verdict.AGREE
         if (
             not is_wrong
             and not self.case.has_crashed
@@ -106,7 +105,10 @@ class Judgement:
                 if len(is_rounding) < is_wrong:  # the others were not replayed
                     return Verdict.DIFFER
                 return Verdict.UNCHECKED if is_in_doubt else Verdict.ROUNDING
-        is_accepted = site_matcher(self.settings.ignore)
-        found = inquiry.suspects(self.case, self.failures) if len(self.runs[1].occasions) else []
-        self.suspects = [each for each in found if not is_accepted(self.case.flow.site(each.event))]
+        if len(self.runs[1].occasions):
+            self.suspects = self._kept(inquiry.suspects(self.case, self.failures))
         return Verdict.DIFFER if is_wrong else Verdict.UNCHECKED
+
+    def _kept(self, found: list[Suspect]) -> list[Suspect]:
+        is_accepted = site_matcher(self.settings.ignore)
+        return [each for each in found if not is_accepted(self.case.flow.site(each.event))]

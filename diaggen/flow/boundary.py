@@ -8,7 +8,15 @@ from functools import cached_property
 
 import numpy as np
 
-from diaggen.flow.events import HAS_VALUE, IS_POINTER, IS_WORD, SIZE, SPACE_SHIFT, TYPE_NAME
+from diaggen.flow.events import (
+    HAS_VALUE,
+    IS_POINTER,
+    IS_WHOLE,
+    IS_WORD,
+    SIZE,
+    SPACE_SHIFT,
+    TYPE_NAME,
+)
 from diaggen.flow.fields import Field, entries
 from diaggen.flow.graph import Bytes, Flow
 from diaggen.flow.homes import Home, Homes, Owner, is_local_itself
@@ -18,7 +26,7 @@ from diaggen.flow.occasions import Occasions
 from diaggen.flow.spots import Meaning
 from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import Deed, Transfer
-from diaggen.flow.words import guessed_type
+from diaggen.flow.words import as_values, guessed_type
 from diaggen.lang.legend import Act, Op
 from diaggen.trace.keys import distinct, hashed, starts_of
 from diaggen.trace.model import Array
@@ -282,7 +290,7 @@ class Boundary:
         events, flow = self._events, self._flow
         endings = np.flatnonzero(flow.spots.doing(Act.RETURN, Act.LEAVE)[events.spot])
         endings = endings[np.r_[self._occasions.is_outermost, False][events.call[endings]]]
-        results = []
+        results: list[int] = []
         for each in endings[HAS_VALUE[events.kind[endings]] | (events.count[endings] > 0)].tolist():
             is_return = flow.meaning(each).spot.act is Act.RETURN
             last = each if is_return else events.operands_of(each)[0]
@@ -325,6 +333,10 @@ class Boundary:
         kinds, is_known = self._events.kind[rows["event"]], rows["event"] != UNKNOWN
         types = np.array(TYPE_NAME, object)[kinds]
         is_word = is_known & IS_WORD[kinds]
+        is_vector = is_known & ~IS_WHOLE[kinds] & ~is_word & (types == "i32")
+        bits = rows["bits"][is_vector & (rows["bits"] != 0)]
+        if len(bits) and as_values(bits, np.full(len(bits), 4))[1].mean() > 0.9:
+            types[is_vector] = "f32"  # an int4 is the usual way to move four floats at once
         plain = np.unique(kinds[is_known & ~is_word])
         narrow = int(plain[0]) if len(plain) == 1 and SIZE[plain[0]] < 4 else None
         members = [member for row in rows[is_word] for member in self._members(row, narrow)]
@@ -344,7 +356,7 @@ class Boundary:
             origin = self._moves.unpacked(Bytes(word, offset), size - offset).event
             kind, bits = events.kind[origin], int(row["bits"]) >> 8 * offset
             is_packed = narrow is not None and IS_WORD[kind]
-            kind = narrow if is_packed else kind
+            kind = narrow if narrow is not None and is_packed else kind
             width = min(int(SIZE[kind]), size - offset)
             member = np.array([row])
             member["address"] += offset

@@ -1,7 +1,7 @@
 """What a run computed, as a graph of single operations with no copies among them.
 
-Its nodes are numbered so that each follows its operands. It can be evaluated again in float64, while
-the run keeps its recorded course: its tests and its addresses stay as they were.
+Its nodes are numbered so that each follows its operands. It can be evaluated again in float64,
+while the run keeps its recorded course: its tests and its addresses stay as they were.
 """
 
 from __future__ import annotations
@@ -167,7 +167,7 @@ class Computation:
         return int(self.nodes_of(np.array([event]))[0])
 
     def spot_of(self, node: int) -> int:
-        return self.pieces[self.piece[node]][0]
+        return self.pieces[int(self.piece[node])][0]
 
     def label_of(self, node: int) -> str:
         return self._flow.spots[self.spot_of(node)].spot.label
@@ -270,8 +270,8 @@ class Computation:
         self.slack = self._carried(np.where(self.op <= FIXED, doubt, EPSILON * sizes) * ~is_exact)
 
     def _carried(self, errors: Array) -> Array:
-        """A bound would grow without end in a recurrence. So each error is given a direction, in the
-        complex plane, and they may cancel as real ones do. Equal values err alike."""
+        """A bound would grow without end in a recurrence. So each error is given a direction, in
+        the complex plane, and they may cancel as real ones do. Equal values err alike."""
         turns = hashed([self.values.view(np.uint64)]) / 2.0**64
         carried = [*(errors * np.exp(2j * np.pi * turns)).tolist(), 0j]
         columns = (each.tolist() for each in (self.left, self.right, *self.slopes))
@@ -325,11 +325,13 @@ class Computation:
                 sharpness[left] = max(sharpness[left], first * own)
                 sharpness[right] = max(sharpness[right], second * own)
         with np.errstate(divide="ignore", over="ignore"):
-            return 1 / np.array(sharpness[:-1])
+            resolution: Array = 1 / np.array(sharpness[:-1])
+        return resolution
 
     @cached_property
     def is_uniform(self) -> Array:
-        """Whether it is computed from nothing but literals, constants and scalars that were given."""
+        """Whether it is computed from nothing but literals, constants and scalars that were
+        given."""
         events, spots = self._flow.events, self._flow.spots
 
         is_element = ~spots.column("plain", _is_plain)[events.spot[self.event]]

@@ -58,7 +58,7 @@ class Course:
 
     def thread_of(self, event: int) -> int:
         """Its outermost call."""
-        return self._flow.calls.root[self._events.call[event]]
+        return self._flow.calls.root[int(self._events.call[event])]
 
     def launch_of(self, event: int) -> Launch | None:
         number = self._flow.calls.launch[self._events.call[event]]
@@ -68,7 +68,8 @@ class Course:
         """The events of one test, loop or entry."""
         if thread not in self._turns:
             own = self._turning[slice(*np.searchsorted(self._roots, (thread, thread + 1)))]
-            found, spots = defaultdict(list), self._events.spot[own]
+            found: dict[Gate, list[int]] = defaultdict(list)
+            spots = self._events.spot[own]
             for spot in np.unique(spots).tolist():
                 found[gate_of(self._flow.spots[spot])] += own[spots == spot].tolist()
             self._turns[thread] = {gate: sorted(events) for gate, events in found.items()}
@@ -134,7 +135,8 @@ class Course:
         return self._entered[call]
 
     def call_site(self, call: int) -> int:
-        """An event of the statement that made a call: its caller's first after it, or else its last."""
+        """An event of the statement that made a call: its caller's first after it, or else its
+        last."""
         calls = self._flow.calls
         own = self._by_call[1][
             slice(*np.searchsorted(self._by_call[0], (calls.caller[call], calls.caller[call] + 1)))

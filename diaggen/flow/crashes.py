@@ -1,7 +1,7 @@
 """Works out what a program was about to touch when it crashed.
 
-An event follows its access, so the one that faults has none. But its statement is in the legend, and
-its operands are in the trace.
+An event follows its access, so the one that faults has none. But its statement is in the legend,
+and its operands are in the trace.
 """
 
 from __future__ import annotations
@@ -28,13 +28,13 @@ class Fault(NamedTuple):
     last: int  # the last event of its thread
     access: Meaning | None = None  # that came next, if it can be told
     operands: tuple[int, ...] = ()
-    index: int = 0
+    subscript: int = 0
     start: int = 0  # what the index counts from
     size: int = 0  # of an element, if that is known
 
     @property
     def address(self) -> int:
-        return (self.start + self.index * (self.size or 1)) % (1 << 64)
+        return (self.start + self.subscript * (self.size or 1)) % (1 << 64)
 
 
 class _PendingInputs(Inputs):

@@ -19,9 +19,12 @@ from diaggen.trace.model import Catalogue
 
 _MOST_RUNS = 4  # of one call, at each end
 # Functions of the standard libraries that take a pointer, and store nothing through it.
-_LEAVING_ALONE = frozenset(
-    "swap assert fwrite puts fputs strlen strcmp max_element min_element accumulate inner_product".split()
-)
+_LEAVING_ALONE = frozenset(("swap", "assert", "fwrite", "puts", "fputs", "strlen", "strcmp")) | {
+    "max_element",
+    "min_element",
+    "accumulate",
+    "inner_product",
+}
 
 
 class Exposure(NamedTuple):
@@ -57,11 +60,11 @@ def _given(flow: Flow, homes: Homes, call: int) -> Iterator[Home]:
     events, meaning = flow.events, flow.meaning(call)
     for operand in (each for each in flow.value_operands(call) if each != UNKNOWN):
         if IS_POINTER[events.kind[operand]] or IS_EXTENT[events.kind[operand]]:
-            array = homes.elements.origin(operand)
+            origin = homes.elements.origin(operand)
             address = (
                 events.address[operand] if IS_EXTENT[events.kind[operand]] else events.bits[operand]
             )
-            if address and not flow.meaning(array.event).spot.is_read_only:
+            if address and not flow.meaning(origin.event).spot.is_read_only:
                 yield homes.of_pointer(operand, int(address), call)
     arguments = (
         meaning.spot.value.operands if meaning.spot.value and meaning.legend.is_fortran else ()
@@ -79,7 +82,8 @@ def _given(flow: Flow, homes: Homes, call: int) -> Iterator[Home]:
 
 
 def unseen_stores(catalogue: Catalogue) -> Iterator[tuple[str, str]]:
-    """The assignments that have no events, each with the variable that it starts with, if that is no local."""
+    """The assignments that have no events, each with the variable that it starts with, if that is
+    no local."""
     for legend in catalogue.legends:
         storing = {each.passage for each in legend.spots if each.act is Act.WRITE}
         for number, passage in enumerate(legend.passages):

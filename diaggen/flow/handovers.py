@@ -95,12 +95,13 @@ class HandoverLinker:
         elif spot.act is Act.LEAVE:
             self._leave(event)
         elif spot.act is Act.LAUNCH and spot.label != "shared":
-            self._launching[event.call] = (
-                spot.callee,
-                self._of_launches.setdefault(event.number, {}),
-            )
+            self._launch(event, spot.callee)
         elif spot.position:
             self._give(event, spot)
+        elif (
+            spot.act is Act.CALL and meaning.spot.label == self._launching.get(event.call, ("",))[0]
+        ):
+            del self._launching[event.call]
 
     def _copy(self, event: _Event, find: Callable[[], Value]) -> None:
         """Links a part of a value to the same part of the one that its first part found."""
@@ -122,6 +123,15 @@ class HandoverLinker:
         )
 
     # Calls
+
+    def _launch(self, event: _Event, kernel: str) -> None:
+        """A compiler may evaluate some of its arguments before either of its sides."""
+        earlier, given = self._launching.get(event.call, ("", {}))
+        arguments, pending = dict(given) if earlier == kernel else {}, self._arguments[event.call]
+        for spot in [each for each in pending if self._spots[each].spot.callee == kernel]:
+            arguments[spot] = pending.pop(spot)
+        self._of_launches[event.number] = arguments
+        self._launching[event.call] = kernel, arguments
 
     def _give(self, event: _Event, spot: Spot) -> None:
         kernel, arguments = self._launching.get(event.call, ("", {}))

@@ -19,6 +19,7 @@ from diaggen.flow.transfers import PROCESS_SHIFT
 from diaggen.lang.legend import Act, Link, Op, Term
 from diaggen.trace.model import Array
 
+_STACK, _FRAME = 1 << 20, 64  # bytes. The second are what a frame has besides its variables
 _STEPS = (Op.ELEMENT, Op.MEMBER, Op.POINTEE, Op.ADDRESS, Op.CAST)
 
 
@@ -50,7 +51,8 @@ def is_local_itself(meaning: Meaning) -> bool:
 
 
 def _handover(meaning: Meaning) -> str:
-    """The names of a local and of another's object, if a statement swaps them or assigns the first."""
+    """The names of a local and of another's object, if a statement swaps them or assigns the
+    first."""
     spot = meaning.spot
     if spot.value is None or meaning.legend.is_fortran:
         return ""
@@ -79,7 +81,8 @@ class Homes:
         return self._of_array(array) if array else self._by_name(access)
 
     def is_outside(self, access: int) -> bool:
-        """Whether it misses the array that its pointer came from, where the size of that is known."""
+        """Whether it misses the array that its pointer came from, where the size of that is
+        known."""
         array = self.elements.pointed_to(access)
         if not array:
             return False
@@ -193,15 +196,45 @@ class Homes:
         is_local = name in meaning.routine.locals and not (
             is_behind and name in meaning.routine.views
         )
+        if not is_local and not is_behind and self._is_callers_local(event):
+            return Home(name, Owner.CALLEE)
         if not is_local and not (
             is_behind and int(self._events.address[event]) in self._containers
         ):
             return Home(label if label != "value" else name, Owner.CALLER)
         return Home(name, Owner.UNSURE if is_behind else Owner.CALLEE)
 
+    def _is_callers_local(self, access: int) -> bool:
+        """A struct that is passed by reference has no event. But its call is given a local by name,
+        and it lies deeper in the stack than another of the traced calls' locals."""
+        meaning, calls = self._flow.meaning(access), self._flow.calls
+        if meaning.legend.is_fortran or calls.caller[self._events.call[access]] == UNKNOWN:
+            return False
+        address, top = int(self._events.address[access]), self._top_of_stack
+        return -_FRAME < top - address < _STACK and meaning.routine.own_name in self._given_locals
+
+    @cached_property
+    def _top_of_stack(self) -> int:
+        events, is_local = self._events, self._flow.spots.column("local itself", is_local_itself)
+        addresses = events.address[events.mask(lambda at: is_local[events.spot[at]])]
+        return int(addresses[addresses >> np.uint64(SPACE_SHIFT) == 0].max(initial=0))
+
+    @cached_property
+    def _given_locals(self) -> set[str]:
+        """The functions that some call gives a local object."""
+        terms = ((each.spot.value, each.routine.locals) for each in self._flow.spots)
+        return {
+            term.text
+            for term, names in terms
+            if term
+            and term.op is Op.CALL
+            and any(e.op is Op.NAME and e.text in names for e in term.operands)
+        }
+
     @cached_property
     def handovers(self) -> dict[str, tuple[str, list[int]]]:
-        """For each local object that goes whole to one of the caller's: that one, and the events."""
+        """For each local object that goes whole to one of the caller's: that one, and the
+        events."""
         found: dict[str, tuple[str, list[int]]] = {}
         pairs = self._flow.spots.column("handover", _handover, object)
         for event in np.flatnonzero(pairs.astype(bool)[self._events.spot]).tolist():

@@ -18,9 +18,8 @@ def logged_fields(flow: Flow) -> Iterator[Field]:
     """Each step has a sweep, with the last that was logged in it."""
     events, catalogue = flow.events, flow.catalogue
     for label, axes in catalogue.array_axes.items():
-        own = np.flatnonzero(
-            catalogue.table(lambda probe, label=label: probe.label == label)[events.probe]
-        )  # type: ignore[misc]
+        is_own = np.array([each.label == label for each in catalogue.probes], bool)
+        own = np.flatnonzero(is_own[events.probe])
         if not len(own):
             continue
         type_, bits = catalogue.probes[events.probe[own[-1]]].type, events.bits[own]

@@ -35,7 +35,8 @@ def by_member(flow: Flow, name: str, rows: Array, extent: int) -> Iterator[tuple
 
 
 def _member_of(flow: Flow, access: int) -> int:
-    """The event of the array that it indexes, if that is a member of a struct which is in no array."""
+    """The event of the array that it indexes, if that is a member of a struct which is in no
+    array."""
     while access != UNKNOWN and (place := flow.meaning(access).spot.place):
         if IS_EXTENT[flow.events.kind[access]] and place.op is Op.MEMBER:
             is_single = all(each.op is not Op.ELEMENT for each in place.walk())

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from diaggen.fields import CODES
 from diaggen.flow.events import (
     HAS_VALUE,
     IS_LATER_PART,
@@ -13,6 +14,7 @@ from diaggen.flow.events import (
     IS_WHOLE,
     IS_WORD,
     SIZE,
+    SPACE_SHIFT,
     real_values,
 )
 from diaggen.flow.graph import Bytes, Flow
@@ -165,7 +167,8 @@ class Moves:
                 )
 
     def _converted(self, piece: Bytes) -> Bytes | None:
-        """An opaque function that gives back just what it was given, as one that widens a pair does."""
+        """An opaque function that gives back just what it was given, as one that widens a pair
+        does."""
         events, event = self._events, piece.event
         term = self._flow.meaning(event).spot.value
         if (
@@ -190,7 +193,8 @@ class Moves:
         return Bytes(same[min(len(self._flow.parts(event)), len(same)) - 1]) if same else None
 
     def before_rounding(self, read: int) -> int:
-        """For a real that was stored as bits: the one that those were made from, if it is nearly the same."""
+        """For a real that was stored as bits: the one that those were made from, if it is nearly
+        the same."""
         events, pending = self._events, [read]
         for event in pending:
             if len(pending) > _MOST_BIT_STEPS:
@@ -204,11 +208,12 @@ class Moves:
 
     def is_of_temporary(self, chosen: Array) -> Array:
         found: Array = self._flow.spots.doing(Act.READ)[self._events.spot[chosen]]
-        return found & (self._events.address[chosen] == 0) & (self._events.count[chosen] > 0)
+        found &= (self._events.address[chosen] == 0) & (self._events.count[chosen] > 0)
+        return found
 
     def _made_just_before(self, piece: Bytes, size: int) -> Bytes | None:
-        """A struct that is made in the middle of a statement may have no event. Its members then go by
-        their bits, among the last events of the call that made it."""
+        """A struct that is made in the middle of a statement may have no event. Its members then go
+        by their bits, among the last events of the call that made it."""
         events, calls, event = self._events, self._flow.calls, piece.event
         spot, call = self._flow.meaning(event).spot, int(events.call[event])
         bits = int(events.bits[event]) >> 8 * piece.offset & (1 << 8 * size) - 1
@@ -222,7 +227,14 @@ class Moves:
             and spot.value.op in (Op.LIST, Op.CALL, Op.CAST)
             and IS_WORD[events.kind[event]]
         )
-        if not bits or not (is_given or is_listed or self.is_of_temporary(np.array(event))):
+        is_copied_unseen = (
+            spot.act is Act.READ
+            and events.source[event] < 0
+            and int(events.address[event]) >> SPACE_SHIFT == CODES["SPACE_LOCAL"]
+        )
+        if not bits or not (
+            is_given or is_listed or is_copied_unseen or self.is_of_temporary(np.array(event))
+        ):
             return None
         past = calls.after[call] + 1 if is_given else event
         start = max(past - _JUST_BEFORE, 0)

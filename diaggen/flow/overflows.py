@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -16,7 +16,12 @@ from diaggen.flow.spots import Meaning
 from diaggen.lang.legend import Act, Op, Term
 from diaggen.trace.model import Array
 
-_EXACTLY = {"+": np.add, "-": np.subtract, "*": np.multiply, "<<": lambda a, b: a * 2.0**b}
+_EXACTLY: dict[str, Callable[..., Array]] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "<<": lambda a, b: a * 2.0**b,
+}
 _IS_INTEGER = (
     HAS_VALUE & IS_WHOLE & ~IS_REAL & ~IS_POINTER & np.array([each != "bool" for each in TYPE_NAME])
 )

@@ -15,7 +15,7 @@ from diaggen.trace.keys import hashed, starts_of
 from diaggen.trace.model import Array
 
 
-def races(flow: Flow) -> tuple[Array, Array]:
+def races(flow: Flow, within_warps: bool = True) -> tuple[Array, Array]:
     """Accesses; and for each, a store of another thread's that may come before it or after."""
     events, calls = flow.events, flow.calls
     is_store = flow.is_store
@@ -32,11 +32,14 @@ def races(flow: Flow) -> tuple[Array, Array]:
     )
     address, barriers, warp = events.address[accesses], events.barriers[accesses], thread // LANES
     is_shared = address >> np.uint64(SPACE_SHIFT) == CODES["SPACE_SHARED"]
-    levels = [
+    levels: list[tuple[tuple[Array, ...], Array]] = [
         ((launch, address, block * is_shared), block),
         ((launch, address, block, barriers), warp),
-        ((launch, address, block, barriers, warp, _warp_barriers(flow, accesses)), thread),
     ]
+    if within_warps:
+        levels.append(
+            ((launch, address, block, barriers, warp, _warp_barriers(flow, accesses)), thread)
+        )
     found = [
         _conflicts(flow, accesses, hashed(key), owner, is_store[accesses]) for key, owner in levels
     ]
@@ -45,7 +48,8 @@ def races(flow: Flow) -> tuple[Array, Array]:
 
 
 def _conflicts(flow: Flow, accesses: Array, keys: Array, owners: Array, is_store: Array) -> Array:
-    """Among those with one key, each access against the first store: a plain one, if there is one."""
+    """Among those with one key, each access against the first store: a plain one, if there is
+    one."""
     is_atomic = flow.spots.linked(Link.ATOMIC)[flow.events.spot[accesses]]
     order = np.lexsort((is_atomic, ~is_store, keys))
     starts = starts_of(keys[order])

@@ -53,7 +53,8 @@ class Latest:
     def answer(
         self, keys: Array, places: Array, values: Array, asked: Array, asked_places: Array
     ) -> Array:
-        """The value that each asked key was last given before its place. A key's `places` are in order."""
+        """The value that each asked key was last given before its place. A key's `places` are in
+        order."""
         keys, order = _sorted(keys)
         places, values, starts = places[order], values[order], starts_of(keys)
         distinct, counts = keys[starts], np.diff(starts, append=len(keys))

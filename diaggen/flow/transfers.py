@@ -10,28 +10,27 @@ from collections import defaultdict
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from diaggen.flow.arithmetic import Arithmetic, NotReplayable
+from diaggen.flow.calls import Calls
 from diaggen.flow.events import (
     IS_EXTENT,
     IS_POINTER,
     SIZE,
     SPACE_SHIFT,
+    Events,
     contradicted,
     have_same_bytes,
 )
 from diaggen.flow.inputs import Inputs
-from diaggen.flow.spots import Meaning
+from diaggen.flow.spots import Meaning, Spots
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.c.library import memory_roles
 from diaggen.lang.legend import Act, Op, Term
 from diaggen.trace.model import Array
-
-if TYPE_CHECKING:
-    from diaggen.flow.graph import Flow
 
 PROCESS_SHIFT = 48
 
@@ -82,11 +81,36 @@ class Contents(NamedTuple):
         return Contents(*(each[chosen] for each in self))
 
 
+class Linked(Protocol):
+    """A trace whose events have been linked, but for the reads of copied memory."""
+
+    events: Events
+    spots: Spots
+    calls: Calls
+    displacement: Array
+
+    @property
+    def is_load(self) -> Array: ...
+
+    @property
+    def is_store(self) -> Array: ...
+
+    def parts(self, last_part: int) -> list[int]: ...
+
+    def process_of(self, chosen: Array) -> Array: ...
+
+    def launching_events(self, chosen: Array) -> Array: ...
+
+    def true_ends(self, writes: Array) -> Array: ...
+
+
 def _roles_of(meaning: Meaning) -> list[str]:
     term = meaning.spot.value
     if term is None or term.op is not Op.CALL:
         return []
     roles = memory_roles(term.text)
+    if roles and any(each.own_name == term.text for each in meaning.legend.routines):
+        return []  # the program's own function of that name
     if "allocated" in roles and meaning.spot.act is Act.WRITE:
         return ["size"]  # it has an event of its own, as if it had returned the pointer
     if "allocated" in roles:
@@ -95,7 +119,7 @@ def _roles_of(meaning: Meaning) -> list[str]:
 
 
 class Transfers:
-    def __init__(self, flow: Flow) -> None:
+    def __init__(self, flow: Linked) -> None:
         self._flow = flow
         self._events = flow.events
         is_transfer = flow.spots.column("transfer", lambda each: bool(_roles_of(each)))
@@ -318,7 +342,8 @@ def _copy_or_fill(
     (to, to_pointer), (source, source_pointer) = pointer("to"), pointer("from")
     ends = [given[f"{name}_end"] - given[name] for name in ("to", "from") if f"{name}_end" in given]
     size = ends[0] if ends else given.get("bytes", 0)
-    if not to or not 0 < size < 1 << PROCESS_SHIFT or given.get("zero"):
+    is_private = to >> SPACE_SHIFT  # a thread's or a block's, whose addresses others have too
+    if not to or is_private or not 0 < size < 1 << PROCESS_SHIFT or given.get("zero"):
         return None
     deed, source = (Deed.COPY, source) if source else (Deed.FILL, given.get("byte", 0) & 0xFF)
     rows = given.get("rows", 1), given.get("to_pitch", 0), given.get("from_pitch", 0)

@@ -11,6 +11,7 @@ from diaggen.compare.suspect import Suspect
 from diaggen.compare.tolerance import EXACT, ulps
 from diaggen.compare.verdict import Judgement
 from diaggen.flow.run import Run
+from diaggen.flow.spots import Meaning
 from diaggen.flow.tables import UNKNOWN
 from diaggen.report.records.document import difference_of
 from diaggen.report.summary import Summary, Wrong, first_of, summaries
@@ -35,7 +36,7 @@ def document(judgement: Judgement) -> dict[str, Any]:
         "first_unmatched": lone
         and {
             "side": SIDES[0],
-            "record": judgement.runs[0].flow.record_of(lone.row["holder"]),
+            "record": judgement.runs[0].flow.record_of(int(lone.row["holder"])),
             "label": lone.part.ours.name,
         },
         "outputs": [
@@ -110,6 +111,12 @@ def _record(run: Run, row: np.ndarray, name: str, value: float | int | None) -> 
     }
 
 
+def _label_of(meaning: Meaning) -> str:
+    """That of its statement, if it is only a part of one."""
+    whole = (e for e in meaning.legend.spots if e.passage == meaning.spot.passage and e.is_shown)
+    return (meaning.spot if meaning.spot.is_shown else next(whole, meaning.spot)).label
+
+
 def _suspect(suspect: Suspect, judgement: Judgement) -> dict[str, Any]:
     ours, theirs = (each.flow for each in judgement.runs)
     site, shown = theirs.site(suspect.event), theirs.site(suspect.evidence)
@@ -117,7 +124,7 @@ def _suspect(suspect: Suspect, judgement: Judgement) -> dict[str, Any]:
         "kind": suspect.kind,
         "reference_site": None if suspect.twin == UNKNOWN else ours.site(suspect.twin),
         "candidate_site": site,
-        "label": theirs.meaning(suspect.event).spot.label,
+        "label": _label_of(theirs.meaning(suspect.event)),
         "points": suspect.count,
         **({"shows_at": shown} if shown != site else {}),
         "charge": suspect.charge,

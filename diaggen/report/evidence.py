@@ -49,7 +49,8 @@ class Evidence:
 
     def operands(self, side: int, event: int) -> list[str]:
         """Each read and variable of its statement, with its element."""
-        flow, pending, found = self._runs[side].flow, [event], {}
+        flow, pending = self._runs[side].flow, [event]
+        found: dict[str, str] = {}
         passage = flow.meaning(event).passage
         for each in pending:
             meaning = flow.meaning(each)
@@ -64,7 +65,7 @@ class Evidence:
                 is_access = each == event and meaning.spot.value is None
                 operands = flow.place_operands(each) if is_access else flow.value_operands(each)
                 pending += [e for e in operands if e != UNKNOWN and e not in pending]
-            if (each != event or is_read) and each not in found and self._is_number(side, each):
+            if (each != event or is_read) and self._is_number(side, each):
                 is_named = (
                     is_read
                     or meaning.passage is not passage

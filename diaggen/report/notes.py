@@ -18,9 +18,15 @@ def notes(judgement: Judgement) -> Iterator[str]:
     yield from _on_omissions(judgement)
     yield from _on_options(judgement)
     if judgement.roundings and not judgement.case.is_replayed_whole:
-        yield "the runs are large, so only the first wrong outputs were replayed; others may have other causes"
+        yield (
+            "the runs are large, so only the first wrong outputs were replayed; others may have "
+            "other causes"
+        )
     if judgement.failures:
-        yield f"suspects may be missing, since a rule failed, which is a bug of diaggen's: {listed(judgement.failures)}"
+        yield (
+            "suspects may be missing, since a rule failed, which is a bug of diaggen's: "
+            f"{listed(judgement.failures)}"
+        )
     for run, side in zip(judgement.runs, SIDES, strict=True):
         catalogue = run.flow.catalogue
         yield from opaque_calls(catalogue, side)
@@ -29,7 +35,10 @@ def notes(judgement: Judgement) -> Iterator[str]:
         if not run.flow.is_whole and not catalogue.losses:
             yield f"the {side}'s trace is of a selection, so only the outputs in that count"
     if all((each.events.spot == UNKNOWN).any() for each in judgement.runs):
-        yield "records with no data flow, as of probes placed by hand, were not compared; --match auto does that"
+        yield (
+            "records with no data flow, as of probes placed by hand, were not compared; --match "
+            "auto does that"
+        )
 
 
 def _on_omissions(judgement: Judgement) -> Iterator[str]:
@@ -45,7 +54,10 @@ def _on_omissions(judgement: Judgement) -> Iterator[str]:
         count = counted(judgement.count(State.SPARE), "element")
         yield f"{count} of {listed(names)} are a halo or padding, which the candidate does not have"
     if beyond := [each.ours.name for each in judgement.parts if each.goes_further]:
-        yield f"the candidate also stores past the last element of {listed(beyond)} that the reference touches"
+        yield (
+            f"the candidate also stores past the last element of {listed(beyond)} that the "
+            "reference touches"
+        )
     if judgement.equal and (names := [each.ours.name for each in judgement.inputs if each.differs]):
         yield f"the two sides were given different values in {listed(names)}"
     if any(each.reason and not each.partners for each in outputs):

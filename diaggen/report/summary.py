@@ -17,29 +17,29 @@ class Wrong(NamedTuple):
     """An element."""
 
     part: Part
-    index: int  # among the part's
+    place: int  # among the part's
 
     @property
     def row(self) -> np.ndarray:
-        row: np.ndarray = self.part.ours.rows[self.part.own[self.index]]
+        row: np.ndarray = self.part.ours.rows[self.part.own[self.place]]
         return row
 
     @property
     def their_row(self) -> np.ndarray | None:
         pairing = self.part.pairing
-        other = self.part.other[self.index] if pairing else UNKNOWN
+        other = self.part.other[self.place] if pairing else UNKNOWN
         return pairing.theirs.rows[other] if pairing and other != UNKNOWN else None
 
     @property
     def name(self) -> str:
-        return self.part.ours.spelt(self.part.ours.places[self.part.own[self.index]])
+        return self.part.ours.spelt(self.part.ours.places[self.part.own[self.place]])
 
     @property
     def values(self) -> tuple[float | int, float | int | None]:
-        ours, row = self.part.ours.numbers[self.part.own[self.index]].item(), self.their_row
+        ours, row = self.part.ours.numbers[self.part.own[self.place]].item(), self.their_row
         if row is None or not row["has_value"] or not self.part.pairing:
             return ours, None
-        return ours, self.part.pairing.theirs.numbers[self.part.other[self.index]].item()
+        return ours, self.part.pairing.theirs.numbers[self.part.other[self.place]].item()
 
 
 class Summary(NamedTuple):

@@ -45,6 +45,8 @@ def headline(judgement: Judgement) -> str:
         return (
             f"The outputs agree: {names}, in {counted(judgement.count(State.AGREES), 'element')}."
         )
+    if not wrong and any(each.kind == "race" for each in judgement.suspects):
+        return "Nothing differs in this run, but a race may change the outputs in another."
     if not wrong:
         return (
             "Nothing is known to differ, but not every output was compared."
@@ -59,7 +61,8 @@ def headline(judgement: Judgement) -> str:
         if right == 1
         else f" The other {right} outputs agree." * bool(right)
     )
-    return f"The outputs differ{' by rounding alone' * (judgement.verdict is Verdict.ROUNDING)}: {'; '.join(told)}.{rest}"
+    how = " by rounding alone" if judgement.verdict is Verdict.ROUNDING else ""
+    return f"The outputs differ{how}: {'; '.join(told)}.{rest}"
 
 
 def _how_wrong(output: Summary, judgement: Judgement) -> str:
@@ -76,10 +79,10 @@ def _how_wrong(output: Summary, judgement: Judgement) -> str:
 
 def _verdict(judgement: Judgement) -> Iterator[str]:
     if given := [each for each in judgement.suspects if each.kind == "input"]:
-        names = (judgement.case.flow.meaning(each.event).spot.label for each in given)
+        labels = (judgement.case.flow.meaning(each.event).spot.label for each in given)
         yield heading(
             printable(
-                f"The two sides were given different inputs: {listed(list(dict.fromkeys(names)))}."
+                f"The two sides were given different inputs: {listed(list(dict.fromkeys(labels)))}."
             )
         )
     colour = {Verdict.AGREE: "green", Verdict.DIFFER: "red"}.get(judgement.verdict, "yellow")
@@ -121,7 +124,7 @@ def _crash(judgement: Judgement) -> Iterator[str]:
     if access := fault.access:
         verb = "store" if access.spot.act is Act.WRITE else "read"
         place = f"at {fault.address:#x}" if fault.size else f"counted from {fault.start:#x}"
-        element = f"{access.spot.label}[{fault.index}], {place}"
+        element = f"{access.spot.label}[{fault.subscript}], {place}"
         site = os.path.basename(access.passage.site)
         yield from _wrapped(f"It was about to {verb} {element}, in {site}", "  ")
 

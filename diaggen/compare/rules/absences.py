@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from diaggen.compare.case import Case
-from diaggen.compare.mentions import index_lines, limit_lines, pointer_lines, test_lines
+from diaggen.compare.mentions import (
+    index_lines,
+    limit_lines,
+    pointer_lines,
+    test_lines,
+    thread_lines,
+)
 from diaggen.compare.outputs import Part, State
 from diaggen.compare.rules.copies import copy_lines, last_into, never_copied_back, too_short
 from diaggen.compare.rules.extents import shortfall
@@ -52,7 +59,8 @@ def suspects(case: Case) -> Iterator[Suspect]:
 
 
 def _holders(case: Case, part: Part, chosen: Array) -> list[int]:
-    """For a few of the elements: the candidate's last event with the value that each should have."""
+    """For a few of the elements: the candidate's last event with the value that each should
+    have."""
     twins, found = case.twins, []
     nodes = twins.sides[0].nodes_of(part.ours.rows["event"][part.own[chosen]])
     nodes = nodes[(nodes != UNKNOWN) & twins.is_telling[0][nodes]]
@@ -103,14 +111,8 @@ def _never_stored(case: Case, part: Part, holders: list[int]) -> Suspect | None:
         each for each in case.transfers if each.deed is Deed.COPY and each.to <= given < each.past
     ]:
         return _not_in_the_original(case, back[-1], np.array([given]), holders)
-    is_stored = bool(holders) and case.flow.is_store[holders[0]]
-    if (
-        holders
-        and not is_stored
-        and not part.given
-        and len(case.parts) > 1
-        and not len(case.wrong.ours)
-    ):
+    is_stored = bool(holders) and case.flow.is_store[holders[0]] and case.is_global(holders[0])
+    if holders and not is_stored and not part.given and any(each.pairing for each in case.parts):
         return None  # it may be the reference's work space
     if any(each.deed is Deed.COPY for each in case.transfers) and (is_stored or part.given):
         return never_copied_back(
@@ -182,6 +184,11 @@ def _not_covered(case: Case, stores: Array, addresses: Array, holders: list[int]
         )
     nearest = int(stores[np.abs(case.flow.transfers.address_of(stores) - addresses[0]).argmin()])
     if limit := shortfall(case, stores, addresses):
+        if limit.is_launch and _has_threads_to_spare(case, nearest, len(addresses)):
+            mentions = [*thread_lines(case, nearest), *limit_lines(case, limit)]
+            return Suspect.first_of(
+                "element", "does not give each thread its own element", mentions, shown=nearest
+            )
         return Suspect.first_of(
             "extent",
             "covers too little",
@@ -197,4 +204,20 @@ def _not_covered(case: Case, stores: Array, addresses: Array, holders: list[int]
         "missing",
         "stores the elements around it, and no statement stores this one",
         [*index_lines(case, nearest)[:2], *guards],
+        is_sure=False,
+    )
+
+
+def _has_threads_to_spare(case: Case, store: int, missing: int) -> bool:
+    """Whether the launch would do, if its threads that store nothing new stored what is missing."""
+    flow, launch = case.flow, case.port.course.launch_of(store)
+    runs = np.flatnonzero(case.events.spot == case.events.spot[store])
+    runs = runs[
+        flow.of_calls(flow.calls.launch, runs) == flow.calls.launch[case.events.call[store]]
+    ]
+    firsts = runs[np.unique(case.events.address[runs], return_index=True)[1]]
+    useful = len(np.unique(flow.of_calls(flow.calls.root, firsts)))
+    return (
+        launch is not None
+        and (math.prod(launch.grid + launch.block) - useful) * len(firsts) >= missing * useful
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
@@ -27,7 +28,7 @@ def twin_pieces(case: Case, side: int, nodes: list[int]) -> set[int]:
     """The other side's pieces that make the same values as these nodes' pieces do elsewhere."""
     found = set()
     for piece in set(case.twins.sides[side].piece[nodes].tolist()):
-        counts = case.twins.pieces[side].get(piece, {})
+        counts = case.twins.pieces[side].get(piece, Counter())
         found |= {
             other
             for other, count in counts.items()
@@ -151,11 +152,9 @@ def place_in_branch(case: Case, lost: int) -> list[Mention]:
             own.passage.parent,
             own.passage.branch,
         )
-        if is_beside and passage is not own.passage and ours.event[node] == event:
-            if case.twins.is_shared[0][node] and not case.twins.passes_on[0][node]:
-                return [
-                    Mention(int(theirs.event[case.twins.twin[0][node]]), "is next to its place")
-                ]
+        is_other = passage is not own.passage and ours.event[node] == event
+        if is_beside and is_other and case.twins.is_made_by_both(0, node):
+            return [Mention(int(theirs.event[case.twins.twin[0][node]]), "is next to its place")]
     return []
 
 
@@ -212,3 +211,24 @@ def _kept(case: Case, pair: Pair, lost: int) -> Suspect:
     return Suspect.first_of(
         "missing", "keeps a value that the reference replaces", mentions, twin=lost
     )
+
+
+def other_arm(case: Case, pair: Pair) -> Suspect | None:
+    """Under a test of data, one side sets a constant where the other computes a value."""
+    ours, theirs = case.twins.sides
+    if ours.is_uniform[pair.ours] == theirs.is_uniform[pair.theirs]:
+        return None
+    made = int(ours.event[pair.ours]), int(theirs.event[pair.theirs])
+    tests = [run.course.guards(event)[-1:] for run, event in zip(case.runs, made, strict=True)]
+    kinds = [
+        run.flow.meaning(e).passage.kind
+        for run, own in zip(case.runs, tests, strict=True)
+        for e in own
+    ]
+    if kinds != ["if", "if"] or not case.is_by_data(tests[1][0]):
+        return None
+    if case.flow.meaning(made[1]).passage.parent != case.flow.meaning(tests[1][0]).spot.passage:
+        return None
+    mentions = [*test_lines(case, tests[1][0])[:1], Mention(made[1], "runs, and its twin does not")]
+    charge = "takes another branch than the reference"
+    return Suspect.first_of("branch", charge, mentions, twin=tests[0][0], shown=made[1])

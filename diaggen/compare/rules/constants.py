@@ -64,7 +64,10 @@ def by_a_constant(case: Case, contrast: Contrast, others: Iterator[Contrast]) ->
             mentions = [
                 line for _, _, each, user in agreed for line in constant_lines(case, each, user)
             ]
-            remark = f"It gives the reference's values with {number(graph.values[node] + shift)} for {number(graph.values[node])}"
+            remark = (
+                f"It gives the reference's values with {number(graph.values[node] + shift)} for "
+                f"{number(graph.values[node])}"
+            )
             return Suspect.first_of(
                 "value",
                 "has another constant than the reference",
@@ -94,7 +97,10 @@ def another_constant(case: Case, pair: Pair, cone: Cone) -> Suspect:
         theirs.op[pair.theirs] != LEAF and case.twins.is_shared[1][pair.theirs]
     ):  # it is right for another use
         mentions = [*passed[1:], *own[::-1]]
-    remark = f"It has {number(theirs.values[pair.theirs])}, where the reference has {number(ours.values[pair.ours])}"
+    remark = (
+        f"It has {number(theirs.values[pair.theirs])}, where the reference has "
+        f"{number(ours.values[pair.ours])}"
+    )
     return Suspect.first_of(
         "value",
         "has another constant than the reference",

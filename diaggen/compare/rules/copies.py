@@ -171,6 +171,8 @@ def _out_of_date(
     newer = transfers.locate(addresses + shifts, times).writer
     is_stale = (is_copy == 1) & (newer != UNKNOWN) & (transfers.time_of(newer) > made)
     is_stale &= case.events.bits[newer] != case.events.bits[reads]
+    on_device = case.flow.launching_events(reads) != UNKNOWN
+    is_stale &= on_device != (case.flow.launching_events(newer) != UNKNOWN)
     is_stale &= (sizes > _SCALAR) | (case.events.source[reads] < 0)
     case.explained[reads[is_stale]] = True
     _, firsts, counts = np.unique(
@@ -180,7 +182,10 @@ def _out_of_date(
         np.flatnonzero(is_stale)[firsts].tolist(), counts.tolist(), strict=True
     ):
         read, store = int(reads[index]), int(newer[index])
-        remark = f"{case.flow.site(store)} stores {case.value(1, store)} after the copy, and {case.flow.site(read)} still reads {case.value(1, read)}"
+        remark = (
+            f"{case.flow.site(store)} stores {case.value(1, store)} after the copy, and "
+            f"{case.flow.site(read)} still reads {case.value(1, read)}"
+        )
         mentions = [
             *copy_lines(case, transfers.all[nearest[index]]),
             Mention(store, "stores the original again"),

@@ -51,7 +51,8 @@ def misdelivery(case: Case, pair: Pair, verified: set[int]) -> Suspect | None:
         given = list(_among_inputs(case, pair, whole))
     stored.sort(
         key=lambda each: (
-            int(case.events.address[each.evidence]) >> SPACE_SHIFT == CODES["SPACE_LOCAL"]
+            int(case.events.address[each.evidence]) >> SPACE_SHIFT == CODES["SPACE_LOCAL"],
+            not _is_mostly_doubted(case, each.evidence),
         )
     )
     wanted = case.input_for(pair.ours)
@@ -296,7 +297,10 @@ def _among_variables(case: Case, pair: Pair, route: _Route) -> Suspect | None:
     ] + mentions
     mentions += [Mention(route.events[-1], "computes what it takes")]
     mentions += [Mention(int(near[-1]), "has the right value")] if len(near) else []
-    remark = f"It takes {number(theirs.values[pair.theirs])}, where the reference has {number(ours.values[pair.ours])}, which the candidate has too"
+    remark = (
+        f"It takes {number(theirs.values[pair.theirs])}, where the reference has "
+        f"{number(ours.values[pair.ours])}, which the candidate has too"
+    )
     return Suspect.first_of(
         "value",
         "takes the wrong variable, or takes it at the wrong time",

@@ -30,7 +30,10 @@ def suspects(case: Case) -> Iterator[Suspect]:
         for read in case.one_of_each_spot(foreign):
             own = np.flatnonzero(case.events.spot == case.events.spot[read])
             case.explained[own[~case.is_verified[own]]] = True
-            remark = f"It takes {case.spelt(1, read)}, which the reference never reads, and leaves out elements that it does"
+            remark = (
+                f"It takes {case.spelt(1, read)}, which the reference never reads, and leaves out "
+                "elements that it does"
+            )
             yield Suspect.first_of(
                 "element",
                 "reads the wrong element",

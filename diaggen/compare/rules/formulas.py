@@ -15,6 +15,7 @@ from diaggen.compare.twins import SAFETY
 from diaggen.flow.course import Turn
 from diaggen.flow.events import IS_REAL
 from diaggen.flow.operations import FIXED, LEAF
+from diaggen.flow.run import Run
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act
 
@@ -90,7 +91,10 @@ def by_an_integer(case: Case, contrast: Contrast) -> Suspect | None:
         Mention(each, "computes an integer in it")
         for each in definitions(case, [int(graph.event[node])])
     ]
-    remark = f"It gives the reference's value with {number(graph.values[node] + round(shift))} for {number(graph.values[node])}"
+    remark = (
+        f"It gives the reference's value with {number(graph.values[node] + round(shift))} for "
+        f"{number(graph.values[node])}"
+    )
     mentions = mentions or [Mention(int(graph.event[node]), "")]
     return Suspect.first_of(
         "value",
@@ -149,28 +153,40 @@ def by_a_drop(case: Case, contrast: Contrast, pair: Pair) -> Suspect | None:
         for e in case.route(via)[:-1]
         if case.flow.meaning(e).spot.act is Act.WRITE
     ]
-    loops = [
-        each.event for each in case.port.course.steps(mentions[0].event) if each.turn is Turn.LOOP
-    ]
+    loops = [each.event for each in case.port.course.steps(user) if each.turn is Turn.LOOP]
     mentions += [Mention(each, "passes that on") for each in copies[:2]]
     if holders and ours.graph.event[kept] == twin:  # one statement of the reference's has both
         mentions.insert(0, Mention(int(theirs.graph.event[holders[-1]]), "computes the rest"))
     if contrast.missing and loops:
         has_twin = bool(twin_pieces(case, 0, [node]) - pieces)  # so it is a trip that is missing
+        takers = [edge.user for each in holders[-1:] for edge in theirs.edges.get(each, ())]
+        has_twin |= any(
+            case.twins.are_alike(node, each) and _accumulates(case.runs[0], twin) for each in takers
+        )
         mentions.insert(0 if has_twin else 1, Mention(loops[-1], "is the loop around it"))
-    mentions[:0] = place_in_branch(case, twin)
+    if ours.graph.event[kept] != twin:
+        mentions[:0] = place_in_branch(case, twin)
     remark = f"The reference gives the candidate's value {changes[-1].edit.says}"
     return Suspect.first_of(
         "missing", "lacks a step of the reference's", mentions, twin=twin, remarks=[remark]
     )
 
 
+def _accumulates(run: Run, event: int) -> bool:
+    """Whether it stands right in a loop, and takes its own target."""
+    spot = run.flow.meaning(event).spot
+    return any(
+        run.flow.meaning(each).spot.label == spot.label for each in run.flow.value_operands(event)
+    ) and any(each.turn is Turn.LOOP for each in run.course.steps(event)[-1:])
+
+
 def by_its_slopes(case: Case, contrast: Contrast) -> Suspect | None:
-    """With no trial to go by: the statements on the way from the leaves that count otherwise than in
-    the reference, and from no other."""
+    """With no trial to go by: the statements on the way from the leaves that count otherwise than
+    in the reference, and from no other."""
     ours, theirs = contrast[:2]
     graph = theirs.graph
-    alike, unlike = set(), set(contrast.extra)
+    alike: set[int] = set()
+    unlike = set(contrast.extra)
     for own, other in contrast.common:
         weights = [
             sum(cone.weights[each] for each in leaves)

@@ -36,7 +36,10 @@ def suspects(case: Case) -> Iterator[Suspect]:
             remark = "The reference's {} is {}, and the candidate's {} is {}".format(
                 *(e for row in zip(names, values, strict=True) for e in row)
             )
-            charge = f"reads `{pair.theirs.name}`, which differs from the reference's in {len(own):,} of {len(pair.own):,} elements"
+            charge = (
+                f"reads `{pair.theirs.name}`, which differs from the reference's in {len(own):,} "
+                f"of {len(pair.own):,} elements"
+            )
             yield Suspect(
                 "input",
                 charge,
@@ -45,17 +48,18 @@ def suspects(case: Case) -> Iterator[Suspect]:
                 remarks=[remark],
                 count=len(own),
             )
+    yield from _other_arguments(case)
+
+
+def _other_arguments(case: Case) -> Iterator[Suspect]:
     ours, theirs = map(_scalars, case.runs)
-    for name in ours.keys() & theirs.keys():
-        values = [
-            case.values_of(np.array(list(each.values())), side)
-            for side, each in enumerate((ours, theirs))
-        ]
+    given = case.values_of(np.array(list(theirs.values()), np.int64))
+    for name in sorted(ours.keys() & theirs.keys()):
         own, other = (
             case.values_of(np.array([each[name]]), side)[0]
             for side, each in enumerate((ours, theirs))
         )
-        is_lone = not np.isclose(values[1], own, rtol=_SAME, atol=0).any()
+        is_lone = not np.isclose(given, own, rtol=_SAME, atol=0).any()
         if (
             is_lone
             and not case.explained[theirs[name]]

@@ -25,9 +25,10 @@ def suspects(case: Case) -> Iterator[Suspect]:
     asking = np.flatnonzero(names.astype(bool)[events.spot] & case.port.occasions.is_inside)
     launches = flow.of_calls(flow.calls.launch, asking)
     _, firsts = np.unique(launches.astype(np.int64) << 32 | events.spot[asking], return_index=True)
-    used: dict[int, dict[str, int]] = {}
+    used: dict[int, dict[str, list[int]]] = {}
     for event, number in zip(asking[firsts].tolist(), launches[firsts].tolist(), strict=True):
-        used.setdefault(number, {}).update(dict.fromkeys(names[events.spot[event]].split(), event))
+        for name in dict.fromkeys(names[events.spot[event]].split()):
+            used.setdefault(number, {}).setdefault(name, []).append(event)
     used.pop(UNKNOWN, None)
     for number, own in used.items():
         yield from _by_idle_axis(flow.calls.launches[number], own)
@@ -45,19 +46,20 @@ def _axes_of(meaning: Meaning) -> str:
     return " ".join(each.text for each in terms if each.op is Op.THREAD)
 
 
-def _by_idle_axis(launch: Launch, used: dict[str, int]) -> Iterator[Suspect]:
+def _by_idle_axis(launch: Launch, used: dict[str, list[int]]) -> Iterator[Suspect]:
     for name, sides in ("threadIdx", launch.block), ("blockIdx", launch.grid):
         axes = {f"{name}.{axis}": side for axis, side in zip("xyz", sides, strict=True)}
-        idle = [axis for axis, side in axes.items() if side == 1 and axis in used]
         unused = [axis for axis, side in axes.items() if side > 1 and axis not in used]
-        if idle and unused:
-            remark = (
-                f"It is always 0, and nothing reads {unused[0]}, which has {axes[unused[0]]} values"
-            )
-            also = [Mention(launch.event, "is the launch")] if launch.event != UNKNOWN else []
-            yield Suspect(
-                "element", f"goes by {idle[0]}", used[idle[0]], also=also, remarks=[remark]
-            )
+        idle = [axis for axis, side in axes.items() if side == 1 and axis in used]
+        twice = [axis for axis in axes if len(used.get(axis, ())) > 1]
+        if unused and (idle or twice):
+            axis = (idle or twice)[0]
+            # Of two lines that take one axis, the first is meant for x.
+            events = sorted(used[axis], reverse=unused[0] > axis)
+            mentions = [Mention(each, f"goes by {axis}") for each in events]
+            mentions += [Mention(launch.event, "is the launch")] * (launch.event != UNKNOWN)
+            remark = f"Nothing reads {unused[0]}, which has {axes[unused[0]]} values"
+            yield Suspect.first_of("element", f"goes by {axis}", mentions, remarks=[remark])
 
 
 def _too_few_threads(case: Case, number: int) -> Iterator[Suspect]:
@@ -81,7 +83,10 @@ def _too_few_threads(case: Case, number: int) -> Iterator[Suspect]:
                 and bound == bounds.max() > count
                 and (lines := launch_lines(case, int(group[0])))
             ):
-                remark = f"It has {count:,} threads that way, and {flow.site(int(group[0]))} lets in {int(bound):,}"
+                remark = (
+                    f"It has {count:,} threads that way, and {flow.site(int(group[0]))} lets in "
+                    f"{int(bound):,}"
+                )
                 mentions = [*lines, Mention(int(group[0]), "is the guard")]
                 yield Suspect.first_of(
                     "extent", "launches too few threads", mentions, remarks=[remark]

@@ -26,10 +26,15 @@ def suspects(case: Case) -> Iterator[Suspect]:
     for each in found:
         is_meant = np.array([value in meant for value in each.got.tolist()]).all()
         is_harmless = case.reaches_right[each.events].mean() > 0.9
-        if is_meant or is_harmless or case.explained[each.events].all():
+        if (
+            is_meant
+            or (is_harmless and not case.reaches_wrong[each.events].any())
+            or case.explained[each.events].all()
+        ):
             continue
         # An integer that was wrong already may overflow too.
         is_sure = _is_wanted(case, each.wanted[0]) or not _has_unsound_operand(case, each.events[0])
+        is_sure &= not is_harmless
         case.explained[each.events] |= is_sure
         remark = f"{number(each.wanted[0])} becomes {number(each.got[0])}, as {each.type}"
         yield Suspect(
@@ -48,7 +53,7 @@ def _is_wanted(case: Case, value: float) -> bool:
 
 def _has_unsound_operand(case: Case, event: int) -> bool:
     nodes = case.twins.sides[1].nodes_of(np.array(case.flow.value_operands(event), np.int64))
-    return bool(case.twins.is_unsound[1][nodes[nodes != UNKNOWN]].any())
+    return bool(case.twins.is_unsound[1][nodes[nodes != UNKNOWN]].any()) and case.is_by_data(event)
 
 
 def _wrapped_by_reference(case: Case) -> set[float]:

@@ -13,8 +13,12 @@ import numpy as np
 from diaggen.compare.case import Case
 from diaggen.compare.mentions import index_lines
 from diaggen.compare.suspect import Mention, Suspect
+from diaggen.fields import CODES
 from diaggen.flow.course import Turn
+from diaggen.flow.events import SPACE_SHIFT
 from diaggen.flow.races import races
+from diaggen.flow.tables import UNKNOWN
+from diaggen.trace.model import Array
 
 _LOOK_AHEAD = 1 << 18  # events
 
@@ -23,8 +27,27 @@ def suspects(case: Case) -> Iterator[Suspect]:
     accesses, stores = races(case.flow)
     is_store = case.flow.is_store[accesses]
     matters = case.reaches_wrong[accesses] | (is_store & case.reaches_wrong[stores])
-    accesses, stores, is_store = accesses[matters], stores[matters], is_store[matters]
-    case.explained[accesses] = case.explained[stores[is_store]] = True
+    # A library's function of a whole warp takes the other lanes' values unseen.
+    is_shared = case.events.address[accesses] >> np.uint64(SPACE_SHIFT) == CODES["SPACE_SHARED"]
+    matters |= is_shared & ~is_store & (case.events.bits[accesses] != case.events.bits[stores])
+    matters &= case.port.occasions.is_inside[accesses]
+    case.explained[accesses[matters]] = case.explained[stores[matters & is_store]] = True
+    return _suspects(case, accesses[matters], stores[matters])
+
+
+def hidden(case: Case) -> list[Suspect]:
+    """Those between warps that reach an output, though this run's threads came in a good order."""
+    if not case.flow.calls.launches or not case.is_replayed_whole:
+        return []
+    accesses, stores = races(case.flow, within_warps=False)
+    if not len(accesses):
+        return []
+    reaches = case.port.closure(case.right.theirs) != UNKNOWN
+    matters = reaches[accesses] & ~case.flow.is_store[accesses]
+    return list(_suspects(case, accesses[matters], stores[matters]))
+
+
+def _suspects(case: Case, accesses: Array, stores: Array) -> Iterator[Suspect]:
     spots = case.events.spot[accesses].astype(np.int64) << 32 | case.events.spot[stores]
     _, firsts, counts = np.unique(spots, return_index=True, return_counts=True)
     # One missing barrier makes a race of every access between the same two barriers.

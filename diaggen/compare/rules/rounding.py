@@ -55,7 +55,7 @@ def suspects(case: Case, chosen: np.ndarray) -> list[Suspect]:
         shares = np.nan_to_num(graph.weights(seeds) * own) / max(len(nodes), 1)
     spots = case.events.spot[graph.event]
     totals = np.abs(np.bincount(spots, shares))
-    found = []
+    found: list[Suspect] = []
     for spot in np.argsort(-totals, kind="stable")[:_MOST].tolist():
         node = int(np.where(spots == spot, np.abs(shares), -1).argmax())
         labels = [case.flow.meaning(each.event).spot.label for each in found]
@@ -74,7 +74,8 @@ def suspects(case: Case, chosen: np.ndarray) -> list[Suspect]:
 
 
 def _narrowing(case: Case, worst: Suspect) -> Iterator[Suspect]:
-    """Where a port that is wide for the most part first stores a narrow real, on the way to a loss."""
+    """Where a port that is wide for the most part first stores a narrow real, on the way to a
+    loss."""
     events, flow = case.events, case.flow
     is_narrow = IS_REAL & (SIZE[TYPE_NAME.index(case.port.working_type)] > SIZE)
     earlier = np.flatnonzero(case.port.closure(np.array([worst.event])) != UNKNOWN)

@@ -24,7 +24,8 @@ def left_behind(case: Case, pair: Pair) -> Suspect | None:
 
 
 def _never_updated(case: Case, pair: Pair) -> Suspect | None:
-    """The twin of the reference's statement stores the elements around it, and passes this one over."""
+    """The twin of the reference's statement stores the elements around it, and passes this one
+    over."""
     graph, events = case.twins.sides[1], case.events
     pieces = twin_pieces(case, 0, [case.twins.origin_of(0, pair.ours)])
     if not pieces:

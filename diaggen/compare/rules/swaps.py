@@ -15,7 +15,8 @@ _MOST_LEAVES = 600
 
 
 def verified(case: Case, contrast: Contrast, swap: Pair) -> set[int]:
-    """The events that brought the candidate's cone the leaves that the reference's has too, by other statements."""
+    """The events that brought the candidate's cone the leaves that the reference's has too, by
+    other statements."""
     cone = contrast.theirs
     wrong_spot = case.events.spot[swap.via]
     alike = (leaves for _, leaves in contrast.common)
@@ -40,7 +41,8 @@ def _count_alike(contrast: Contrast, own: list[int], other: list[int]) -> bool:
 
 def exchanged(contrast: Contrast, is_exact: bool) -> Pair | None:
     """A use of a leaf in the candidate's cone that counts just as much as the reference's has of
-    another, which the candidate is short of. Failing that, the two lone leaves that come nearest."""
+    another, which the candidate is short of. Failing that, the two lone leaves that come
+    nearest."""
     ours, theirs = contrast[:2]
     wanted, taken = [(each, ours.weights[each]) for each in contrast.missing], list(contrast.extra)
     for own, other in contrast.common if is_exact else ():
@@ -68,13 +70,13 @@ def exchanged(contrast: Contrast, is_exact: bool) -> Pair | None:
     )
     is_other_sort = (ours.graph.op[own_nodes] == LEAF)[:, None] != (theirs.graph.op[nodes] <= COPY)
     unlikeness = np.where(unlikeness < _SAME_WEIGHT, 0, unlikeness + is_other_sort) + 4 * is_itself
-    own, other = np.unravel_index(unlikeness.argmin(), unlikeness.shape)
-    if is_exact and unlikeness[own, other]:
+    row, column = np.unravel_index(unlikeness.argmin(), unlikeness.shape)
+    if is_exact and unlikeness[row, column]:
         return None
-    use, our_uses = theirs.use_of(edges[other]), ours.edges.get(own_nodes[own], [])
+    use, our_uses = theirs.use_of(edges[column]), ours.edges.get(own_nodes[row], [])
     return Pair(
-        own_nodes[own],
-        nodes[other],
+        own_nodes[row],
+        nodes[column],
         theirs.via(use),
         use.user,
         ours.via(our_uses[0]) if our_uses else UNKNOWN,

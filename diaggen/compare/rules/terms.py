@@ -44,7 +44,10 @@ def lost(case: Case, contrast: Contrast, may_guess: bool) -> Suspect | None:
     twins, cone = case.twins, contrast.theirs
     ours, theirs = twins.sides
     missing = sorted(contrast.missing, key=lambda each: ours.op[each] == LEAF)
-    remark = f"{len(missing):,} of the reference's terms never get here, such as {number(ours.values[missing[0]])}"
+    remark = (
+        f"{len(missing):,} of the reference's terms never get here, such as "
+        f"{number(ours.values[missing[0]])}"
+    )
     fields = {
         "twin": int(ours.event[contrast.ours.edges[missing[0]][0].user])
         if missing[0] in contrast.ours.edges
@@ -141,7 +144,8 @@ def _stranded(case: Case, cone: Cone, made: list[int]) -> tuple[list[Mention], l
 
 
 def _unread(case: Case, contrast: Contrast) -> list[Mention]:
-    """This finds the inputs of the lost terms, and asks why the reads of their arrays fall short."""
+    """This finds the inputs of the lost terms, and asks why the reads of their arrays fall
+    short."""
     ours, theirs = case.twins.sides
     cone, flow = contrast.theirs, case.flow
     wanted = [case.input_for(leaf) for leaf in _leaves_of(ours, contrast.missing)]
@@ -178,7 +182,8 @@ def _leaves_of(graph: Computation, nodes: list[int], most: int = 400) -> list[in
 
 
 def misplaced(case: Case, contrast: Contrast) -> Suspect | None:
-    """A right term is added into an element that data chooses, and the reference adds it elsewhere."""
+    """A right term is added into an element that data chooses, and the reference adds it
+    elsewhere."""
     cone, graph = contrast.theirs, contrast.theirs.graph
     for term in (e for e in contrast.extra[:4] if graph.op[e] != LEAF and e in cone.edges):
         user = cone.edges[term][0].user
@@ -199,7 +204,10 @@ def misplaced(case: Case, contrast: Contrast) -> Suspect | None:
 
 def surplus(case: Case, contrast: Contrast) -> Suspect | None:
     cone, graph = contrast.theirs, contrast.theirs.graph
-    remark = f"It takes {len(contrast.extra):,} terms that the reference does not, such as {number(graph.values[contrast.extra[0]])}"
+    remark = (
+        f"It takes {len(contrast.extra):,} terms that the reference does not, such as "
+        f"{number(graph.values[contrast.extra[0]])}"
+    )
     if any(each not in cone.edges for each in contrast.extra):
         return None
     user = int(graph.event[cone.edges[contrast.extra[0]][0].user])
@@ -275,8 +283,8 @@ def repeated(case: Case, contrast: Contrast) -> Suspect | None:
         return None
     event = int(contrast.theirs.graph.event[users[-1]])
     remark = f"{number(contrast.theirs.graph.values[twice[0][0][0]])} counts {twice[0][1]} times"
-    own, loops = Mention(event, "takes it"), _loops_around(case, event)
+    taker, loops = Mention(event, "takes it"), _loops_around(case, event)
     launch = case.port.course.launch_of(event)
     threads = {case.port.course.thread_of(int(contrast.theirs.graph.event[each])) for each in users}
-    mentions = [*loops[:1], own, *loops[1:]] if launch and len(threads) > 1 else [own, *loops]
+    mentions = [*loops[:1], taker, *loops[1:]] if launch and len(threads) > 1 else [taker, *loops]
     return Suspect.first_of("extent", "counts a term more than once", mentions, remarks=[remark])

@@ -63,7 +63,10 @@ def _past_shared_memory(case: Case) -> Iterator[Suspect]:
         if launch != UNKNOWN and beyond:
             case.explained[own] = True
             offset = int(events.address[beyond[0]] - events.address[array])
-            remark = f"It gives {given:,} bytes, and {case.flow.site(beyond[0])} reads the one at {offset:,}"
+            remark = (
+                f"It gives {given:,} bytes, and {case.flow.site(beyond[0])} reads the one at "
+                f"{offset:,}"
+            )
             mentions = [*launch_lines(case, array, "shared"), *index_lines(case, beyond[0])]
             yield Suspect.first_of(
                 "bounds",
@@ -134,7 +137,8 @@ def _unwritten(case: Case, reads: list[int]) -> Suspect | None:
 
 
 def _is_symbol_left_empty(case: Case, read: int, home: Home) -> bool:
-    """Whether a kernel reads only zeros from a global array, like none of the reference's inputs."""
+    """Whether a kernel reads only zeros from a global array, like none of the reference's
+    inputs."""
     given = next((each for each in case.port.boundary.inputs if each.name == home.name), None)
     is_lone = (
         given is not None
@@ -178,7 +182,10 @@ def unstored(case: Case, reads: Array, address: int, time: int) -> Suspect:
         mentions = place_of_missing(case, allocation, True, time)
         if case.flow.meaning(read).spot.link is Link.ATOMIC:  # a total is cleared before its launch
             mentions = mentions[-1:] + mentions
-        charge = f"is where a copy or a clearing is missing: `{case.port.homes.of(allocation.event).name}` gets none"
+        charge = (
+            "is where a copy or a clearing is missing: "
+            f"`{case.port.homes.of(allocation.event).name}` gets none"
+        )
         return Suspect.first_of("stale", charge, [*mentions[:3], *reading[:1]], **fields)
     storing = [
         line

@@ -6,7 +6,7 @@ call stays as it is written, and its arguments are evaluated once more beside th
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ _HARMLESS_CALLS = ("sizeof", "data", "size", "size_t", "raw_pointer_cast")
 class Transfer(NamedTuple):
     name: str
     tokens: Sequence[Token]  # of its statement
-    arguments: dict[str, Sequence[Token]]  # by their roles
+    arguments: Mapping[str, Sequence[Token]]  # by their roles
 
     @classmethod
     def at(cls, statement: Statement, program: CProgram, macros: MacroUses) -> Transfer | None:
@@ -40,7 +40,7 @@ class Transfer(NamedTuple):
             return None
         tokens = program.tokens_between(statement.start, statement.start + _LONGEST)
         code = [each.text for each in tokens]
-        past = closing(code, 1) + 2
+        past = (closing(code, 1) or 0) + 2
         if code[1] != "(" or code[place + 1] != "(" or code[past - 1 : past] != [";"]:
             return None
         if program.directives_between(statement.start, tokens[past - 1].end):
@@ -83,7 +83,7 @@ def _argument(chart: Chart, passage: int, role: str, tokens: Sequence[Token]) ->
 
 
 def _call(
-    chart: Chart, passage: int, name: str, arguments: dict[str, Sequence[Token]]
+    chart: Chart, passage: int, name: str, arguments: Mapping[str, Sequence[Token]]
 ) -> list[Note]:
     notes = [_argument(chart, passage, *each) for each in arguments.items()]
     term = Term(Op.CALL, name, tuple(event_of(each.spot or 0) for each in notes))
@@ -91,7 +91,7 @@ def _call(
 
 
 def _allocation(
-    chart: Chart, passage: int, name: str, arguments: dict[str, Sequence[Token]]
+    chart: Chart, passage: int, name: str, arguments: Mapping[str, Sequence[Token]]
 ) -> list[Note]:
     """It is recorded as if it were `pointer = malloc(bytes)`."""
     size, code = _argument(chart, passage, "bytes", arguments["bytes"]), arguments["allocated"]
