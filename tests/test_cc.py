@@ -185,7 +185,7 @@ def test_diff_pairs_two_builds_of_one_source(work, other):
     assert (report["differing"], report["unmatched"]) == (2, 0)
     assert (
         "candidate has statements with no twin: relax.cu:5"
-        in work.cli("diff", reference, moved, status=1).stdout
+        in work.cli("diff", reference, moved, "--match=auto", status=1).stdout
     )
 
     shown = work.cli("show", "--select", "i=50", "--label", "lane", reference).stdout

@@ -67,7 +67,7 @@ def test_a_mask_lets_only_its_elements_be_written(work, name):
       call clip(u, v)
       print *, u, v
       end\n"""
-    assert "masked" in work.cc("clip", f"gfortran {work.write(name, text)} -o program").stderr
+    assert work.cc("clip", f"gfortran {work.write(name, text)} -o program").stderr == ""
     printed = list(map(float, work.run("./program").stdout.split()))
     records = diaggen.read_trace("trace.diag", all=True)
     stores = records[records["kind"] == "write"]

@@ -8,6 +8,7 @@ from itertools import chain
 
 from diaggen.compare.case import Case, number
 from diaggen.compare.cones import Contrast
+from diaggen.compare.holders import route_of
 from diaggen.compare.lockstep import Pair
 from diaggen.compare.narrowing import is_settled
 from diaggen.compare.rules import branches, constants, elements, formulas, steps, swaps, terms
@@ -89,7 +90,7 @@ def _by_elimination(case: Case, pair: Pair) -> Suspect:
     """No rule has said why, so it is where the value comes from."""
     ours, theirs = case.twins.sides
     made = int(theirs.event[pair.theirs])
-    route = case.route(pair.via) if pair.via != UNKNOWN else [made]
+    route = route_of(case, pair.via) if pair.via != UNKNOWN else [made]
     stores = [each for each in route[::-1] if case.flow.meaning(each).spot.act is Act.WRITE]
     mentions = [Mention(int(theirs.event[pair.user]), "takes it")] * (pair.user != UNKNOWN)
     mentions += [Mention(each, "sets it") for each in stores[:1] or route[:1]]

@@ -1,13 +1,9 @@
-"""Evaluates terms as C and Fortran do, for many events at once.
-
-Reals keep the program's own types, or else all take the widest that numpy has, and then carry their
-derivatives by whichever operands brought some.
-"""
+"""Evaluates terms as C and Fortran do, in the program's own types, for many events at once."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from typing import Any, NamedTuple, Protocol
 
@@ -18,11 +14,9 @@ from diaggen.flow.maths import FUNCTIONS, ON_INTEGERS
 from diaggen.lang.legend import Act, Op, Spot, Term
 from diaggen.trace.model import Array
 
-WIDEST = "widest"
-_REALS = ("bf16", "f16", "f32", "f64", WIDEST)
+_REALS = ("bf16", "f16", "f32", "f64")
 _DTYPES: dict[str, Any] = {
     "bf16": np.float32,
-    WIDEST: np.longdouble,
     "bool": bool,
     "ptr": np.uint64,
 }
@@ -50,7 +44,6 @@ class Absent(NotReplayable):
 class Number(NamedTuple):
     type: str
     values: Array
-    slopes: Mapping[int, Any] = {}  # by the operand that each is with respect to
 
     @property
     def is_real(self) -> bool:
@@ -91,7 +84,11 @@ def converted(number: Number, kind: str) -> Number:
         bits = values.view(np.uint32)
         rounded = (bits + np.uint32(0x7FFF) + (bits >> 16 & 1)) & np.uint32(0xFFFF0000)
         values = np.where(np.isnan(values), values, rounded.view(np.float32))
-    return Number(kind, values, number.slopes if kind in _REALS else {})
+    return Number(kind, values)
+
+
+def _number(kind: str, values: Any) -> Number:
+    return converted(Number("", np.asarray(values)), kind)
 
 
 def is_conversion_of(kind: int, bits: int, new_kind: int, new_bits: int) -> bool:
@@ -111,12 +108,9 @@ def common_type(*kinds: str) -> str:
 
 
 class Arithmetic:
-    def __init__(
-        self, operands: Operands, is_precise: bool = False, pointee_bytes: int = 1
-    ) -> None:
+    def __init__(self, operands: Operands, pointee_bytes: int = 1) -> None:
         """No event tells the size of what a pointer points to, so the caller must."""
         self._operands = operands
-        self._is_precise = is_precise
         self._pointee_bytes = pointee_bytes
 
     def of_spot(self, spot: Spot, result_type: str = "") -> Number:
@@ -137,7 +131,7 @@ class Arithmetic:
         if term.op is Op.NUMBER:
             return self._literal(term.text, self.type_of(operands[0]))
         if term.op is Op.CAST:
-            return self._as(self.of(operands[0]), self.type_of(operands[1]))
+            return converted(self.of(operands[0]), self.type_of(operands[1]))
         if term.op is Op.UNARY:
             return self._unary(term.text, self.of(operands[0]))
         if term.op is Op.CHOICE:
@@ -155,9 +149,6 @@ class Arithmetic:
     def type_of(self, term: Term) -> str:
         return term.text if term.op is Op.TYPE else self.of(term).type
 
-    def _as(self, number: Number, kind: str) -> Number:
-        return converted(number, WIDEST if self._is_precise and kind in _REALS else kind)
-
     def _literal(self, text: str, kind: str) -> Number:
         """It keeps the rounding that its own type gave it."""
         exact = (
@@ -165,25 +156,15 @@ class Arithmetic:
             if kind in _REALS
             else Number("u64", np.array([int(text)], np.uint64))
         )
-        return self._as(converted(exact, kind), kind)
-
-    def _made(self, kind: str, values: Any, *parts: tuple[Number, Any]) -> Number:
-        """`parts` are the operands, each with a function that gives the slope by it."""
-        slopes: dict[int, Any] = {}
-        for operand, slope in parts:
-            for key, inner in operand.slopes.items():
-                slopes[key] = slopes.get(key, 0) + slope() * inner
-        return self._as(Number("", np.asarray(values), slopes), kind)
+        return converted(exact, kind)
 
     def _unary(self, sign: str, number: Number) -> Number:
         if sign == "!":
             return Number("bool", number.values == 0)
-        number = self._as(number, common_type(number.type))
+        number = converted(number, common_type(number.type))
         if sign == "~" and not number.is_real:
             return Number(number.type, ~number.values)
-        return (
-            number if sign == "+" else self._made(number.type, -number.values, (number, lambda: -1))
-        )
+        return number if sign == "+" else _number(number.type, -number.values)
 
     def _logical(self, sign: str, left: Term, right: Term) -> Number:
         """Fortran may leave out either side."""
@@ -207,9 +188,9 @@ class Arithmetic:
                     raise
         kinds = {each.type for each in arms}
         kind = common_type(*kinds) if len(kinds) > 1 else arms[0].type
-        first, last = self._as(arms[0], kind), self._as(arms[-1], kind)
+        first, last = converted(arms[0], kind), converted(arms[-1], kind)
         values = np.where(holds, first.values, last.values)
-        return self._made(kind, values, (first, lambda: holds), (last, lambda: ~holds))
+        return _number(kind, values)
 
     def _binary(self, sign: str, left: Number, right: Number) -> Number:
         if sign == "**":
@@ -219,19 +200,16 @@ class Arithmetic:
         kind = (
             common_type(left.type) if sign in ("<<", ">>") else common_type(left.type, right.type)
         )
-        left, right = self._as(left, kind), self._as(right, kind)
+        left, right = converted(left, kind), converted(right, kind)
         a, b = left.values, right.values
         if sign in _COMPARISONS:
             return Number("bool", _COMPARISONS[sign](a, b))
         if sign in ("+", "-"):
-            values = a + b if sign == "+" else a - b
-            return self._made(
-                kind, values, (left, lambda: 1), (right, lambda: 1 if sign == "+" else -1)
-            )
+            return _number(kind, a + b if sign == "+" else a - b)
         if sign == "*":
-            return self._made(kind, a * b, (left, lambda: b), (right, lambda: a))
+            return _number(kind, a * b)
         if sign == "/" and left.is_real:
-            return self._made(kind, a / b, (left, lambda: 1 / b), (right, lambda: -a / b / b))
+            return _number(kind, a / b)
         if left.is_real or sign not in ("/", "%", "<<", ">>", *_BITWISE):
             raise NotReplayable
         if sign in ("/", "%"):  # which round towards zero
@@ -260,7 +238,7 @@ class Arithmetic:
         if exponent.is_real:
             return self._call("pow", [base, exponent], "")
         powers = exponent.values.astype(np.int64)
-        base = self._as(base, common_type(base.type))
+        base = converted(base, common_type(base.type))
         values, square, left = np.ones_like(base.values), base.values, np.abs(powers)
         while left.any():  # by squaring, as compilers do
             values, square, left = (
@@ -270,7 +248,7 @@ class Arithmetic:
             )
         inverse = 1 / values if base.is_real else np.where(np.abs(values) == 1, values, 0)
         values = np.where(powers < 0, inverse, values)
-        return self._made(base.type, values, (base, lambda: powers * base.values ** (powers - 1)))
+        return _number(base.type, values)
 
     def _maths(self, term: Term, result_type: str) -> Number:
         name = term.text
@@ -279,7 +257,7 @@ class Arithmetic:
         arguments = list(map(self.of, term.operands))
         if name in _AS_OPERATORS and len(arguments) == 2:
             kind = result_type or common_type(*(each.type for each in arguments))
-            return self._binary(_AS_OPERATORS[name], *(self._as(each, kind) for each in arguments))
+            return self._binary(_AS_OPERATORS[name], *(converted(each, kind) for each in arguments))
         if name == "clamp" and len(arguments) == 3:
             return self._call(
                 "min", [self._call("max", arguments[:2], ""), arguments[2]], result_type
@@ -288,7 +266,7 @@ class Arithmetic:
             return reduce(lambda a, b: self._call(name, [a, b], result_type), arguments)
         if name in ("btest", "ishft") and len(arguments) == 2:
             return self._bits(name, *arguments)
-        if name == "reinterpret" and result_type and not self._is_precise:
+        if name == "reinterpret" and result_type:
             return number_of(result_type, bits_of(arguments[0]))
         return self._call(name, arguments, result_type)
 
@@ -309,18 +287,13 @@ class Arithmetic:
             kind = result_type
         elif kind not in _REALS and name not in ON_INTEGERS:
             kind = "f64"
-        arguments = [self._as(each, kind) for each in arguments]
+        arguments = [converted(each, kind) for each in arguments]
         function, given = FUNCTIONS[name], [each.values for each in arguments]
         try:
             values = function.value(*given)
         except TypeError:  # the wrong number of arguments
             raise NotReplayable from None
-        slopes = function.slopes(values, *given) if any(each.slopes for each in arguments) else ()
-        parts = (
-            (each, lambda slope=slope: slope)
-            for each, slope in zip(arguments, slopes, strict=False)
-        )
-        return self._made(kind, values, *parts)
+        return _number(kind, values)
 
     def _reduction(self, name: str, arrays: Sequence[Sequence[Number]]) -> Number:
         elements = list(arrays[0]) if arrays else []

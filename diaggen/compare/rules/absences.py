@@ -7,7 +7,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from diaggen.compare.accesses import is_global, stores_within
 from diaggen.compare.case import Case
+from diaggen.compare.holders import holders_of
 from diaggen.compare.mentions import (
     index_lines,
     limit_lines,
@@ -65,7 +67,7 @@ def _holders(case: Case, part: Part, chosen: Array) -> list[int]:
     nodes = twins.sides[0].nodes_of(part.ours.rows["event"][part.own[chosen]])
     nodes = nodes[(nodes != UNKNOWN) & twins.is_telling[0][nodes]]
     for node in nodes[:: len(nodes) // _MOST_SOUGHT + 1].tolist():
-        holders = case.holders_of(node)
+        holders = holders_of(case, node)
         stores = holders[case.flow.is_store[holders]]
         found.append(int(stores.max() if len(stores) else holders.max(initial=UNKNOWN)))
     known = [each for each in found if each != UNKNOWN]
@@ -111,7 +113,7 @@ def _never_stored(case: Case, part: Part, holders: list[int]) -> Suspect | None:
         each for each in case.transfers if each.deed is Deed.COPY and each.to <= given < each.past
     ]:
         return _not_in_the_original(case, back[-1], np.array([given]), holders)
-    is_stored = bool(holders) and case.flow.is_store[holders[0]] and case.is_global(holders[0])
+    is_stored = bool(holders) and case.flow.is_store[holders[0]] and is_global(case, holders[0])
     if holders and not is_stored and not part.given and any(each.pairing for each in case.parts):
         return None  # it may be the reference's work space
     if any(each.deed is Deed.COPY for each in case.transfers) and (is_stored or part.given):
@@ -140,8 +142,8 @@ def _not_in_the_original(
         rows = (addresses - copy.to) // copy.to_pitch if copy.to_pitch else 0
         addresses = addresses - copy.to + copy.source + rows * (copy.source_pitch - copy.to_pitch)
     allocation = case.flow.transfers.allocation_at(int(addresses[0]), copy.event)
-    stores = case.stores_within(
-        *((allocation.to, allocation.past) if allocation else (copy.source, copy.source_past))
+    stores = stores_within(
+        case, *((allocation.to, allocation.past) if allocation else (copy.source, copy.source_past))
     )
     upload = last_into(case, allocation.to, allocation.past, copy.event) if allocation else None
     if upload and upload.deed is Deed.COPY and addresses[0] >= upload.past:
@@ -209,14 +211,14 @@ def _not_covered(case: Case, stores: Array, addresses: Array, holders: list[int]
 
 
 def _has_threads_to_spare(case: Case, store: int, missing: int) -> bool:
-    """Whether the launch would do, if its threads that store nothing new stored what is missing."""
-    flow, launch = case.flow, case.port.course.launch_of(store)
-    runs = np.flatnonzero(case.events.spot == case.events.spot[store])
-    runs = runs[
-        flow.of_calls(flow.calls.launch, runs) == flow.calls.launch[case.events.call[store]]
-    ]
-    firsts = runs[np.unique(case.events.address[runs], return_index=True)[1]]
-    useful = len(np.unique(flow.of_calls(flow.calls.root, firsts)))
+    """Whether the launch would do, if its threads that add nothing stored what is missing."""
+    flow, events, launch = case.flow, case.events, case.port.course.launch_of(store)
+    runs = np.flatnonzero(events.spot == events.spot[store])
+    runs = runs[flow.of_calls(flow.calls.launch, runs) == flow.calls.launch[events.call[store]]]
+    firsts = runs[np.unique(events.address[runs], return_index=True)[1]]
+    sources = np.flatnonzero(case.port.closure(firsts) != UNKNOWN)
+    is_own = flow.of_calls(flow.calls.launch, sources) == flow.calls.launch[events.call[store]]
+    useful = len(np.unique(flow.of_calls(flow.calls.root, sources[is_own])))
     return (
         launch is not None
         and (math.prod(launch.grid + launch.block) - useful) * len(firsts) >= missing * useful

@@ -8,8 +8,10 @@ from itertools import islice
 
 import numpy as np
 
+from diaggen.compare.accesses import is_by_data, reaches_store_of, stores_near
 from diaggen.compare.case import Case
 from diaggen.compare.cones import Cone, Contrast
+from diaggen.compare.holders import route_of
 from diaggen.compare.lockstep import Pair
 from diaggen.compare.mentions import limit_lines, test_lines
 from diaggen.compare.rules.extents import shortfall
@@ -48,7 +50,7 @@ def doubted_tests(case: Case, tests: list[int]) -> list[Mention]:
         tests,
         key=lambda e: (
             e not in unshared,
-            not case.is_by_data(e),
+            not is_by_data(case, e),
             case.flow.meaning(e).passage.kind == "loop",
             -e,
         ),
@@ -80,10 +82,10 @@ def did_not_run(case: Case, pieces: set[int], cone: Cone, before: int, twin: int
     sample = int(runs[np.abs(runs - before).argmin()])
     own, steps = Mention(sample, "should have run"), course.steps(sample)
     if case.flow.is_store[before]:
-        stores = case.stores_near(before, None)
+        stores = stores_near(case, before, None)
         if limit := shortfall(
             case,
-            np.intersect1d(stores, np.flatnonzero(case.reaches_store_of(runs))),
+            np.intersect1d(stores, np.flatnonzero(reaches_store_of(case, runs))),
             case.events.address[[before]].view(np.int64),
         ):
             return Suspect.first_of(
@@ -94,7 +96,7 @@ def did_not_run(case: Case, pieces: set[int], cone: Cone, before: int, twin: int
         turns = [each for each in course.turns(thread, step.gate) if each < before]
         if turns and case.events.bits[turns[-1]] != case.events.bits[step.event]:
             tests.append(turns[-1])
-    if not any(case.is_by_data(each) for each in tests):
+    if not any(is_by_data(case, each) for each in tests):
         return None
     mentions = doubted_tests(case, tests[:1])
     return Suspect.first_of(
@@ -114,7 +116,8 @@ def other_branch(case: Case, contrast: Contrast, via: int) -> Suspect | None:
     for root in theirs.roots:
         twins = twin_pieces(case, 1, [root])
         is_steered = any(
-            case.is_by_data(each) for each in case.port.course.guards(int(theirs.graph.event[root]))
+            is_by_data(case, each)
+            for each in case.port.course.guards(int(theirs.graph.event[root]))
         )
         if twins and is_steered and not twins & our_pieces and _is_mostly_sound(case, 1, root):
             return ran_in_vain(case, root, int(ours.graph.event[ours.top]))
@@ -162,9 +165,9 @@ def overwritten(case: Case, pair: Pair) -> Suspect | None:
     """One side replaces a right value by assigning to its variable, and the other keeps it."""
     ours, theirs = case.twins.sides
     if pair.via != UNKNOWN:
-        for store, before in _replacements(case.port, case.route(pair.via), theirs):
+        for store, before in _replacements(case.port, route_of(case, pair.via), theirs):
             if case.twins.are_equal(pair.ours, before) and case.twins.is_telling[0][pair.ours]:
-                tests = [e for e in case.port.course.guards(store)[-1:] if case.is_by_data(e)]
+                tests = [e for e in case.port.course.guards(store)[-1:] if is_by_data(case, e)]
                 mentions = [*doubted_tests(case, tests)[:1], Mention(store, "replaces it")]
                 kind = "branch" if tests else "value"
                 return Suspect.first_of(
@@ -225,7 +228,7 @@ def other_arm(case: Case, pair: Pair) -> Suspect | None:
         for run, own in zip(case.runs, tests, strict=True)
         for e in own
     ]
-    if kinds != ["if", "if"] or not case.is_by_data(tests[1][0]):
+    if kinds != ["if", "if"] or not is_by_data(case, tests[1][0]):
         return None
     if case.flow.meaning(made[1]).passage.parent != case.flow.meaning(tests[1][0]).spot.passage:
         return None

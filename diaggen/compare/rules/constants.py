@@ -9,6 +9,7 @@ import numpy as np
 
 from diaggen.compare.case import Case, number
 from diaggen.compare.cones import Cone, Contrast
+from diaggen.compare.holders import is_known_constant, route_of
 from diaggen.compare.lockstep import Pair
 from diaggen.compare.narrowing import trials_of
 from diaggen.compare.suspect import Mention, Suspect
@@ -59,7 +60,7 @@ def by_a_constant(case: Case, contrast: Contrast, others: Iterator[Contrast]) ->
         ]
         agreed = [e for e in agreed if not case.twins.is_proven[1][graph.piece[e[3]]]]
         if agreed:
-            agreed.sort(key=lambda e: (case.is_known_constant(e[2]), e[2]))
+            agreed.sort(key=lambda e: (is_known_constant(case, e[2]), e[2]))
             shift, _, node, _ = agreed[0]
             mentions = [
                 line for _, _, each, user in agreed for line in constant_lines(case, each, user)
@@ -85,7 +86,7 @@ def another_constant(case: Case, pair: Pair, cone: Cone) -> Suspect:
     passed = (
         [
             Mention(e, "passes it on")
-            for e in case.route(pair.via)[::-1]
+            for e in route_of(case, pair.via)[::-1]
             if case.flow.meaning(e).spot.act is Act.WRITE
         ]
         if pair.via != UNKNOWN

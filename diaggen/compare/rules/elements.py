@@ -7,7 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from diaggen.compare.accesses import are_in_one_array, is_computed_from, is_global, offset_of
 from diaggen.compare.case import Case, number
+from diaggen.compare.holders import (
+    holders_of,
+    input_at,
+    input_for,
+    is_amiss,
+    is_read_by_others,
+    route_of,
+    unread_input,
+)
 from diaggen.compare.lockstep import Pair
 from diaggen.compare.mentions import index_lines, pointer_lines
 from diaggen.compare.rules.copies import copy_lines, never_copied_back, stranded_on_device
@@ -35,7 +45,7 @@ def misdelivery(case: Case, pair: Pair, verified: set[int]) -> Suspect | None:
         pair = earlier
     if pair.via == UNKNOWN:
         return None
-    events = case.route(pair.via)
+    events = route_of(case, pair.via)
     is_sound = (
         each in verified or (case.is_verified[each] and n > 0) for n, each in enumerate(events)
     )
@@ -55,9 +65,9 @@ def misdelivery(case: Case, pair: Pair, verified: set[int]) -> Suspect | None:
             not _is_mostly_doubted(case, each.evidence),
         )
     )
-    wanted = case.input_for(pair.ours)
-    found = [*given, *stored] if wanted and case.is_amiss(wanted[0]) else [*stored, *given]
-    holders = case.holders_of(pair.ours)
+    wanted = input_for(case, pair.ours)
+    found = [*given, *stored] if wanted and is_amiss(case, wanted[0]) else [*stored, *given]
+    holders = holders_of(case, pair.ours)
     holders = holders[case.flow.is_store[holders]]
     is_on_host = (
         not any(case.port.course.launch_of(each) for each in events)
@@ -91,7 +101,9 @@ def _other_operand(case: Case, pair: Pair) -> Pair | None:
     if wanted == UNKNOWN or graph.op[taken] <= FIXED:
         return None
     threads = {case.port.course.thread_of(int(graph.event[each])) for each in (wanted, taken)}
-    if pair.via != UNKNOWN and (len(threads) == 1 or case.flow.is_load[case.route(pair.via)].any()):
+    if pair.via != UNKNOWN and (
+        len(threads) == 1 or case.flow.is_load[route_of(case, pair.via)].any()
+    ):
         return None
     for operands, vias in (graph.left, graph.left_via), (graph.right, graph.right_via):
         own = int(twins.twin[1][operands[wanted]])
@@ -116,7 +128,7 @@ def _wrong_element(
 
 def _in_memory(case: Case, pair: Pair, route: _Route) -> Iterator[Suspect]:
     flow, is_store, is_load = case.flow, case.flow.is_store, case.flow.is_load
-    holders = case.holders_of(pair.ours)
+    holders = holders_of(case, pair.ours)
     holders = holders[is_store[holders]].tolist()
     for place, store in enumerate(route.events[: route.doubted + 1]):
         if flow.meaning(store).spot.link is Link.SHUFFLE and place < route.doubted:
@@ -124,10 +136,10 @@ def _in_memory(case: Case, pair: Pair, route: _Route) -> Iterator[Suspect]:
         read = route.events[place - 1] if place and is_load[route.events[place - 1]] else UNKNOWN
         if not is_store[store] or (place and read == UNKNOWN):
             continue
-        beside = [each for each in holders if case.are_in_one_array(each, store)]
+        beside = [each for each in holders if are_in_one_array(case, each, store)]
         here = [each for each in beside if case.events.address[each] == case.events.address[store]]
         elsewhere = [each for each in holders if case.events.spot[each] == case.events.spot[store]]
-        if here and here[0] < store and not case.is_computed_from(store, here[0]):
+        if here and here[0] < store and not is_computed_from(case, store, here[0]):
             yield ran_too_often(
                 case, np.array([store]), f"It overwrites the right value of {case.spelt(1, store)}"
             )
@@ -149,8 +161,8 @@ def _in_memory(case: Case, pair: Pair, route: _Route) -> Iterator[Suspect]:
             )
         elif (
             elsewhere
-            and case.offset_of(elsewhere[-1]) == case.offset_of(store)
-            and case.is_global(store)
+            and offset_of(case, elsewhere[-1]) == offset_of(case, store)
+            and is_global(case, store)
         ):
             yield _wrong_array(
                 case,
@@ -202,11 +214,11 @@ def _wrong_array(case: Case, read: int, store: int, remark: str) -> Suspect:
 
 def _among_inputs(case: Case, pair: Pair, route: _Route) -> Iterator[Suspect]:
     read = route.events[-1]
-    wanted = case.input_for(pair.ours)
+    wanted = input_for(case, pair.ours)
     if not case.flow.is_load[read]:
         return
     if not wanted:
-        if name := case.unread_input(pair.ours):
+        if name := unread_input(case, pair.ours):
             mentions = [
                 *_copy_after(case, read, read),
                 *pointer_lines(case, read)[:1],
@@ -218,7 +230,7 @@ def _among_inputs(case: Case, pair: Pair, route: _Route) -> Iterator[Suspect]:
             )
         return
     if route.doubted < len(route.events) and not (
-        case.is_amiss(wanted[0]) and route.events[-1] not in route.verified
+        is_amiss(case, wanted[0]) and route.events[-1] not in route.verified
     ):
         return
     field, address = wanted
@@ -226,7 +238,7 @@ def _among_inputs(case: Case, pair: Pair, route: _Route) -> Iterator[Suspect]:
         (case.flow.transfers.address_of(np.array([read])) + case.flow.displacement[read])[0]
     )
     spelt = field.spelt((address - field.rows["address"][0]) // field.size + field.places[0])
-    other = case.input_at(taken)
+    other = input_at(case, taken)
     if address == taken:
         return
     if other is None or other.name == field.name or SIZE[case.events.kind[read]] != field.size:
@@ -236,7 +248,7 @@ def _among_inputs(case: Case, pair: Pair, route: _Route) -> Iterator[Suspect]:
             spelt,
             route,
             _copy_after(case, read, read)[:1]
-            * int(case.offset_of(read) * field.size == address - field.rows["start"][0]),
+            * int(offset_of(case, read) * field.size == address - field.rows["start"][0]),
         )
         return
     remark = f"It takes `{other.name}`, where the reference has what is in {spelt}"
@@ -248,7 +260,7 @@ def _among_inputs(case: Case, pair: Pair, route: _Route) -> Iterator[Suspect]:
         pointer_lines(case, read),
         index_lines(case, read)[:1],
     )
-    is_used = case.is_read_by_others(field, read)
+    is_used = is_read_by_others(case, field, read)
     mentions = (
         [*copy, *pointers, *own]
         if copy and not is_uploaded
@@ -263,7 +275,7 @@ def _among_inputs(case: Case, pair: Pair, route: _Route) -> Iterator[Suspect]:
 
 def _among_variables(case: Case, pair: Pair, route: _Route) -> Suspect | None:
     flow, (ours, theirs) = case.flow, case.twins.sides
-    holders = case.holders_of(pair.ours)
+    holders = holders_of(case, pair.ours)
     copies = [
         e
         for e in route.events[: route.doubted]

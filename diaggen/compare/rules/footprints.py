@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from diaggen.compare.case import Case
+from diaggen.compare.holders import is_amiss
 from diaggen.compare.mentions import index_lines
 from diaggen.compare.suspect import Suspect
 
@@ -22,7 +23,7 @@ def suspects(case: Case) -> Iterator[Suspect]:
             case.reaches_wrong[foreign] & ~case.is_verified[foreign] & ~case.explained[foreign]
         ]
         unread = [
-            np.delete(each.ours.rows["event"], each.own) for each in pairs if case.is_amiss(given)
+            np.delete(each.ours.rows["event"], each.own) for each in pairs if is_amiss(case, given)
         ]
         if not len(foreign) or not any(case.is_felt(0, each).any() for each in unread):
             continue

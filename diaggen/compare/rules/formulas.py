@@ -6,6 +6,7 @@ import numpy as np
 
 from diaggen.compare.case import Case, number
 from diaggen.compare.cones import Cone, Contrast
+from diaggen.compare.holders import route_of
 from diaggen.compare.lockstep import Pair
 from diaggen.compare.mentions import definitions
 from diaggen.compare.rules.branches import did_not_run, place_in_branch, ran_in_vain, twin_pieces
@@ -150,7 +151,7 @@ def by_a_drop(case: Case, contrast: Contrast, pair: Pair) -> Suspect | None:
         e
         for via in vias
         if via != UNKNOWN
-        for e in case.route(via)[:-1]
+        for e in route_of(case, via)[:-1]
         if case.flow.meaning(e).spot.act is Act.WRITE
     ]
     loops = [each.event for each in case.port.course.steps(user) if each.turn is Turn.LOOP]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from diaggen.compare.accesses import is_by_data
 from diaggen.compare.case import Case, number
 from diaggen.compare.suspect import Suspect
 from diaggen.flow.overflows import overflows
@@ -53,7 +54,7 @@ def _is_wanted(case: Case, value: float) -> bool:
 
 def _has_unsound_operand(case: Case, event: int) -> bool:
     nodes = case.twins.sides[1].nodes_of(np.array(case.flow.value_operands(event), np.int64))
-    return bool(case.twins.is_unsound[1][nodes[nodes != UNKNOWN]].any()) and case.is_by_data(event)
+    return bool(case.twins.is_unsound[1][nodes[nodes != UNKNOWN]].any()) and is_by_data(case, event)
 
 
 def _wrapped_by_reference(case: Case) -> set[float]:

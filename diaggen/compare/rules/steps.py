@@ -6,7 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from diaggen.compare.accesses import is_global, reaches_store_of, stores_near
 from diaggen.compare.case import Case
+from diaggen.compare.holders import route_of
 from diaggen.compare.lockstep import Pair
 from diaggen.compare.mentions import callers, limit_lines, test_lines
 from diaggen.compare.rules.branches import twin_pieces
@@ -30,12 +32,13 @@ def _never_updated(case: Case, pair: Pair) -> Suspect | None:
     pieces = twin_pieces(case, 0, [case.twins.origin_of(0, pair.ours)])
     if not pieces:
         return None
-    updates = case.reaches_store_of(graph.event[np.isin(graph.piece, list(pieces))])
+    updates = reaches_store_of(case, graph.event[np.isin(graph.piece, list(pieces))])
     transfers = case.flow.transfers
-    for access in (e for e in case.route(pair.via) if events.address[e] and case.is_global(e)):
+    for access in (e for e in route_of(case, pair.via) if events.address[e] and is_global(case, e)):
         address = int(transfers.address_of(np.array([access]))[0])
         for place in {address, *_in_copies(case, access)}:
-            stores = case.stores_near(
+            stores = stores_near(
+                case,
                 access,
                 transfers.allocation_at(place, int(transfers.time_of(np.array([access]))[0])),
             )

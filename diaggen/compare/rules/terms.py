@@ -7,8 +7,10 @@ from itertools import islice
 
 import numpy as np
 
+from diaggen.compare.accesses import is_by_data, is_global, next_store
 from diaggen.compare.case import Case, number
 from diaggen.compare.cones import Cone, Contrast
+from diaggen.compare.holders import input_for
 from diaggen.compare.mentions import index_lines, limit_lines, test_lines
 from diaggen.compare.rules.copies import last_into
 from diaggen.compare.rules.extents import ran_too_often, shortfall
@@ -105,7 +107,7 @@ def _stranded(case: Case, cone: Cone, made: list[int]) -> tuple[list[Mention], l
     own = Mention(lasts[0], "has it last")
     if (
         len(stored)
-        and case.is_global(int(stored[0]))
+        and is_global(case, int(stored[0]))
         and graph.op[ends[0]] == ADD
         and case.reaches_wrong[stored].all()
     ):
@@ -113,7 +115,7 @@ def _stranded(case: Case, cone: Cone, made: list[int]) -> tuple[list[Mention], l
     stored = stored[~np.isin(stored, case.events.source)]
     if (
         len(stored)
-        and (overwriter := case.next_store(int(stored[0]))) != UNKNOWN
+        and (overwriter := next_store(case, int(stored[0]))) != UNKNOWN
         and case.events.spot[overwriter] != case.events.spot[stored[0]]
     ):
         return [Mention(overwriter, "overwrites it"), own, *_loops_around(case, lasts[0])], []
@@ -148,7 +150,7 @@ def _unread(case: Case, contrast: Contrast) -> list[Mention]:
     short."""
     ours, theirs = case.twins.sides
     cone, flow = contrast.theirs, case.flow
-    wanted = [case.input_for(leaf) for leaf in _leaves_of(ours, contrast.missing)]
+    wanted = [input_for(case, leaf) for leaf in _leaves_of(ours, contrast.missing)]
     leaves = _leaves_of(theirs, cone.data, 4000)
     reads = np.array(
         [each for each in theirs.event[leaves].tolist() if flow.is_load[each]], np.int64
@@ -191,7 +193,7 @@ def misplaced(case: Case, contrast: Contrast) -> Suspect | None:
             user = cone.edges[user][0].user
         store = int(graph.event[user])
         is_stored_sum = case.flow.is_store[store] and graph.op[user] in _GATHERING
-        if is_stored_sum and case.twins.is_shared[1][term] and case.is_by_data(store):
+        if is_stored_sum and case.twins.is_shared[1][term] and is_by_data(case, store):
             remark = (
                 f"The reference does not add {number(graph.values[term])} to {case.spelt(1, store)}"
             )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from diaggen.compare.accesses import stores_near
 from diaggen.compare.case import Case
 from diaggen.compare.mentions import index_lines, launch_lines, launch_size, limit_lines, test_lines
 from diaggen.compare.rules.copies import last_into, place_of_missing, too_short
@@ -166,7 +167,7 @@ def unstored(case: Case, reads: Array, address: int, time: int) -> Suspect:
     if copy and address >= copy.past:
         return too_short(case, copy, address, shown=read, count=len(reads))
     wanted = transfers.address_of(reads) + case.flow.displacement[reads]
-    stores = case.stores_near(read, allocation)
+    stores = stores_near(case, read, allocation)
     reading = index_lines(case, read)
     if allocation:
         is_for_upload = not copy and _is_of_uploads(case, read)

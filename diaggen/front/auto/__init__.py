@@ -139,6 +139,9 @@ class Automatic:
                 companions += finder.companions_of(statement)
         self.edits += tracer.trace(plans, tracings) if tracer else _edits_of(plans)
         self.edits += companions
+        for each in tracer.flow_only if tracer else ():
+            if each.function and each.start >= starts[each.function]:
+                self._tally(each.function).count_as_probed(self._draft.text.position(each.start))
 
     def _tracings(
         self, tracer: Tracer, statements: Sequence[Statement], is_followed: bool

@@ -31,6 +31,10 @@ class Tally:
         lines += [f"  {_place(position)}: skipped: {why}" for position, why in self.skipped]
         return "\n".join(lines)
 
+    def count_as_probed(self, position: Position) -> None:
+        self.skipped = [each for each in self.skipped if each[0] != position]
+        self.probed.append(position)
+
     @property
     def lost(self) -> list[tuple[Position, str]]:
         return [each for each in self.skipped if each[1] not in _NO_LOSS]

@@ -42,6 +42,7 @@ class CTracer:
         globals_: set[str],
         function: Function,
     ) -> None:
+        self.flow_only: list[Statement] = []
         self._globals = globals_
         self._chart = chart
         self._program = program

@@ -33,6 +33,7 @@ _ONE_WORD = re.compile(r"\s*[\w$.]+\s*")
 
 class FortranTracer:
     def __init__(self, scope: Scope) -> None:
+        self.flow_only: list[Statement] = []
         self._scope = scope
         self._chart = scope.chart
         self._program = scope.program
@@ -153,6 +154,7 @@ class FortranTracer:
         is_traced = plan.depth < Depth.VALUE and not statement.keyword
         edits = masked_assignment(self._scope, plan, passage) if is_traced else []
         self._chart.describe(passage, is_opaque=not edits)
+        self.flow_only += [statement] if edits else []
         if mask_around(statement) or plan.depth >= Depth.VALUE:
             return edits
         point = safe_anywhere(self._finder.live_point(plan.point, statement))

@@ -23,6 +23,8 @@ from diaggen.source.traced import Traced
 class Tracer(Protocol):
     """Of one outermost function."""
 
+    flow_only: list[Statement]  # those that it has traced, though their values can have no probe
+
     def lines_of(self, statement: Statement) -> Iterable[int]: ...
 
     def entry_of(self, function: Function) -> int: ...
