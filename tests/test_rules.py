@@ -2,7 +2,7 @@
 
 import pytest
 from support import GPU, Workspace
-from variants import Variants
+from variants import COMPILERS, Variants
 
 import diaggen
 
@@ -107,7 +107,6 @@ LUCKY = KERNELS.add(
     .replace("t + 32", "t - 32")
     .replace("t == 0", "t == 32")
 )
-COMPILERS = {"emulated": ["--emulate", "g++"], "gpu": ["nvcc", "-arch=native"]}
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,8 @@
 """The verdict of `diff` on the outputs: no wrong agreement, and no false alarm."""
 
 import pytest
-from support import Workspace
-from variants import Variants
+from support import GPU, Workspace
+from variants import COMPILERS, Variants
 
 import diaggen
 
@@ -212,3 +212,107 @@ def test_stores_past_the_references_last_may_be_padding_and_get_a_note(variants,
     assert "also stores past the last element of out" in variants.report(
         work, REFERENCE, LONGER, status=0
     )
+
+
+HARNESS = """#include <math.h>
+#include <string.h>
+enum { N = 16 };
+void reference(const float *x, float *out) {
+    for (int i = 0; i < N; i++) out[i] = x[i] * 0.7f + x[(i + 1) %% N] * 0.2f;
+}
+template <int Slip> __global__ void kernel(const float *x, float *out) {
+    int i = threadIdx.x;
+    out[i] = x[i] * 0.7f + x[(i + 1 + Slip) %% N] * 0.2f;
+}
+int main() {
+    float *a, *b, x[N], y[N];
+    cudaMallocManaged(&a, sizeof x), cudaMallocManaged(&b, sizeof x);
+    for (int i = 0; i < N; i++) a[i] = x[i] = 2 + sinf(i * i);
+    auto step = [&] { kernel<0><<<1, N>>>(a, b), cudaMemcpy(a, b, sizeof x, cudaMemcpyDefault); };
+    auto host_step = [&] { reference(x, y), memcpy(x, y, sizeof x); };
+    %s;
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("calls", "verdict", "why"),
+    [
+        ("kernel<0><<<1, N>>>(a, b), step(), step(), host_step(), host_step()", "agree", ""),
+        ("kernel<0><<<1, N>>>(a, b), step(), host_step()", "agree", ""),
+        ("kernel<1><<<1, N>>>(a, b), step(), host_step()", "unchecked", "calls 1 and 2"),
+        ("step(), step(), step(), host_step(), host_step()", "unchecked", "3 times"),
+    ],
+    ids=["a warm-up", "a repeat", "a wrong variant first", "a step too many"],
+)
+def test_launches_that_the_reference_has_no_call_for(work, calls, verdict, why):
+    source = work.write("k.cu", HARNESS % calls)
+    work.cli("cc", "--auto=reference", "--auto=kernel", "--emulate", "g++", source, "-o", "both")
+    work.run("./both")
+    report = diaggen.compare("trace.diag", "trace.diag", functions=("reference", "kernel"))
+    assert report["verdict"] == verdict and why in (report["outputs"][0]["reason"] or "")
+
+
+ODD_FORMS = """#include <math.h>
+enum { N = 64 };
+void largest(const float *x, float *out, float a, float b) {
+    for (int i = 0; i < N; i++) out[0] = fmaxf(out[0], x[i] * a + b);
+}
+__global__ void by_swaps(const float *x, float *out, float a, float b) {
+    float own = x[threadIdx.x] * a + b;
+    unsigned seen = *(unsigned *)out, expected;
+    do expected = seen;
+    while (own > __uint_as_float(seen) &&
+           (seen = atomicCAS((unsigned *)out, expected, __float_as_uint(own))) != expected);
+}
+__global__ void exchanged(const float *x, float *out, float a, float b) {
+    for (int i = 0; i < N; i++) out[0] = fmaxf(out[0], x[i] * a + b);
+}
+
+void doubled(const float *x, float *out) {
+    for (int i = 0; i < N; i++) out[i] = 2.5f * x[i];
+}
+struct Arrays { float *in, *out; };
+__device__ void copy(float from, float *to) { *to = 2.5f * from; }
+__global__ void scale(Arrays arrays) { copy(arrays.in[threadIdx.x], arrays.out + threadIdx.x); }
+void launch(const Arrays &arrays) { scale<<<1, N>>>(arrays); }
+void by_copies(const float *x, float *out) {
+    Arrays arrays;
+    float *spare;
+    cudaMalloc(&arrays.in, 4 * N), cudaMalloc(&arrays.out, 4 * N), cudaMalloc(&spare, 4 * N);
+    cudaMemcpy(arrays.in, x, 4 * N, cudaMemcpyHostToDevice);
+    launch(arrays);
+    cudaMemcpy(spare, arrays.out, 4 * N, cudaMemcpyDeviceToDevice);
+    cudaMemcpy(out, spare, 4 * N, cudaMemcpyDeviceToHost);
+}
+__global__ void by_fours(const float *x, float *out) {
+    __align__(16) float four[4];
+    for (int n = 0; n < 4; n++) four[n] = 2.5f * x[4 * threadIdx.x + n];
+    ((int4 *)out)[threadIdx.x] = *(int4 *)four;
+}
+int main() {
+    float *x, *out;
+    cudaMallocManaged(&x, 4 * N), cudaMallocManaged(&out, 6 * 4 * N);
+    for (int i = 0; i < N; i++) x[i] = 2 + sinf(i * i);
+    for (int i = 0; i < 6 * N; i++) out[i] = 0;
+    largest(x, out, 1.3f, 0.4f), doubled(x, out + N), by_copies(x, out + 2 * N);
+    by_swaps<<<1, N>>>(x, out + 3 * N, 1.3f, 0.4f);
+    exchanged<<<1, 1>>>(x, out + 4 * N, 0.4f, 1.3f);
+    by_fours<<<1, N / 4>>>(x, out + 5 * N);
+    return cudaDeviceSynchronize();
+}
+"""
+
+
+@pytest.mark.parametrize("compiler", ["emulated", GPU])
+def test_results_that_travel_as_bits_or_through_copies(work, compiler):
+    names = [f"--auto={each}" for each in ("largest", "doubled", "by_*", "exchanged")]
+    work.cli("cc", *names, *COMPILERS[compiler], work.write("k.cu", ODD_FORMS), "-o", "all")
+    work.run("./all")
+
+    def compare(*functions):
+        return diaggen.compare("trace.diag", "trace.diag", functions=functions)
+
+    for pair in ("largest", "by_swaps"), ("doubled", "by_copies"), ("doubled", "by_fours"):
+        assert compare(*pair)["verdict"] == "agree", pair
+    assert compare("largest", "exchanged")["suspects"][0]["kind"] == "input"

@@ -4,6 +4,7 @@ import warnings
 
 import diaggen
 
+COMPILERS = {"emulated": ["--emulate", "g++"], "gpu": ["nvcc", "-arch=native"]}
 _PRELUDE = """#include <math.h>
 #include <stdlib.h>
 #include <string.h>

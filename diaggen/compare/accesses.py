@@ -93,6 +93,14 @@ def is_by_data(case: Case, event: int) -> bool:
     return False
 
 
+def is_by_reals(case: Case, test: int) -> bool:
+    """Such a test is a branch, and sets no extent."""
+    if case.flow.meaning(test).spot.act is not Act.TEST:
+        return False
+    operands = np.array(case.flow.value_operands(test), np.int64)
+    return bool(IS_REAL[case.events.kind[operands[operands != UNKNOWN]]].any())
+
+
 def is_computed_from(case: Case, event: int, earlier: int) -> bool:
     return bool(case.port.closure(np.array([event]))[earlier] != UNKNOWN)
 

@@ -15,6 +15,8 @@ from diaggen.compare.rules import branches, constants, elements, formulas, steps
 from diaggen.compare.steering import is_steered_wrongly
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.compare.trials import is_all_in
+from diaggen.flow.events import IS_REAL, IS_WHOLE
+from diaggen.flow.operations import MARGIN
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act
 
@@ -24,10 +26,18 @@ def explained(case: Case, pair: Pair, contrast: Contrast, others: Iterator[Contr
     doubtful = []
     for each in filter(None, _proofs(case, pair, contrast, others)):
         if each.is_sure:
-            return replace(each, is_sure=not is_steered_wrongly(case, each.evidence))
+            is_by_chance = not (case.twins.is_telling[0][pair.ours] or _is_real(case, pair.ours))
+            return replace(
+                each, is_sure=not is_by_chance and not is_steered_wrongly(case, each.evidence)
+            )
         doubtful.append(each)
     guesses = chain(doubtful, filter(None, _guesses(case, pair, contrast)))
     return replace(next(guesses), is_sure=False)
+
+
+def _is_real(case: Case, ours: int) -> bool:
+    kind = case.runs[0].events.kind[case.twins.sides[0].event[ours]]
+    return bool(IS_REAL[kind] or not IS_WHOLE[kind] or case.twins.sides[0].op[ours] == MARGIN)
 
 
 def _proofs(
@@ -45,6 +55,7 @@ def _proofs(
         if is_settled(twins, 0, pair.ours):
             yield elements.misdelivery(case, pair, set())
         yield steps.left_behind(case, pair)
+    yield steps.gone_on(case, pair)
     if not contrast.missing:
         yield terms.misplaced(case, contrast)
     yield formulas.by_an_integer(case, contrast)

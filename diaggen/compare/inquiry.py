@@ -25,6 +25,7 @@ from diaggen.compare.rules import (
     launches,
     overflows,
     races,
+    skips,
     unwritten,
 )
 from diaggen.compare.starts import Starts
@@ -45,6 +46,7 @@ _BY_FACTS = (
     crashes,
     absences,
     extents,
+    skips,
 )
 _ENOUGH = 3  # outputs of one statement that point to one line
 _MOST_DOWNSTREAM = 6

@@ -30,11 +30,23 @@ def in_lockstep(twins: Twins, pair: Pair) -> Pair:
     for _ in range(_MOST_STEPS):
         if all(twins.is_made_by_both(side, pair[side]) for side in (0, 1)):
             break
+        if twins.is_made_again(*pair[:2]):
+            break
         steps = (_step(twins, pair, ours, theirs) for ours, theirs in _depths(twins, pair))
         if not (earlier := next(filter(None, steps), None)):
             break
+        if _is_vague(twins, earlier) and not _is_vague(twins, pair):
+            break
         pair = earlier
     return pair
+
+
+def _is_vague(twins: Twins, pair: Pair) -> bool:
+    """A sum's first 0, or an integer that was computed, says little of why two values differ."""
+    return any(
+        not twins.is_telling[side][node] and (graph.values[node] == 0 or not graph.is_uniform[node])
+        for side, (graph, node) in enumerate(zip(twins.sides, pair[:2], strict=True))
+    )
 
 
 def _depths(twins: Twins, pair: Pair) -> Iterator[tuple[int, int]]:
@@ -80,7 +92,10 @@ def _step(twins: Twins, pair: Pair, own: int, other: int) -> Pair | None:
 def are_used_alike(twins: Twins, ours: int, theirs: int) -> bool:
     """Whether one operation takes each, together with the same other operand or with its twin."""
     own, other = twins.sides
-    is_sound = twins.is_made_by_both(0, ours) or twins.is_made_by_both(1, theirs)
+    is_sound = any(
+        twins.is_made_by_both(side, twins.origin_of(side, node))
+        for side, node in enumerate((ours, theirs))
+    )
     for (user, beside), (other_user, other_beside) in product(
         _uses(own, ours), _uses(other, theirs)
     ):

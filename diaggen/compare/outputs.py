@@ -184,7 +184,8 @@ class Judge:
         is_only = (
             sum(e.pairing is not None and e.pairing.theirs.rows is theirs.rows for e in parts) == 1
         )
-        part.goes_further = is_only and pairing.layout == SAME and theirs.places[-1] >= past
+        is_plain = pairing.layout == SAME and ours.sweeps == theirs.sweeps
+        part.goes_further = is_only and is_plain and theirs.places[-1] >= past
         alone = np.setdiff1d(np.arange(past), ours.places)
         found = theirs.find(pairing.layout(alone))
         taken = [e.other for e in parts if e.pairing and e.pairing.theirs.rows is theirs.rows]

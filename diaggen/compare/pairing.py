@@ -56,6 +56,12 @@ class Pairer:
     def pairings(self) -> list[list[Pairing]]:
         """For each of our outputs."""
         found = [self._by_values(each) for each in self._ours]
+        found = [
+            []
+            if any(_is_outbid(e, other) for e in own for rivals in found for other in rivals)
+            else own
+            for own in found
+        ]
         for own, field in zip(found, self._ours, strict=True):
             own += [] if own else self._by_name(field)
         shared = [id(each.theirs.rows) for own in found for each in own]
@@ -231,6 +237,15 @@ class Pairer:
                 yield under(layout, is_meant or traits <= self._traits)._replace(expected=expected)
 
 
+def _is_outbid(pairing: Pairing, rival: Pairing) -> bool:
+    """Whether its few right values are by chance, and the same elements are another output's."""
+    is_weak = 2 * pairing.agreeing < min(len(pairing.own), rival.agreeing + 1)
+    if not is_weak or pairing.theirs.name != rival.theirs.name or pairing.ours is rival.ours:
+        return False
+    own, other = (e.theirs.rows["address"][e.other[e.other != UNKNOWN]] for e in (pairing, rival))
+    return bool(np.isin(own, other).all())
+
+
 def _nearness(pairing: Pairing) -> float:
     """Where no value agrees, wrong ones are still near the right ones."""
     other = pairing.other
@@ -248,8 +263,23 @@ def _foldings(ours: Field, theirs: Field) -> Iterator[Field]:
     inputs a part at a time, too, do the parts of one output lie in several sweeps."""
     if theirs.sweeps % ours.sweeps == 0:
         yield theirs.folded(ours.sweeps)
+    if theirs.sweeps != ours.sweeps and ours.sweeps > 1:
+        own, other = map(_rounds, (ours, theirs))
+        if own[-1] == other[-1]:
+            yield theirs.in_sweeps((np.searchsorted(other, own, "right") - 1).tolist())
     if theirs.sweeps != ours.sweeps and (ours.sweeps > 1 or len(theirs.folded(1)) * 2 <= len(ours)):
         yield theirs
+
+
+def _rounds(field: Field) -> Array:
+    """Numbers the sweeps. One that only repeats the last, as after a warm-up, has its number."""
+    own = np.flatnonzero(field.places >= field.span)
+    before = field.find(field.places[own] - field.span)
+    is_same = np.where(
+        before == UNKNOWN, field.values[own] == 0, Closeness(_FINDING, field, field)(own, before)
+    )
+    is_new = np.bincount(field.places[own[~is_same]] // field.span, minlength=field.sweeps) > 0
+    return np.cumsum(is_new)
 
 
 def _with_the_rest(found: list[Pairing], left: Array) -> list[Pairing]:

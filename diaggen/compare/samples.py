@@ -51,6 +51,7 @@ def tests_of_reals(run: Run) -> Array:
 
     def is_one(at: slice) -> Array:
         is_test = run.flow.spots.doing(Act.TEST)[events.spot[at]] & (events.count[at] > 0)
+        is_test &= run.occasions.is_inside[at]
         firsts, counts = events.first[at][is_test], events.count[at][is_test]
         first, last = events.operands[firsts], events.operands[firsts + counts - 1]
         is_test[is_test] = IS_REAL[events.kind[first]] | IS_REAL[events.kind[last]]

@@ -73,6 +73,15 @@ class Twins:
             and not self.sides[side].is_uniform[node]
         )
 
+    def is_made_again(self, ours: int, theirs: int) -> bool:
+        """Whether the candidate's statement made the reference's value, in another run."""
+        own, other = self.sides
+        if not self.is_telling[0][ours]:
+            return False
+        nodes = self.nodes_worth(1, own.values[ours], own.slack[ours])
+        made = self.origin_of(1, theirs)
+        return bool(self.is_made_by_both(1, made) and other.piece[made] in other.piece[nodes])
+
     def are_alike(self, ours: int, theirs: int) -> bool:
         """Whether two nodes are runs of the same part of twin statements, as far as is known."""
         own, other = self.sides
@@ -175,6 +184,18 @@ class Twins:
                 self.sides, self.is_telling, self.is_cleared, self.passes_on, strict=True
             )
         ]
+
+    @cached_property
+    def is_root(self) -> list[Array]:
+        """Whether it is unsound, and rests on no other that is."""
+        found = []
+        for graph, unsound, own in zip(
+            self.sides, self.is_unsound, self.is_own_temporary, strict=True
+        ):
+            is_unsound = unsound & ~own[graph.piece]
+            is_later = np.r_[graph.spread(is_unsound), False]
+            found.append(is_unsound & ~is_later[graph.left] & ~is_later[graph.right])
+        return found
 
     @cached_property
     def pieces(self) -> list[dict[int, Counter[int]]]:

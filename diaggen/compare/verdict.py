@@ -13,6 +13,7 @@ from diaggen.compare.omissions import doubt_exposed, leave_out, unseen_outputs
 from diaggen.compare.outputs import Judge, Part, State, is_status
 from diaggen.compare.pairing import Pairer
 from diaggen.compare.records.comparison import Comparison
+from diaggen.compare.repeats import doubt_repeats
 from diaggen.compare.rules import races, rounding
 from diaggen.compare.settings import Settings
 from diaggen.compare.suspect import Suspect
@@ -78,6 +79,7 @@ class Judgement:
                 ]
         for each in parts:
             judge.mark_extra(each, parts)
+            doubt_repeats(each, parts, self.runs[1], self.settings.tolerance)
             doubt_exposed(each, self.runs)
             leave_out(each, self.runs, self.settings)
         return parts

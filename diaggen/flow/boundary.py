@@ -337,6 +337,10 @@ class Boundary:
         bits = rows["bits"][is_vector & (rows["bits"] != 0)]
         if len(bits) and as_values(bits, np.full(len(bits), 4))[1].mean() > 0.9:
             types[is_vector] = "f32"  # an int4 is the usual way to move four floats at once
+        is_swapped = is_known & self._flow.spots.swapping()[self._events.spot[rows["event"]]]
+        swaps = rows["event"][is_swapped & (rows["bits"] != 0)][:_SAMPLE].tolist()
+        if any(self._moves.real_behind(each) != UNKNOWN for each in swaps):
+            types[is_swapped] = [f"f{8 * each}" for each in SIZE[kinds[is_swapped]].tolist()]
         plain = np.unique(kinds[is_known & ~is_word])
         narrow = int(plain[0]) if len(plain) == 1 and SIZE[plain[0]] < 4 else None
         members = [member for row in rows[is_word] for member in self._members(row, narrow)]

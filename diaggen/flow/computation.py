@@ -104,6 +104,11 @@ class Computation:
             is_as_bits & IS_WHOLE[events.kind[priors[reads]]] & IS_WHOLE[events.kind[chosen[reads]]]
         ].tolist():
             priors[index] = self._moves.before_rounding(int(chosen[index]))
+        spots = self._flow.spots
+        is_in_bits = spots.swapping() | spots.column("reinterprets", _reinterprets)
+        for index in np.flatnonzero(is_in_bits[events.spot[chosen]] & (priors == UNKNOWN)).tolist():
+            if IS_REAL[events.kind[chosen[index]]] or spots.swapping()[events.spot[chosen[index]]]:
+                priors[index] = self._moves.real_behind(int(chosen[index]))
         is_lone = (priors == UNKNOWN) & HAS_VALUE[events.kind[chosen]]
         sources = events.source[chosen]
         is_packed = ~IS_WHOLE[events.kind[chosen]] | (
@@ -369,6 +374,11 @@ class Computation:
 def _is_opaque_call(meaning: Meaning) -> bool:
     spot = meaning.spot
     return spot.value is not None and spot.value.op is Op.CALL and spot.value.text.startswith("__")
+
+
+def _reinterprets(meaning: Meaning) -> bool:
+    value = meaning.spot.value
+    return value is not None and (value.op, value.text) == (Op.MATHS, "reinterpret")
 
 
 def _is_plain(meaning: Meaning) -> bool:

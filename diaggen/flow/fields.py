@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -99,6 +99,11 @@ class Field:
     def sweeps(self) -> int:
         return max(int(self.places[-1]) // self.span + 1, 1)
 
+    def includes(self, other: Field) -> bool:
+        """Whether the other is this one, or some of its sweeps."""
+        is_named = (self.name, self.type) == (other.name, other.type)
+        return is_named and bool(np.isin(other.rows["holder"][:1], self.rows["holder"]).all())
+
     def find(self, places: Array) -> Array:
         """The index of each, or UNKNOWN."""
         found = np.searchsorted(self.places, places).clip(max=len(self) - 1)
@@ -115,6 +120,14 @@ class Field:
             if count == self.sweeps
             else replace(self, rows=self.rows[order], places=places[order])
         )
+
+    def in_sweeps(self, chosen: Sequence[int]) -> Field:
+        """With only some of its sweeps, each of which may stand several times."""
+        ends = np.searchsorted(self.places, np.arange(1, self.sweeps) * self.span)
+        sweeps = np.split(np.arange(len(self)), ends)
+        places = (self.places[sweeps[e]] + (n - e) * self.span for n, e in enumerate(chosen))
+        rows = self.rows[np.concatenate([sweeps[each] for each in chosen])]
+        return replace(self, rows=rows, places=np.concatenate(list(places)))
 
     def sums(self, count: int) -> Iterator[Field]:
         """So many, each of elements that follow one another or that lie so many apart."""

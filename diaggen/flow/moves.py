@@ -206,6 +206,17 @@ class Moves:
         )
         return next((each for each in np.array(pending)[is_near].tolist() if each != read), UNKNOWN)
 
+    def real_behind(self, event: int) -> int:
+        """For bits that pass through an integer, as in a compare-and-swap: the real that had them."""
+        events, pending = self._events, [event]
+        for each in pending:
+            is_same = each != event and events.bits[each] == events.bits[event] != 0
+            if is_same and IS_REAL[events.kind[each]]:
+                return each
+            if (is_same or each == event) and len(pending) < _MOST_BIT_STEPS:
+                pending += self._flow.needs(each, with_places=False)
+        return UNKNOWN
+
     def is_of_temporary(self, chosen: Array) -> Array:
         found: Array = self._flow.spots.doing(Act.READ)[self._events.spot[chosen]]
         found &= (self._events.address[chosen] == 0) & (self._events.count[chosen] > 0)

@@ -59,6 +59,8 @@ def _conflicts(flow: Flow, accesses: Array, keys: Array, owners: Array, is_store
         & (owners[order] != owners[firsts])
         & ~(is_atomic[order] & is_atomic[firsts])
     )
+    # A loop of compare-and-swap starts from a plain read, which it then checks.
+    is_racing &= is_store[order] | ~flow.spots.swapping()[flow.events.spot[accesses[firsts]]]
     bits = flow.events.bits[accesses]
     is_racing &= ~(is_store[order] & (bits[order] == bits[firsts]))
     return np.array([accesses[order[is_racing]], accesses[firsts[is_racing]]])

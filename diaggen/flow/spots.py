@@ -101,6 +101,17 @@ class Spots(Sequence[Meaning]):
     def linked(self, *links: Link) -> Array:
         return self.column(f"linked {' '.join(links)}", lambda each: each.spot.link in links)
 
+    def swapping(self) -> Array:
+        """Whether each is the store of a compare-and-swap."""
+
+        def is_one(meaning: Meaning) -> bool:
+            value = meaning.spot.value
+            if meaning.spot.link is not Link.ATOMIC or value is None or value.op is not Op.CHOICE:
+                return False
+            return value.operands[0].text == "=="
+
+        return self.column("swapping", is_one)
+
 
 def _leaves(term: Term | None, is_conditional: bool = False) -> Iterator[tuple[Term, bool]]:
     """Each with whether the statement may run without it."""

@@ -53,6 +53,12 @@ def _on_omissions(judgement: Judgement) -> Iterator[str]:
     if names := [each.name for each in outputs if each.count(State.SPARE)]:
         count = counted(judgement.count(State.SPARE), "element")
         yield f"{count} of {listed(names)} are a halo or padding, which the candidate does not have"
+    counts = [len(each.occasions) for each in judgement.runs]
+    if not judgement.equal and 1 < counts[0] != counts[1] > 1:
+        yield (
+            f"the reference has {counts[0]:,} calls or launches and the candidate {counts[1]:,}, "
+            "so they may have been paired wrongly"
+        )
     if beyond := [each.ours.name for each in judgement.parts if each.goes_further]:
         yield (
             f"the candidate also stores past the last element of {listed(beyond)} that the "

@@ -177,7 +177,8 @@ def overwritten(case: Case, pair: Pair) -> Suspect | None:
                     shown=store,
                     twin=pair.our_via,
                 )
-    if pair.our_via != UNKNOWN and case.twins.is_telling[1][pair.theirs]:
+    is_lacking = not case.twins.is_made_again(*pair[:2])
+    if pair.our_via != UNKNOWN and case.twins.is_telling[1][pair.theirs] and is_lacking:
         route = list(islice(case.runs[0].moves.path(pair.our_via), _NEAR))
         for store, before in _replacements(case.runs[0], route, ours):
             if case.twins.are_equal(before, pair.theirs):

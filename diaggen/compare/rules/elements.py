@@ -218,7 +218,17 @@ def _among_inputs(case: Case, pair: Pair, route: _Route) -> Iterator[Suspect]:
     if not case.flow.is_load[read]:
         return
     if not wanted:
-        if name := unread_input(case, pair.ours):
+        holders = holders_of(case, pair.ours)
+        stores = [
+            each
+            for each in holders[case.flow.is_store[holders]].tolist()
+            if is_global(case, each) and offset_of(case, each) == offset_of(case, read)
+        ]
+        if stores and stores[0] < read and not are_in_one_array(case, stores[0], read):
+            remark = f"The right value is in {case.spelt(1, stores[0])}"
+            mentions = [Mention(read, "reads it"), *pointer_lines(case, read)]
+            yield Suspect.first_of("stale", "takes the wrong buffer", mentions, remarks=[remark])
+        elif name := unread_input(case, pair.ours):
             mentions = [
                 *_copy_after(case, read, read),
                 *pointer_lines(case, read)[:1],

@@ -8,7 +8,7 @@ from diaggen.compare.case import Case, number
 from diaggen.compare.cones import Cone, Contrast
 from diaggen.compare.holders import route_of
 from diaggen.compare.lockstep import Pair
-from diaggen.compare.mentions import definitions
+from diaggen.compare.mentions import definitions, index_lines
 from diaggen.compare.rules.branches import did_not_run, place_in_branch, ran_in_vain, twin_pieces
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.compare.trials import mending_changes, needed_shifts
@@ -113,6 +113,8 @@ def by_a_drop(case: Case, contrast: Contrast, pair: Pair) -> Suspect | None:
     if not changes:
         return None
     node = changes[-1].nodes[0]
+    if astray := _taken_elsewhere(case, contrast, node, changes[-1].edit.keeps or 0):
+        return astray
     twin, kept = (
         int(ours.graph.event[node]),
         (ours.graph.left, ours.graph.right)[changes[-1].edit.keeps or 0][node],
@@ -170,6 +172,30 @@ def by_a_drop(case: Case, contrast: Contrast, pair: Pair) -> Suspect | None:
     remark = f"The reference gives the candidate's value {changes[-1].edit.says}"
     return Suspect.first_of(
         "missing", "lacks a step of the reference's", mentions, twin=twin, remarks=[remark]
+    )
+
+
+def _taken_elsewhere(case: Case, contrast: Contrast, step: int, kept: int) -> Suspect | None:
+    """The candidate makes the operand that it lacks here, and takes the step in another element."""
+    twins, (ours, theirs) = case.twins, case.twins.sides
+    lacking = int((ours.right, ours.left)[kept][step])
+    if lacking == UNKNOWN or not twins.is_made_by_both(0, lacking) or ours.op[lacking] == LEAF:
+        return None
+    nodes = twins.nodes_worth(1, ours.values[lacking], ours.slack[lacking])
+    users = [user for each in nodes for user in theirs.users_of(each)]
+    users = [e for e in users if not twins.is_cleared[1][e] or twins.passes_on[1][e]]
+    if not users or theirs.op[users[0]] != ours.op[step] or {*users} & {*contrast.theirs.inner}:
+        return None
+    store = int(theirs.event[users[0]])
+    if not case.flow.is_store[store] or not case.flow.place_operands(store):
+        return None
+    return Suspect.first_of(
+        "element",
+        "updates the wrong element",
+        index_lines(case, store),
+        twin=int(ours.event[step]),
+        shown=store,
+        remarks=[f"{number(ours.values[lacking])} goes to {case.spelt(1, store)}"],
     )
 
 

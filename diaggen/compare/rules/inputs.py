@@ -60,8 +60,11 @@ def _other_arguments(case: Case) -> Iterator[Suspect]:
             for side, each in enumerate((ours, theirs))
         )
         is_lone = not np.isclose(given, own, rtol=_SAME, atol=0).any()
+        is_exchanged = (
+            not np.isclose(other, own, rtol=_SAME, atol=0) and not case.is_verified[theirs[name]]
+        )
         if (
-            is_lone
+            (is_lone or is_exchanged)
             and not case.explained[theirs[name]]
             and case.is_felt(0, np.array([ours[name]]))[0]
         ):

@@ -9,6 +9,8 @@ import numpy as np
 from diaggen.compare.accesses import is_by_data
 from diaggen.compare.case import Case, number
 from diaggen.compare.suspect import Suspect
+from diaggen.fields import CODES
+from diaggen.flow.events import SPACE_SHIFT
 from diaggen.flow.overflows import overflows
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act
@@ -35,7 +37,7 @@ def suspects(case: Case) -> Iterator[Suspect]:
             continue
         # An integer that was wrong already may overflow too.
         is_sure = _is_wanted(case, each.wanted[0]) or not _has_unsound_operand(case, each.events[0])
-        is_sure &= not is_harmless
+        is_sure &= not is_harmless and not _rests_on_garbage(case, each.events[0])
         case.explained[each.events] |= is_sure
         remark = f"{number(each.wanted[0])} becomes {number(each.got[0])}, as {each.type}"
         yield Suspect(
@@ -55,6 +57,13 @@ def _is_wanted(case: Case, value: float) -> bool:
 def _has_unsound_operand(case: Case, event: int) -> bool:
     nodes = case.twins.sides[1].nodes_of(np.array(case.flow.value_operands(event), np.int64))
     return bool(case.twins.is_unsound[1][nodes[nodes != UNKNOWN]].any()) and is_by_data(case, event)
+
+
+def _rests_on_garbage(case: Case, event: int) -> bool:
+    """Whether it comes from shared memory that nothing had stored."""
+    behind = np.flatnonzero((case.port.closure(np.array([event])) != UNKNOWN) & case.flow.is_load)
+    is_shared = case.events.address[behind] >> np.uint64(SPACE_SHIFT) == CODES["SPACE_SHARED"]
+    return bool((is_shared & (case.events.source[behind] < 0)).any())
 
 
 def _wrapped_by_reference(case: Case) -> set[float]:

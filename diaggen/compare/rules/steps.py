@@ -6,14 +6,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from diaggen.compare.accesses import is_global, reaches_store_of, stores_near
-from diaggen.compare.case import Case
+from diaggen.compare.accesses import is_by_reals, is_global, reaches_store_of, stores_near
+from diaggen.compare.case import Case, number
 from diaggen.compare.holders import route_of
 from diaggen.compare.lockstep import Pair
 from diaggen.compare.mentions import callers, limit_lines, test_lines
 from diaggen.compare.rules.branches import twin_pieces
 from diaggen.compare.rules.extents import shortfall
 from diaggen.compare.suspect import Mention, Suspect
+from diaggen.flow.course import Step, Turn
 from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import Deed
 
@@ -43,9 +44,9 @@ def _never_updated(case: Case, pair: Pair) -> Suspect | None:
                 transfers.allocation_at(place, int(transfers.time_of(np.array([access]))[0])),
             )
             stores = stores[updates[stores]]
-            if place not in transfers.address_of(stores) and (
-                limit := shortfall(case, stores, np.array([place]))
-            ):
+            is_passed_over = place not in transfers.address_of(stores)
+            limit = shortfall(case, stores, np.array([place])) if is_passed_over else None
+            if limit and not is_by_reals(case, limit.event):
                 mentions = [
                     *limit_lines(case, limit)[:3],
                     Mention(int(stores[-1]), "stores the others"),
@@ -116,3 +117,40 @@ def _steps_missing(case: Case, pair: Pair) -> Suspect | None:
         twin=pair.our_via,
         remarks=[remark],
     )
+
+
+def gone_on(case: Case, pair: Pair) -> Suspect | None:
+    """The candidate's statement had the reference's last value, and took more steps from that."""
+    twins, (ours, theirs) = case.twins, case.twins.sides
+    if not twins.is_telling[0][pair.ours] or pair.user != UNKNOWN:
+        return None
+    made = twins.origin_of(1, pair.theirs)
+    behind = theirs.ancestry(np.arange(len(theirs)) == made)
+    right = [
+        each
+        for each in twins.nodes_worth(1, ours.values[pair.ours], ours.slack[pair.ours])
+        if behind[each] and theirs.piece[each] == theirs.piece[made]
+    ]
+    if not right:
+        return None
+    first, last = (int(theirs.event[each]) for each in (right[-1], made))
+    ways = [_steps_from_host(case, each) for each in (first, last)]
+    parting = next((b for a, b in zip(*ways, strict=False) if a.ordinal != b.ordinal), None)
+    is_one_call = np.ptp(case.port.occasions.of(np.array([first, last]))) == 0
+    if not parting or parting.turn is not Turn.LOOP or not is_one_call:
+        return None
+    return Suspect.first_of(
+        "extent",
+        "takes too many steps",
+        [*test_lines(case, parting.event)[:3], Mention(last, "takes a step")],
+        twin=pair.our_via,
+        shown=last,
+        remarks=[f"It had the reference's {number(ours.values[pair.ours])}, and went on"],
+    )
+
+
+def _steps_from_host(case: Case, event: int) -> list[Step]:
+    course = case.port.course
+    launch = course.launch_of(event)
+    is_marked = launch is not None and launch.event != UNKNOWN
+    return [*(course.steps(launch.event) if launch and is_marked else ()), *course.steps(event)]

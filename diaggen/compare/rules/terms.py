@@ -193,7 +193,7 @@ def misplaced(case: Case, contrast: Contrast) -> Suspect | None:
             user = cone.edges[user][0].user
         store = int(graph.event[user])
         is_stored_sum = case.flow.is_store[store] and graph.op[user] in _GATHERING
-        if is_stored_sum and case.twins.is_shared[1][term] and is_by_data(case, store):
+        if is_stored_sum and _is_missed_elsewhere(case, term) and is_by_data(case, store):
             remark = (
                 f"The reference does not add {number(graph.values[term])} to {case.spelt(1, store)}"
             )
@@ -202,6 +202,13 @@ def misplaced(case: Case, contrast: Contrast) -> Suspect | None:
                 "element", "adds to the wrong element", lines, shown=store, remarks=[remark]
             )
     return None
+
+
+def _is_missed_elsewhere(case: Case, term: int) -> bool:
+    """Whether the reference has the term too, and puts it into a value that the candidate lacks."""
+    twins, (ours, theirs) = case.twins, case.twins.sides
+    same = twins.nodes_worth(0, theirs.values[term], theirs.slack[term])
+    return any(not twins.is_cleared[0][user] for each in same for user in ours.users_of(each))
 
 
 def surplus(case: Case, contrast: Contrast) -> Suspect | None:

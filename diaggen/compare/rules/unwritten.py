@@ -157,6 +157,14 @@ def _is_of_uploads(case: Case, read: int) -> bool:
     return bool((transfers.contents.deed[own] == Deed.NOTHING).any())
 
 
+def _passes_over(case: Case, read: int, stores: Array) -> bool:
+    """Whether a statement's other runs take values that are wrong for them, and leave stores
+    unread. If the stores only fell short, the rest would be right."""
+    runs = np.flatnonzero((case.events.spot == case.events.spot[read]) & (case.events.source >= 0))
+    unread = stores[~np.isin(stores, case.events.source) & (case.events.bits[stores] != 0)]
+    return bool(len(runs) and 8 * len(unread) > len(stores) and case.is_verified[runs].mean() < 0.5)
+
+
 def unstored(case: Case, reads: Array, address: int, time: int) -> Suspect:
     """`address` is that of the first read, before any copies."""
     transfers, read = case.flow.transfers, int(reads[0])
@@ -172,6 +180,10 @@ def unstored(case: Case, reads: Array, address: int, time: int) -> Suspect:
     if allocation:
         is_for_upload = not copy and _is_of_uploads(case, read)
         stores = stores[(transfers.time_of(stores) < time) & (not is_for_upload)]
+    if len(stores) and _passes_over(case, read, stores):
+        return Suspect.first_of(
+            "element", "reads what nothing has stored, and passes over what has", reading, **fields
+        )
     if len(stores) and (limit := shortfall(case, stores, wanted)):
         return Suspect.first_of(
             "extent",

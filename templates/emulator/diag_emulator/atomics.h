@@ -40,6 +40,34 @@ DIAG_EMU_SCOPED(atomicInc)
 DIAG_EMU_SCOPED(atomicDec)
 DIAG_EMU_SCOPED(atomicCAS)
 
+/* The built-in ones of CUDA 12.8. Their orders and scopes mean nothing here. */
+enum {
+    __NV_ATOMIC_RELAXED, __NV_ATOMIC_CONSUME, __NV_ATOMIC_ACQUIRE,
+    __NV_ATOMIC_RELEASE, __NV_ATOMIC_ACQ_REL, __NV_ATOMIC_SEQ_CST
+};
+enum {
+    __NV_THREAD_SCOPE_THREAD, __NV_THREAD_SCOPE_BLOCK, __NV_THREAD_SCOPE_CLUSTER,
+    __NV_THREAD_SCOPE_DEVICE, __NV_THREAD_SCOPE_SYSTEM
+};
+#define DIAG_EMU_BUILT_IN(name, atomic) \
+    template <class Value> \
+    Value __nv_atomic_##name(Value *address, typename std::common_type<Value>::type value, int, \
+                             int = 0) { \
+        return atomic(address, value); \
+    }
+DIAG_EMU_BUILT_IN(fetch_add, atomicAdd)
+DIAG_EMU_BUILT_IN(fetch_sub, atomicSub)
+DIAG_EMU_BUILT_IN(fetch_min, atomicMin)
+DIAG_EMU_BUILT_IN(fetch_max, atomicMax)
+DIAG_EMU_BUILT_IN(fetch_and, atomicAnd)
+DIAG_EMU_BUILT_IN(fetch_or, atomicOr)
+DIAG_EMU_BUILT_IN(fetch_xor, atomicXor)
+DIAG_EMU_BUILT_IN(exchange_n, atomicExch)
+DIAG_EMU_BUILT_IN(store_n, atomicExch)
+template <class Value> Value __nv_atomic_load_n(const Value *address, int, int = 0) {
+    return *diag_emu::in_step<0>(address);
+}
+
 #define DIAG_EMU_HINTED_LOAD(name) \
     template <class Value> Value name(const Value *address) { return *address; }
 #define DIAG_EMU_HINTED_STORE(name) \

@@ -19,6 +19,11 @@ __global__ void intrinsics(float tiny) {
     CHECK(__byte_perm(0x33221100, 0x77665544, 0x7250) == 0x77225500);
     CHECK(__umulhi(1u << 31, 6) == 3 && __funnelshift_l(1u << 31, 1, 1) == 3);
     CHECK(__dp4a(0x01ff0203, 0x02020202, 1) == 11 && __sad(-2, 5, 1) == 8);
+    __shared__ int words[32];
+    int *word = words + threadIdx.x;
+    __nv_atomic_store_n(word, 2, __NV_ATOMIC_RELAXED, __NV_THREAD_SCOPE_DEVICE);
+    CHECK(__nv_atomic_fetch_add(word, 3, __NV_ATOMIC_RELAXED, __NV_THREAD_SCOPE_DEVICE) == 2);
+    CHECK(__nv_atomic_load_n(word, __NV_ATOMIC_RELAXED, __NV_THREAD_SCOPE_DEVICE) == 5);
     static_assert(alignof(float4) == 16 && alignof(uchar4) == 4 && sizeof(double3) == 24, "");
 
     const half2 pair = __hfma2(__floats2half2_rn(1, 2), __float2half2_rn(3), make_half2(1, 1));
