@@ -59,6 +59,17 @@ PRODUCT = """
     }"""
 WIDE, WRAPPING = LOOPS.body(PRODUCT), LOOPS.body(PRODUCT, "long long cells", "int cells")
 
+SOLVING = """
+    for (int i = 0; i < N; i++) out[i] = x[i];
+    for (int pass = 0; pass < 2; pass++)
+        for (int i = N - 1; i >= 0; i--) {
+            for (int j = i + 1; j < N && j < i + M; j++)
+                out[i] -= x[N + i * M + j - i] * out[j] / 9;
+            out[i] /= x[N + i * M];
+        }"""
+SOLVED, STOPPING_SHORT = LOOPS.body(SOLVING), LOOPS.body(SOLVING, "i >= 0", "i > 0")
+OVERSHOOTING = LOOPS.body(STEPS, "step < 30", "step < 32")
+
 SUMS = KERNELS.body("""
     for (int row = 0; row < M; row++) {
         real sum = 0;
@@ -100,6 +111,22 @@ KERNEL_BUGS = [
 ]
 SOUND_PORT = KERNELS.add(PORT)
 WRONG_PORTS = [KERNELS.add(PORT, old, new) for old, new, *_ in KERNEL_BUGS]
+ROOTS = KERNELS.body("for (int i = 0; i < N; i++) out[i] = sqrt(sqrt(sqrt(x[i])));")
+SPARE_BUFFER = KERNELS.add("""__global__ void NAME_root(const real *old, real *next) {
+    next[threadIdx.x] = sqrt(old[threadIdx.x]);
+}
+void NAME(real *x, real *out) {
+    real *one, *other;
+    cudaMalloc(&one, N * sizeof(real));
+    cudaMalloc(&other, N * sizeof(real));
+    cudaMemcpy(one, x, N * sizeof(real), cudaMemcpyHostToDevice);
+    for (int step = 0; step < 3; step++) {
+        NAME_root<<<1, N>>>(one, other);
+        real *spare = one;
+        one = other, other = spare;
+    }
+    cudaMemcpy(out, other, N * sizeof(real), cudaMemcpyDeviceToHost);
+}""")
 # The emulator runs the first warp first, so the second finds all that it needs.
 LUCKY = KERNELS.add(
     PORT.replace("    __syncthreads();\n", "")
@@ -142,6 +169,16 @@ def test_a_bug_is_found_in_the_first_of_many_steps(loops):
     ]
 
 
+def test_a_row_that_a_solver_skips(loops):
+    site = loops.site(STOPPING_SHORT, "i > 0")
+    assert named(loops.compare(SOLVED, STOPPING_SHORT)) == [(site, "extent")]
+
+
+def test_steps_too_many(loops):
+    site = loops.site(OVERSHOOTING, "step < 32")
+    assert named(loops.compare(STEPPING, OVERSHOOTING)) == [(site, "extent")]
+
+
 def test_an_overflow(loops):
     assert named(loops.compare(WIDE, WRAPPING)) == [(loops.site(WRAPPING, "int cells"), "overflow")]
 
@@ -165,6 +202,11 @@ def test_checked_allocations_and_copies_are_followed(kernels):
 def test_a_bug_in_a_kernel_or_around_it(kernels, bug, port):
     *_, code, kind = bug
     assert named(kernels.compare(SUMS, port)) == [(kernels.site(port, code), kind)]
+
+
+def test_a_copy_from_the_spare_buffer(kernels):
+    site = kernels.site(SPARE_BUFFER, "out, other")
+    assert named(kernels.compare(ROOTS, SPARE_BUFFER)) == [(site, "stale")]
 
 
 def test_a_race_that_came_out_right_is_no_agreement(kernels):

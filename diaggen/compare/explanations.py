@@ -26,6 +26,8 @@ def explained(case: Case, pair: Pair, contrast: Contrast, others: Iterator[Contr
     doubtful = []
     for each in filter(None, _proofs(case, pair, contrast, others)):
         if each.is_sure:
+            if each.kind == "value" and case.flow.meaning(each.event).spot.act is Act.TEST:
+                each.kind = "branch"
             is_by_chance = not (case.twins.is_telling[0][pair.ours] or _is_real(case, pair.ours))
             return replace(
                 each, is_sure=not is_by_chance and not is_steered_wrongly(case, each.evidence)

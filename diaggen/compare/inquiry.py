@@ -16,6 +16,7 @@ from diaggen.compare.lockstep import Pair
 from diaggen.compare.narrowing import narrowed
 from diaggen.compare.rules import (
     absences,
+    buffers,
     copies,
     crashes,
     extents,
@@ -44,6 +45,7 @@ _BY_FACTS = (
     unwritten,
     footprints,
     crashes,
+    buffers,
     absences,
     extents,
     skips,

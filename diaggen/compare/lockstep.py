@@ -43,8 +43,10 @@ def in_lockstep(twins: Twins, pair: Pair) -> Pair:
 
 def _is_vague(twins: Twins, pair: Pair) -> bool:
     """A sum's first 0, or an integer that was computed, says little of why two values differ."""
-    return any(
-        not twins.is_telling[side][node] and (graph.values[node] == 0 or not graph.is_uniform[node])
+    theirs = twins.sides[1]
+    is_summed = pair.user != UNKNOWN and theirs.op[pair.user] in (ADD, SUBTRACT)
+    return (is_summed and theirs.values[pair.theirs] == 0) or any(
+        not twins.is_telling[side][node] and graph.values[node] != 0 and not graph.is_uniform[node]
         for side, (graph, node) in enumerate(zip(twins.sides, pair[:2], strict=True))
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from diaggen.compare.cones import Cone, Contrast, Edge
 from diaggen.compare.lockstep import Pair, in_lockstep
-from diaggen.compare.trials import mending_changes, needed_shifts
+from diaggen.compare.trials import is_right_as_it_is, mending_changes, needed_shifts
 from diaggen.compare.twins import SAFETY, Twins, is_same
 from diaggen.flow.operations import LEAF, MAXIMUM, MINIMUM
 from diaggen.flow.tables import UNKNOWN
@@ -41,9 +41,8 @@ def _is_mended_by_an_operator(contrast: Contrast) -> bool:
     ours, theirs = contrast[:2]
     if theirs.is_cut or contrast.missing or contrast.extra or not ours.value:
         return False
-    is_proven = theirs.twins.is_proven[1]
     changes = mending_changes(theirs, ours.value, contrast.slack)
-    return any(not is_proven[theirs.graph.piece[each.nodes[0]]] for each in changes)
+    return any(not is_right_as_it_is(theirs.twins, each) for each in changes)
 
 
 def is_settled(twins: Twins, side: int, node: int) -> bool:

@@ -74,7 +74,7 @@ def _are_given_the_same(run: Run, first: int, second: int) -> bool:
     events, occasions = run.events, run.occasions
     reads, scalars = [], []
     for number in first, second:
-        own = np.flatnonzero(events.mask(lambda at, number=number: occasions.of(at) == number))
+        own = np.flatnonzero(occasions.of(slice(None)) == number)
         own = own[HAS_VALUE[events.kind[own]] & ~IS_POINTER[events.kind[own]]]
         is_given = run.flow.spots.doing(Act.PARAMETER)[events.spot[own]]
         scalars.append(set(events.bits[own[is_given & occasions.is_outermost[events.call[own]]]]))
@@ -84,5 +84,5 @@ def _are_given_the_same(run: Run, first: int, second: int) -> bool:
         if ((first <= makers) & (makers < number)).any():
             return False
         reads.append(np.unique(events.bits[own[makers != number]]))
-    common = len(np.intersect1d(*reads))
+    common = len(np.intersect1d(reads[0], reads[1]))
     return scalars[0] == scalars[1] and common == min(map(len, reads)) > 0

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from diaggen.compare.cones import Cone, Edge
-from diaggen.compare.twins import SAFETY
+from diaggen.compare.twins import SAFETY, Twins
 from diaggen.flow.operations import (
     ADD,
     COPY,
@@ -26,6 +26,7 @@ from diaggen.flow.operations import (
 from diaggen.trace.model import Array
 
 _ROUNDS = 6
+_FEWEST_RIGHT = 4  # runs, for a formula to be right
 _CLEARER = 100  # how much closer than before a trial must bring a value, at the least
 
 
@@ -141,6 +142,21 @@ def mending_changes(
             edits[node].append((lane, change.edit))
     is_hit = hits(_evaluated(cone, len(changes), edits, {}), cone, wanted, slack)
     return [changes[each] for each in np.flatnonzero(is_hit)]
+
+
+def is_right_as_it_is(twins: Twins, change: Change) -> bool:
+    """Whether its piece's runs give as many of the reference's values now as they would after."""
+    graph = twins.sides[1]
+    piece = graph.piece[change.nodes[0]]
+    if twins.is_proven[1][piece]:
+        return True
+    runs = np.flatnonzero((graph.piece == piece) & twins.is_telling[1] & ~twins.passes_on[1])
+    with np.errstate(all="ignore"):
+        edited = change.edit.computes(
+            graph.values[graph.left[runs]], graph.values[graph.right[runs]]
+        )
+    after = twins.has_value(0, edited, graph.slack[runs]).sum() * (change.edit.keeps is None)
+    return bool(twins.is_shared[1][runs].sum() >= max(after, _FEWEST_RIGHT))
 
 
 def needed_shifts(

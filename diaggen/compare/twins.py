@@ -56,6 +56,11 @@ class Twins:
         """All of one side's that have a value."""
         return self._indices[side].all_of(value, slack)
 
+    def has_value(self, side: int, values: Array, slack: Array) -> Array:
+        """Whether one side has each."""
+        found: Array = self._indices[side].find(values, slack) != UNKNOWN
+        return found
+
     def origin_of(self, side: int, node: int) -> int:
         """Back through the nodes that only pass its value on."""
         graph = self.sides[side]

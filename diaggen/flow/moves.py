@@ -207,7 +207,8 @@ class Moves:
         return next((each for each in np.array(pending)[is_near].tolist() if each != read), UNKNOWN)
 
     def real_behind(self, event: int) -> int:
-        """For bits that pass through an integer, as in a compare-and-swap: the real that had them."""
+        """For bits that pass through an integer, as in a compare-and-swap: the real that had
+        them."""
         events, pending = self._events, [event]
         for each in pending:
             is_same = each != event and events.bits[each] == events.bits[event] != 0

@@ -18,6 +18,7 @@ from diaggen.flow.homes import Homes
 from diaggen.flow.logs import logged_fields
 from diaggen.flow.moves import Moves
 from diaggen.flow.occasions import Occasions
+from diaggen.flow.races import races
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act, Op
 from diaggen.trace.keys import places_in_runs
@@ -46,6 +47,10 @@ class Run:
     @cached_property
     def fault(self) -> Fault | None:
         return fault_of(self.flow)
+
+    @cached_property
+    def races(self) -> tuple[Array, Array]:
+        return races(self.flow)
 
     @cached_property
     def working_type(self) -> str:

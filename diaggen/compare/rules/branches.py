@@ -70,7 +70,12 @@ def ran_in_vain(case: Case, node: int, twin: int = UNKNOWN) -> Suspect | None:
         [*mentions[:1], own, *mentions[1:]],
         twin=twin,
         shown=event,
+        is_sure=is_by_data(case, mentions[0].event) or not _is_always_so(case, mentions[0].event),
     )
+
+
+def _is_always_so(case: Case, test: int) -> bool:
+    return not np.ptp(case.events.bits[case.events.spot == case.events.spot[test]])
 
 
 def did_not_run(case: Case, pieces: set[int], cone: Cone, before: int, twin: int) -> Suspect | None:

@@ -11,7 +11,7 @@ from diaggen.compare.lockstep import Pair
 from diaggen.compare.mentions import definitions, index_lines
 from diaggen.compare.rules.branches import did_not_run, place_in_branch, ran_in_vain, twin_pieces
 from diaggen.compare.suspect import Mention, Suspect
-from diaggen.compare.trials import mending_changes, needed_shifts
+from diaggen.compare.trials import is_right_as_it_is, mending_changes, needed_shifts
 from diaggen.compare.twins import SAFETY
 from diaggen.flow.course import Turn
 from diaggen.flow.events import IS_REAL
@@ -35,7 +35,7 @@ def by_an_edit(case: Case, contrast: Contrast) -> Suspect | None:
     )
     graph, twin = theirs.graph, int(ours.graph.event[ours.top])
     changes.sort(key=lambda each: (each.edit.keeps is not None, -each.nodes[0]))
-    possible = [e for e in changes if not case.twins.is_proven[1][graph.piece[e.nodes[0]]]]
+    possible = [e for e in changes if not is_right_as_it_is(case.twins, e)]
     if not possible:
         our_pieces = set(ours.graph.piece[ours.inner].tolist())
         for each in (each for each in changes if each.edit.keeps is not None):
@@ -56,7 +56,7 @@ def by_an_edit(case: Case, contrast: Contrast) -> Suspect | None:
         mentions,
         twin=twin,
         remarks=[remark],
-        is_sure=not case.twins.is_proven[1][graph.piece[best.nodes[0]]],
+        is_sure=not is_right_as_it_is(case.twins, best),
         has_mend=best.edit.keeps is None,
     )
 

@@ -60,10 +60,11 @@ def _has_unsound_operand(case: Case, event: int) -> bool:
 
 
 def _rests_on_garbage(case: Case, event: int) -> bool:
-    """Whether it comes from shared memory that nothing had stored."""
+    """Whether it comes from a race, or from shared memory that nothing had stored."""
     behind = np.flatnonzero((case.port.closure(np.array([event])) != UNKNOWN) & case.flow.is_load)
     is_shared = case.events.address[behind] >> np.uint64(SPACE_SHIFT) == CODES["SPACE_SHARED"]
-    return bool((is_shared & (case.events.source[behind] < 0)).any())
+    is_racing = np.isin(behind, case.port.races[0])
+    return bool((is_racing | (is_shared & (case.events.source[behind] < 0))).any())
 
 
 def _wrapped_by_reference(case: Case) -> set[float]:

@@ -24,7 +24,7 @@ _LOOK_AHEAD = 1 << 18  # events
 
 
 def suspects(case: Case) -> Iterator[Suspect]:
-    accesses, stores = races(case.flow)
+    accesses, stores = case.port.races
     is_store = case.flow.is_store[accesses]
     matters = case.reaches_wrong[accesses] | (is_store & case.reaches_wrong[stores])
     # A library's function of a whole warp takes the other lanes' values unseen.

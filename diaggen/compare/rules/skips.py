@@ -1,9 +1,10 @@
-"""A statement of the reference's has runs that its twin never makes, though the operands are there."""
+"""A statement of the reference's has runs that its twin never makes, though the operands are
+there."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import islice
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,17 +27,21 @@ def suspects(case: Case) -> Iterator[Suspect]:
     is_wrong = np.zeros(len(ours) + 1, bool)
     is_wrong[ours.nodes_of(case.wrong.ours)] = True
     roots = np.flatnonzero(twins.is_root[0] & ours.ancestry(is_wrong[:-1]))
+    spots = case.events.spot[theirs.event]
     firsts = np.sort(roots[np.unique(ours.piece[roots], return_index=True)[1]])
     for first in firsts[:_MOST_STATEMENTS].tolist():
         own = roots[ours.piece[roots] == ours.piece[first]]
         is_twin = np.isin(theirs.piece, list(twin_pieces(case, 0, [first])))
         # With a wrong index, the twin would have run as often, on other operands.
-        if not is_twin.any() or 2 * np.count_nonzero(is_twin & twins.is_root[1]) >= len(own):
+        in_its_statement = np.isin(spots, spots[is_twin]) & twins.is_root[1]
+        if not is_twin.any() or 2 * np.count_nonzero(in_its_statement) >= len(own):
             continue
-        found = (_skipped(case, each, is_twin) for each in own[:_MOST_RUNS].tolist())
-        for each in islice(filter(None, found), 1):
-            each.count = len(own)
-            yield each
+        tried = own[:: len(own) // _MOST_RUNS + 1].tolist()
+        found = list(filter(None, (_skipped(case, each, is_twin) for each in tried)))
+        if len({case.flow.site(each.event) for each in found}) == 1 and 4 * len(found) >= len(
+            tried
+        ):
+            yield replace(found[0], count=len(own))
 
 
 def _skipped(case: Case, root: int, is_twin: Array) -> Suspect | None:
@@ -50,6 +55,8 @@ def _skipped(case: Case, root: int, is_twin: Array) -> Suspect | None:
         holders = theirs.events_with(nodes)
         for store in holders[case.flow.is_store[holders]][::-1][:_MOST_RUNS].tolist():
             reads = _reads_beside(case, store, is_twin)
+            if case.events.address[store] in case.events.address[reads]:
+                continue
             limit = shortfall(case, reads, case.events.address[[store]].view(np.int64))
             if limit and not is_by_reals(case, limit.event):
                 remark = (

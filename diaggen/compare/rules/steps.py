@@ -110,13 +110,41 @@ def _steps_missing(case: Case, pair: Pair) -> Suspect | None:
             "stale", "takes the same step again, from the same buffer", mentions, twin=pair.our_via
         )
     remark = "The output has the reference's value of a step before"
+    if stop := _stop_in_next_trip(case, made):
+        mentions = [*test_lines(case, stop.event)[:2], Mention(made, "should have run again")]
+        charge = "keeps a step from being taken"
+        return Suspect.first_of("branch", charge, mentions, twin=pair.our_via, remarks=[remark])
     return Suspect.first_of(
         "extent",
         "takes too few steps",
         [*mentions, Mention(made, "takes a step")],
         twin=pair.our_via,
         remarks=[remark],
+        is_sure=not _has_next_trip(case, made),
     )
+
+
+def _next_trip(case: Case, event: int) -> tuple[list[Step], int]:
+    """Its way, but in the next trip of the outermost loop; and the thread of that loop."""
+    course = case.port.course
+    launch = course.launch_of(event)
+    outer = launch.event if launch and launch.event != UNKNOWN else event
+    steps = course.steps(outer)
+    loop = next((n for n, each in enumerate(steps) if each.turn is Turn.LOOP), None)
+    if loop is None:
+        return [], course.thread_of(outer)
+    steps[loop] = steps[loop]._replace(ordinal=steps[loop].ordinal + 1)
+    return steps, course.thread_of(outer)
+
+
+def _stop_in_next_trip(case: Case, event: int) -> Step | None:
+    stop = case.port.course.retrace(*_next_trip(case, event))
+    return stop if stop and stop.turn is Turn.TEST else None
+
+
+def _has_next_trip(case: Case, event: int) -> bool:
+    steps, thread = _next_trip(case, event)
+    return bool(steps) and not case.port.course.retrace(steps, thread)
 
 
 def gone_on(case: Case, pair: Pair) -> Suspect | None:
