@@ -121,7 +121,9 @@ class Flow:
     def of_calls(self, facts: array[int], chosen: Array) -> Array:
         """One of the columns of the calls, for each of some events."""
         calls = self.events.call[chosen]
-        return np.where(calls == UNKNOWN, UNKNOWN, column_of(facts, calls) if len(facts) else 0)
+        if not len(facts):
+            return np.full(np.shape(calls), UNKNOWN)
+        return np.where(calls == UNKNOWN, np.int32(UNKNOWN), column_of(facts, calls))
 
     def launching_events(self, chosen: Array) -> Array:
         """UNKNOWN on a host, or if the launch was not marked."""
