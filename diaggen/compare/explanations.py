@@ -78,6 +78,8 @@ def _proofs(
         yield formulas.by_a_drop(case, contrast, pair)
     if not contrast.missing and not contrast.extra:
         yield terms.repeated(case, contrast)
+    if is_settled(twins, 1, pair.theirs):
+        yield formulas.by_a_statement(case, pair)
 
 
 def _guesses(case: Case, pair: Pair, contrast: Contrast) -> Iterator[Suspect | None]:

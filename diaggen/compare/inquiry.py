@@ -75,8 +75,16 @@ def suspects(case: Case, failures: list[str]) -> list[Suspect]:
         by_values[len(proofs) : len(proofs)] = tried(
             "downstream", lambda case: _downstream(case, proofs)
         )
-    found = [*_on_common_lines(case, found), *by_values]
+    found = [*_wrong_indices(case, found, by_values), *_on_common_lines(case, found), *by_values]
+    found = list({id(each): each for each in found}.values())
     return merged(case, sorted(found, key=lambda each: not each.is_sure) or _last_resort(case))
+
+
+def _wrong_indices(case: Case, by_facts: list[Suspect], by_values: list[Suspect]) -> list[Suspect]:
+    """A read that races, or finds nothing stored, may do so by its index. Its other runs tell."""
+    spots = {case.events.spot[each.shown] for each in by_facts[:1] if each.shown != UNKNOWN}
+    proofs = (e for e in by_values if e.is_sure and e.kind == "element" and e.shown != UNKNOWN)
+    return [each for each in proofs if case.events.spot[each.shown] in spots][:1]
 
 
 def _last_resort(case: Case) -> Iterator[Suspect]:

@@ -99,6 +99,14 @@ def thread_lines(case: Case, access: int) -> list[Mention]:
     return [_setting(case, each) for each in found if _is_of_thread(case, each)]
 
 
+def address_operands(case: Case, access: int) -> list[int]:
+    """An update has the place of its own read."""
+    meaning = case.flow.meaning(access)
+    if meaning.spot.place and meaning.spot.place.op is Op.SPOT:
+        access = case.events.operands_of(access)[meaning.inputs[meaning.spot.place]]
+    return [each for each in case.flow.place_operands(access) if each != UNKNOWN]
+
+
 def index_lines(case: Case, access: int, verified: set[int] | None = None) -> list[Mention]:
     """An access and the lines that its address came from, the likeliest first. A line is less
     likely if its value also went into an access that is known to be right."""

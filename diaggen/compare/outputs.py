@@ -52,6 +52,7 @@ class Part:
     hidden: int = 0  # how many of those that are left out differ
     goes_further: bool = False  # whether the candidate stores past the reference's last element
     may_be_a_bug: bool = False  # that some are unchecked
+    is_left_on_device: bool = False
 
     def having(self, *states: State) -> Array:
         """Places among its own elements."""

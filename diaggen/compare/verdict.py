@@ -9,6 +9,7 @@ from diaggen.compare import inquiry
 from diaggen.compare.case import Case
 from diaggen.compare.inputs import paired_inputs
 from diaggen.compare.layouts import SAME
+from diaggen.compare.leftovers import doubt_leftover
 from diaggen.compare.omissions import doubt_exposed, leave_out, unseen_outputs
 from diaggen.compare.outputs import Judge, Part, State, is_status
 from diaggen.compare.pairing import Pairer
@@ -80,6 +81,8 @@ class Judgement:
         for each in parts:
             judge.mark_extra(each, parts)
             doubt_repeats(each, parts, self.runs[1], self.settings.tolerance)
+            if each.ours.name not in aliases:
+                doubt_leftover(each, pairer.given_as(each.ours), self.runs[1])
             doubt_exposed(each, self.runs)
             leave_out(each, self.runs, self.settings)
         return parts

@@ -67,7 +67,7 @@ class Boundary:
         self._occasions = occasions
         self._homes = homes
         self._moves = moves
-        self._names: dict[int, str] = {}  # the first that each array's start had
+        self._firsts_at: dict[int, Home] = {}  # by an array's start
         is_local = flow.spots.column("local itself", is_local_itself)
         locals_ = self._where(
             lambda at: is_local[flow.events.spot[at]] & (flow.events.address[at] != 0)
@@ -307,17 +307,19 @@ class Boundary:
         for home, rows in sorted(
             (e for e in found if len(e[1])), key=lambda e: e[1]["holder"].min()
         ):
-            name = self._names.setdefault(home.start, home.name) if home.start else home.name
+            # Two kernels may each have a parameter `out`, and be given different arrays.
+            first = self._firsts_at.setdefault(home.start, home) if home.start else home
+            key = first.name, first.routine
             rows["start"] = home.start and home.start + (rows["address"] >> 48 << 48) * (
                 home.start >> 48 == 0
             )
-            by_name[name].append(rows)
-            extents[name] = home.bytes
+            by_name[key].append(rows)
+            extents[key] = home.bytes
         arrays = (
             member
-            for name, parts in by_name.items()
+            for key, parts in by_name.items()
             for rows in _apart(np.concatenate(parts))
-            for member in by_member(self._flow, name, rows, extents[name])
+            for member in by_member(self._flow, key[0], rows, extents[key])
         )
         for name, whole, extent in arrays:
             rows, kinds = self._typed(whole)

@@ -34,6 +34,7 @@ class Home(NamedTuple):
     owner: Owner
     start: int = 0  # if it is known
     bytes: int = 0  # the same
+    routine: int = UNKNOWN  # whose parameter it is
 
 
 def is_local_itself(meaning: Meaning) -> bool:
@@ -163,7 +164,8 @@ class Homes:
             name, owner = named.name if is_call or name == "value" else name, named.owner
         is_whole = IS_EXTENT[self._events.kind[first]] and array.start
         size = array.past - array.low or int(self._events.bits[first]) * bool(is_whole)
-        return Home(name, owner, array.start, size)
+        routine = meaning.routine_number if spot.act is Act.PARAMETER else UNKNOWN
+        return Home(name, owner, array.start, size, routine)
 
     @cached_property
     def _first_pointers(self) -> dict[int, int]:

@@ -167,7 +167,17 @@ class Transfers:
             if "count" in given:
                 yield Transfer(Deed.FILL, event, start, size, to_pointer=event)
         elif transfer := _copy_or_fill(event, given, of, process):
-            yield transfer
+            if not self._is_into_a_threads_variable(transfer):
+                yield transfer
+
+    def _is_into_a_threads_variable(self, transfer: Transfer) -> bool:
+        """As `memcpy(&word, ...)` is in a kernel. A pointer's value does not tell its space."""
+        flow, pointer = self._flow, transfer.to_pointer
+        if pointer == UNKNOWN or flow.calls.launch[self._events.call[pointer]] == UNKNOWN:
+            return False
+        term = flow.spots[self._events.spot[pointer]].spot.value
+        is_address = term is not None and term.op is Op.ADDRESS
+        return is_address and all(e.op not in (Op.ELEMENT, Op.POINTEE) for e in term.walk())
 
     def _next_read_of(self, pointer: int, after: int) -> int:
         """A call whose status is taken sets its pointer unseen. This is that variable's address."""

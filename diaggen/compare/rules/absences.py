@@ -37,7 +37,10 @@ def suspects(case: Case) -> Iterator[Suspect]:
             chosen = np.union1d(chosen, differing[rows["event"] == UNKNOWN])
         elif part.may_be_a_bug:
             chosen = part.having(State.UNCHECKED)
-        if (
+        if part.pairing and part.is_left_on_device:
+            store = int(part.pairing.theirs.rows["event"].max())
+            yield never_copied_back(case, part.ours.name, store)
+        elif (
             part.pairing
             and part.may_be_a_bug
             and (stores := part.pairing.theirs.rows["event"]).max() != UNKNOWN
@@ -132,6 +135,10 @@ def _never_stored(case: Case, part: Part, holders: list[int]) -> Suspect | None:
             f"reads `{part.given.name}`, which is never changed",
             int(part.given.rows["event"][0]),
         )
+    is_updated = any(each.name == part.ours.name for each in case.runs[0].boundary.inputs)
+    if is_updated and len(case.stores):  # so it is no work space
+        charge = f"is the last store, and nothing reads or changes `{part.ours.name}`"
+        return Suspect("missing", charge, int(case.stores[-1]), is_sure=False)
     return None
 
 

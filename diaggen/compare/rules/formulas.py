@@ -175,6 +175,27 @@ def by_a_drop(case: Case, contrast: Contrast, pair: Pair) -> Suspect | None:
     )
 
 
+def by_a_statement(case: Case, pair: Pair) -> Suspect | None:
+    """The candidate passes on an operand of a statement of the reference's which has no twin."""
+    twins, (ours, theirs) = case.twins, case.twins.sides
+    twin, made = int(ours.event[pair.ours]), [pair.ours]
+    if twins.is_shared[0][pair.ours] or ours.op[pair.ours] <= FIXED or pair.via == UNKNOWN:
+        return None
+    for node in made:
+        if ours.event[node] == twin:
+            made += {int(ours.left[node]), int(ours.right[node])} - {UNKNOWN, *made}
+    is_operand = twins.is_telling[1][pair.theirs] and twins.are_equal(np.array(made), pair.theirs).any()
+    if not is_operand or twin_pieces(case, 0, [pair.ours]):
+        return None
+    user = pair.via if pair.user == UNKNOWN else int(theirs.event[pair.user])
+    mentions = [
+        Mention(user, "takes the value without it"),
+        Mention(int(theirs.event[pair.theirs]), "has that value"),
+    ]
+    remark = f"It takes {number(theirs.values[pair.theirs])}, from which the reference first computes {number(ours.values[pair.ours])}"
+    return Suspect.first_of("missing", "lacks a statement of the reference's", mentions, twin=twin, remarks=[remark])
+
+
 def _taken_elsewhere(case: Case, contrast: Contrast, step: int, kept: int) -> Suspect | None:
     """The candidate makes the operand that it lacks here, and takes the step in another element."""
     twins, (ours, theirs) = case.twins, case.twins.sides

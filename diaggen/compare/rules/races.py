@@ -12,6 +12,7 @@ import numpy as np
 
 from diaggen.compare.case import Case
 from diaggen.compare.mentions import index_lines
+from diaggen.compare.rules.duplicates import where_threads_meet
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.fields import CODES
 from diaggen.flow.course import Turn
@@ -78,6 +79,14 @@ def _suspect(case: Case, access: int, store: int) -> Suspect:
     verb = "stores" if flow.is_store[access] else "reads"
     remark = f"Thread {who[0]} {verb} {case.spelt(1, access)}, and thread {who[1]} stores it"
     mentions = [Mention(store, "stores it"), Mention(access, f"{verb} it")]
+    if (meeting := _meeting(case, access, store)) != UNKNOWN:
+        return Suspect.first_of(
+            "element",
+            "gives two threads the same element",
+            [Mention(meeting, ""), *mentions, *index_lines(case, store)],
+            shown=access,
+            remarks=[remark],
+        )
     if verb == "stores":
         mentions = [*index_lines(case, access)[:1], *mentions, *index_lines(case, store)]
         mend = "Either an index is wrong, or one of them should not run"
@@ -96,6 +105,16 @@ def _suspect(case: Case, access: int, store: int) -> Suspect:
     return Suspect.first_of(
         "race", "races with another thread", mentions, shown=access, remarks=[remark, mend]
     )
+
+
+def _meeting(case: Case, access: int, store: int) -> int:
+    """Threads that add to one total share an element by design. They do not if others get none."""
+    stores = case.flow.is_store[access]
+    if not stores and case.flow.site(access) == case.flow.site(store):
+        own_reads = case.flow.value_operands(store)
+        store = next((e for e in own_reads if case.events.spot[e] == case.events.spot[access]), store)
+    is_short = (case.wrong.theirs == UNKNOWN).any()
+    return where_threads_meet(case, access, store) if is_short else UNKNOWN
 
 
 class _Stage(NamedTuple):

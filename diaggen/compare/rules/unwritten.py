@@ -13,7 +13,7 @@ from diaggen.compare.rules.copies import last_into, place_of_missing, too_short
 from diaggen.compare.rules.extents import covers_too_much, shortfall
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.fields import CODES
-from diaggen.flow.events import SPACE_SHIFT
+from diaggen.flow.events import IS_WHOLE, SPACE_SHIFT
 from diaggen.flow.homes import Home, Owner
 from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import Deed
@@ -21,6 +21,7 @@ from diaggen.lang.legend import Act, Link
 from diaggen.trace.model import Array
 
 _MOST_PLACED = 400  # runs of one read whose arrays are looked up
+_MOST_PARTS = 64
 
 
 def suspects(case: Case) -> Iterator[Suspect]:
@@ -107,7 +108,17 @@ def _is_own_memory(case: Case, read: int, home: Home) -> bool:
         return bool(contents.deed == Deed.ALLOCATION)
     array = case.port.homes.elements.array_of(read)
     is_fresh = array is not None and case.flow.meaning(array.event).spot.link is Link.FRESH
-    return space == CODES["SPACE_SHARED"] or (is_fresh and home.owner is Owner.CALLEE)
+    is_gap = space == CODES["SPACE_LOCAL"] and _is_gap_in_struct(case, read)
+    return space == CODES["SPACE_SHARED"] or (is_fresh and home.owner is Owner.CALLEE) or is_gap
+
+
+def _is_gap_in_struct(case: Case, read: int) -> bool:
+    """Whether it is a part of a value whose other parts were stored one by one."""
+    events = case.events
+    near = np.arange(max(read - _MOST_PARTS, 0), min(read + _MOST_PARTS, len(events)))
+    near = near[(events.first[near] == events.first[read]) & (events.spot[near] == events.spot[read])]
+    writers = events.source[near][events.source[near] >= 0]
+    return bool(len(writers) and IS_WHOLE[events.kind[writers]].all())
 
 
 def _unwritten(case: Case, reads: list[int]) -> Suspect | None:
@@ -191,6 +202,9 @@ def unstored(case: Case, reads: Array, address: int, time: int) -> Suspect:
             [*limit_lines(case, limit)[:2], *reading],
             **fields,
         )
+    if len(stores) and (limit := covers_too_much(case, reads)) and not limit.is_launch:
+        mentions = [*limit_lines(case, limit)[:2], *reading]
+        return Suspect.first_of("extent", "leads to a read of what nothing has stored", mentions, **fields)
     if allocation and not len(stores):
         mentions = place_of_missing(case, allocation, True, time)
         if case.flow.meaning(read).spot.link is Link.ATOMIC:  # a total is cleared before its launch

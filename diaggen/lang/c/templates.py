@@ -55,3 +55,11 @@ def list_items(code: Sequence[str]) -> list[range]:
     commas = [index for index in outside_arguments(code, UNLIKE_ARGUMENTS) if code[index] == ","]
     starts, ends = [0, *(comma + 1 for comma in commas)], [*commas, len(code)]
     return [range(start, end) for start, end in zip(starts, ends, strict=True)]
+
+
+def is_launch(code: Sequence[str]) -> bool:
+    """Whether a statement launches a kernel itself, and not from a lambda that it holds."""
+    if code.count("<<<") != 1:
+        return False
+    opening = code.index("<<<")
+    return ">>>" in code[opening:] and "{" not in code[:opening]

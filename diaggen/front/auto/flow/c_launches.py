@@ -28,7 +28,7 @@ def mark_launches(
             continue
         tokens = program.tokens_between(statement.start, statement.end)
         code = [each.text for each in tokens]
-        if code.count("<<<") != 1 or ">>>" not in code[code.index("<<<") :] or "{" in code:
+        if not templates.is_launch(code):
             continue
         opening = code.index("<<<")
         inside = tokens[opening + 1 : code.index(">>>", opening)]

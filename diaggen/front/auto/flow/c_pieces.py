@@ -180,7 +180,7 @@ def _split(tokens: Sequence[Token]) -> list[Sequence[Token]]:
 def _without_configuration(tokens: Sequence[Token]) -> Sequence[Token]:
     """A launch, as if it were a call."""
     code = [each.text for each in tokens]
-    if "<<<" not in code or ">>>" not in code[code.index("<<<") :] or "{" in code:
+    if not templates.is_launch(code):
         return tokens
     start = code.index("<<<")
     return [*tokens[:start], *tokens[code.index(">>>", start) + 1 :]]
