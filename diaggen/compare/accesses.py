@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from diaggen.compare.case import Case
-from diaggen.flow.events import IS_REAL, SPACE_SHIFT
+from diaggen.flow.events import IS_POINTER, IS_REAL, SPACE_SHIFT
 from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import Transfer
 from diaggen.lang.legend import Act, Op
 from diaggen.trace.model import Array
 
 _NEAR = 1 << 16  # bytes, for an array whose ends are not known
+_MOST_SAMPLED = 400
 
 
 def stores_within(case: Case, start: int, past: int) -> Array:
@@ -29,10 +32,44 @@ def stores_near(case: Case, access: int, allocation: Transfer | None) -> Array:
     start = home.start or address - space - _NEAR
     addresses = case.events.address[case.stores] - np.uint64(space + start)
     stores = case.stores[addresses < (home.bytes or address - space - start + _NEAR)]
-    calls = case.flow.calls
-    for facts in (calls.launch, calls.block, calls.thread)[: (0, 2, 3)[address >> SPACE_SHIFT]]:
-        stores = stores[case.flow.of_calls(facts, stores) == facts[case.events.call[access]]]
-    return stores
+    return with_same_owner(case, stores, access)
+
+
+def with_same_owner(case: Case, chosen: Array, access: int) -> Array:
+    """Those of its block, if it is to shared memory; or of its thread, if to local."""
+    calls, space = case.flow.calls, int(case.events.address[access]) >> SPACE_SHIFT
+    for facts in (calls.launch, calls.block, calls.thread)[: (0, 2, 3)[space]]:
+        chosen = chosen[case.flow.of_calls(facts, chosen) == facts[case.events.call[access]]]
+    return chosen
+
+
+def reads_with_no_writer(case: Case) -> Iterator[tuple[Array, list[int]]]:
+    """The runs of each such read that reach a wrong output, and an even sample of them."""
+    if not case.flow.is_whole:
+        return
+    events = case.events
+    reads = np.flatnonzero(
+        case.flow.is_load & case.reaches_wrong & (events.source < 0) & ~case.explained
+    )
+    reads = reads[~case.is_verified[reads] | (events.bits[reads] == 0)]
+    for first in case.one_of_each_spot(reads):
+        own = reads[events.spot[reads] == events.spot[first]]
+        yield own, own[:: len(own) // _MOST_SAMPLED + 1].tolist()
+
+
+def is_address_by_data(case: Case, access: int) -> bool:
+    """Whether a real, or an element of an array, went into it."""
+    operands = [each for each in case.flow.place_operands(access) if each != UNKNOWN]
+    behind = [
+        e for each in operands for e in case.flow.slice(each, with_places=False)[-_MOST_SAMPLED:]
+    ]
+    places = (
+        case.flow.meaning(each).spot.place
+        for each in behind
+        if case.flow.is_load[each] and not IS_POINTER[case.events.kind[each]]
+    )
+    is_of_element = any(each is not None and each.op is Op.ELEMENT for each in places)
+    return is_of_element or bool(IS_REAL[case.events.kind[behind]].any())
 
 
 def next_store(case: Case, store: int) -> int:

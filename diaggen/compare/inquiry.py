@@ -16,6 +16,7 @@ from diaggen.compare.lockstep import Pair
 from diaggen.compare.narrowing import narrowed
 from diaggen.compare.rules import (
     absences,
+    bounds,
     buffers,
     copies,
     crashes,
@@ -26,6 +27,7 @@ from diaggen.compare.rules import (
     launches,
     overflows,
     races,
+    shifts,
     skips,
     unwritten,
 )
@@ -36,19 +38,23 @@ from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act
 
 # These need no twins. Each is often the cause of what a later one would find.
-_BY_FACTS = (
-    inputs,
-    launches,
-    overflows,
-    races,
-    copies,
-    unwritten,
-    footprints,
-    crashes,
-    buffers,
-    absences,
-    extents,
-    skips,
+_BY_FACTS: tuple[Callable[[Case], Iterator[Suspect]], ...] = (
+    inputs.suspects,
+    launches.suspects,
+    overflows.suspects,
+    shifts.suspects,
+    footprints.by_indices,
+    bounds.by_indices,
+    races.suspects,
+    copies.suspects,
+    bounds.suspects,
+    unwritten.suspects,
+    footprints.suspects,
+    crashes.suspects,
+    buffers.suspects,
+    absences.suspects,
+    extents.suspects,
+    skips.suspects,
 )
 _ENOUGH = 3  # outputs of one statement that point to one line
 _MOST_DOWNSTREAM = 6
@@ -64,9 +70,7 @@ def suspects(case: Case, failures: list[str]) -> list[Suspect]:
         except (ArithmeticError, LookupError, ValueError) as cause:
             failures.append(f"{name} ({type(cause).__name__}: {cause})")
 
-    found = [
-        e for rule in _BY_FACTS for e in tried(rule.__name__.rpartition(".")[2], rule.suspects)
-    ]
+    found = [e for rule in _BY_FACTS for e in tried(rule.__module__.rpartition(".")[2], rule)]
     by_values = _on_common_lines(case, list(tried("values", _by_values)))
     by_values = _ranked(case, by_values)
     if by_values and by_values[0].is_sure:

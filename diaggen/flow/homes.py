@@ -89,7 +89,13 @@ class Homes:
             return False
         address = int(self._events.address[access]) % (1 << SPACE_SHIFT)
         home = self._allocated(array.start, access) or self._of_array(array)
-        return bool(home.bytes) and not home.start <= address < home.start + home.bytes
+        if not home.bytes:  # dynamic shared memory is declared with a start, and no end
+            return (
+                self._flow.meaning(array.event).spot.act is Act.ARRAY
+                and address < home.start
+                and not self._flow.meaning(access).legend.is_fortran
+            )
+        return not home.start <= address < home.start + home.bytes
 
     def of_pointer(self, pointer: int, address: int, time: int) -> Home:
         """Of what a transfer's argument points to."""

@@ -184,7 +184,9 @@ def by_a_statement(case: Case, pair: Pair) -> Suspect | None:
     for node in made:
         if ours.event[node] == twin:
             made += {int(ours.left[node]), int(ours.right[node])} - {UNKNOWN, *made}
-    is_operand = twins.is_telling[1][pair.theirs] and twins.are_equal(np.array(made), pair.theirs).any()
+    is_operand = (
+        twins.is_telling[1][pair.theirs] and twins.are_equal(np.array(made), pair.theirs).any()
+    )
     if not is_operand or twin_pieces(case, 0, [pair.ours]):
         return None
     user = pair.via if pair.user == UNKNOWN else int(theirs.event[pair.user])
@@ -193,7 +195,9 @@ def by_a_statement(case: Case, pair: Pair) -> Suspect | None:
         Mention(int(theirs.event[pair.theirs]), "has that value"),
     ]
     remark = f"It takes {number(theirs.values[pair.theirs])}, from which the reference first computes {number(ours.values[pair.ours])}"
-    return Suspect.first_of("missing", "lacks a statement of the reference's", mentions, twin=twin, remarks=[remark])
+    return Suspect.first_of(
+        "missing", "lacks a statement of the reference's", mentions, twin=twin, remarks=[remark]
+    )
 
 
 def _taken_elsewhere(case: Case, contrast: Contrast, step: int, kept: int) -> Suspect | None:

@@ -32,6 +32,7 @@ def suspects(case: Case) -> Iterator[Suspect]:
     used.pop(UNKNOWN, None)
     for number, own in used.items():
         yield from _by_idle_axis(flow.calls.launches[number], own)
+        yield from _by_stray_axis(case, flow.calls.launches[number], own)
     kernels = {
         flow.calls.launches[n].kernel: n
         for n in reversed(used)
@@ -60,6 +61,25 @@ def _by_idle_axis(launch: Launch, used: dict[str, list[int]]) -> Iterator[Suspec
             mentions += [Mention(launch.event, "is the launch")] * (launch.event != UNKNOWN)
             remark = f"Nothing reads {unused[0]}, which has {axes[unused[0]]} values"
             yield Suspect.first_of("element", f"goes by {axis}", mentions, remarks=[remark])
+
+
+def _by_stray_axis(case: Case, launch: Launch, used: dict[str, list[int]]) -> Iterator[Suspect]:
+    """One line alone goes by an axis that the launch does not have. A kernel that is written for
+    any shape uses both an axis's index and its size."""
+    for number, axis in enumerate("xyz"):
+        names = [each for each in used if each.endswith(axis)]
+        if len(names) != 1 or len(events := used[names[0]]) != 1:
+            continue
+        sides = launch.block if names[0].startswith(("threadIdx", "blockDim")) else launch.grid
+        runs = case.events.spot == case.events.spot[events[0]]
+        if (
+            sides[number] == 1
+            and sides[0] > 1
+            and names[0][:-2] != "blockIdx"
+            and case.reaches_wrong[runs].any()
+        ):
+            remark = f"{names[0]} never changes in this launch, and no other line goes by {axis}"
+            yield Suspect("element", f"goes by {names[0]}", events[0], remarks=[remark])
 
 
 def _too_few_threads(case: Case, number: int) -> Iterator[Suspect]:

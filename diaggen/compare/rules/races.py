@@ -112,7 +112,9 @@ def _meeting(case: Case, access: int, store: int) -> int:
     stores = case.flow.is_store[access]
     if not stores and case.flow.site(access) == case.flow.site(store):
         own_reads = case.flow.value_operands(store)
-        store = next((e for e in own_reads if case.events.spot[e] == case.events.spot[access]), store)
+        store = next(
+            (e for e in own_reads if case.events.spot[e] == case.events.spot[access]), store
+        )
     is_short = (case.wrong.theirs == UNKNOWN).any()
     return where_threads_meet(case, access, store) if is_short else UNKNOWN
 

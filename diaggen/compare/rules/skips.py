@@ -8,13 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from diaggen.compare.accesses import are_in_one_array, is_by_reals
+from diaggen.compare.accesses import are_in_one_array, is_by_reals, with_same_owner
 from diaggen.compare.case import Case, number
 from diaggen.compare.mentions import limit_lines
 from diaggen.compare.rules.branches import twin_pieces
 from diaggen.compare.rules.extents import shortfall
 from diaggen.compare.suspect import Mention, Suspect
-from diaggen.flow.events import SPACE_SHIFT
 from diaggen.flow.tables import UNKNOWN
 from diaggen.trace.model import Array
 
@@ -84,10 +83,7 @@ def _reads_beside(case: Case, store: int, is_twin: Array) -> Array:
         earlier = np.where(flow.is_load[reads], UNKNOWN, case.port.moves.priors(reads))
         reads = np.where(earlier == UNKNOWN, reads, earlier)
     reads = reads[flow.is_load[reads]]
-    calls, own = flow.calls, case.events.call[store]
-    space = int(case.events.address[store]) >> SPACE_SHIFT
-    for facts in (calls.launch, calls.block, calls.thread)[: (0, 2, 3)[space]]:
-        reads = reads[flow.of_calls(facts, reads) == facts[own]]
+    reads = with_same_owner(case, reads, store)
     spots = [e for e in case.one_of_each_spot(reads) if are_in_one_array(case, e, store)]
     found: Array = reads[np.isin(case.events.spot[reads], case.events.spot[spots])]
     return found

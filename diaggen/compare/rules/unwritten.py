@@ -1,4 +1,4 @@
-"""Memory of the candidate's own is read before anything has stored it, or outside its array."""
+"""Memory of the candidate's own is read before anything has stored it."""
 
 from __future__ import annotations
 
@@ -6,100 +6,29 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from diaggen.compare.accesses import stores_near
+from diaggen.compare.accesses import reads_with_no_writer, stores_near
 from diaggen.compare.case import Case
-from diaggen.compare.mentions import index_lines, launch_lines, launch_size, limit_lines, test_lines
+from diaggen.compare.mentions import index_lines, limit_lines
 from diaggen.compare.rules.copies import last_into, place_of_missing, too_short
 from diaggen.compare.rules.extents import covers_too_much, shortfall
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.fields import CODES
-from diaggen.flow.events import IS_WHOLE, SPACE_SHIFT
+from diaggen.flow.events import SPACE_SHIFT
 from diaggen.flow.homes import Home, Owner
 from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import Deed
-from diaggen.lang.legend import Act, Link
+from diaggen.lang.legend import Link
 from diaggen.trace.model import Array
 
-_MOST_PLACED = 400  # runs of one read whose arrays are looked up
-_MOST_PARTS = 64
+_NEAR = 2048  # events, among which are those of other threads
 
 
 def suspects(case: Case) -> Iterator[Suspect]:
-    if not case.flow.is_whole:
-        return
-    yield from _past_shared_memory(case)
-    events = case.events
-    reads = np.flatnonzero(
-        case.flow.is_load & case.reaches_wrong & (events.source < 0) & ~case.explained
-    )
-    reads = reads[~case.is_verified[reads] | (case.events.bits[reads] == 0)]
-    _, firsts = np.unique(events.spot[reads], return_index=True)
-    for first in np.sort(firsts).tolist():
-        own = reads[events.spot[reads] == events.spot[reads[first]]]
-        picked = own[:: len(own) // _MOST_PLACED + 1].tolist()
-        if found := _outside(case, picked) or _unwritten(case, picked):
-            is_alike = events.bits[own] == events.bits[found.evidence]
+    for own, picked in reads_with_no_writer(case):
+        if found := _unwritten(case, picked):
+            is_alike = case.events.bits[own] == case.events.bits[found.evidence]
             case.explained[own[is_alike]] = case.explained[found.evidence] = True
             yield found
-
-
-def _past_shared_memory(case: Case) -> Iterator[Suspect]:
-    """Dynamic shared memory is declared with no size, and has what its launch gave it."""
-    events = case.events
-    is_shared = events.address >> np.uint64(SPACE_SHIFT) == CODES["SPACE_SHARED"]
-    dynamic = np.flatnonzero(
-        is_shared & case.flow.spots.doing(Act.ARRAY)[events.spot] & (events.bits == 0)
-    )
-    launched, firsts = np.unique(case.flow.launching_events(dynamic), return_index=True)
-    accesses = (
-        np.flatnonzero(is_shared & case.flow.is_load & case.reaches_wrong)
-        if len(dynamic)
-        else dynamic
-    )
-    for launch, array in zip(launched.tolist(), dynamic[firsts].tolist(), strict=True):
-        size = launch_size(case, launch, "shared") if launch != UNKNOWN else launch
-        given = int(events.bits[size]) if size != launch else 0
-        own = accesses[case.flow.launching_events(accesses) == launch]
-        beyond = own[events.address[own] >= events.address[array] + np.uint64(given)]
-        beyond = [e for e in beyond[:_MOST_PLACED].tolist() if case.port.homes.of(e).bytes == 0]
-        if launch != UNKNOWN and beyond:
-            case.explained[own] = True
-            offset = int(events.address[beyond[0]] - events.address[array])
-            remark = (
-                f"It gives {given:,} bytes, and {case.flow.site(beyond[0])} reads the one at "
-                f"{offset:,}"
-            )
-            mentions = [*launch_lines(case, array, "shared"), *index_lines(case, beyond[0])]
-            yield Suspect.first_of(
-                "bounds",
-                "gives the kernel too little shared memory",
-                mentions,
-                shown=beyond[0],
-                remarks=[remark],
-            )
-            return
-
-
-def _outside(case: Case, reads: list[int]) -> Suspect | None:
-    beyond = [each for each in reads if case.port.homes.is_outside(each)]
-    if not beyond:
-        return None
-    mentions = index_lines(case, beyond[0])
-    limit = covers_too_much(case, np.array(beyond))
-    if limit and not limit.is_launch:
-        mentions = [*limit_lines(case, limit)[:2], *mentions]
-    else:
-        guards = case.port.course.guards(beyond[0])[-1:]
-        mentions[2:2] = [test_lines(case, each)[0] for each in guards]
-    remark = f"{case.spelt(1, beyond[0])} is outside its array"
-    return Suspect.first_of(
-        "bounds",
-        "leads to a read outside an array",
-        mentions,
-        shown=beyond[0],
-        remarks=[remark],
-        count=len(beyond),
-    )
 
 
 def _is_own_memory(case: Case, read: int, home: Home) -> bool:
@@ -108,17 +37,16 @@ def _is_own_memory(case: Case, read: int, home: Home) -> bool:
         return bool(contents.deed == Deed.ALLOCATION)
     array = case.port.homes.elements.array_of(read)
     is_fresh = array is not None and case.flow.meaning(array.event).spot.link is Link.FRESH
-    is_gap = space == CODES["SPACE_LOCAL"] and _is_gap_in_struct(case, read)
+    is_gap = space == CODES["SPACE_LOCAL"] and _is_gap(case, read)
     return space == CODES["SPACE_SHARED"] or (is_fresh and home.owner is Owner.CALLEE) or is_gap
 
 
-def _is_gap_in_struct(case: Case, read: int) -> bool:
-    """Whether it is a part of a value whose other parts were stored one by one."""
+def _is_gap(case: Case, read: int) -> bool:
+    """A struct has no declared extent. But its other members were stored, and this one was not."""
     events = case.events
-    near = np.arange(max(read - _MOST_PARTS, 0), min(read + _MOST_PARTS, len(events)))
-    near = near[(events.first[near] == events.first[read]) & (events.spot[near] == events.spot[read])]
-    writers = events.source[near][events.source[near] >= 0]
-    return bool(len(writers) and IS_WHOLE[events.kind[writers]].all())
+    near = np.arange(max(read - _NEAR, 0), min(read + _NEAR, len(events)))
+    near = near[(events.call[near] == events.call[read]) & (events.spot[near] == events.spot[read])]
+    return bool(events.source[read] == UNKNOWN and (events.source[near] >= 0).any())
 
 
 def _unwritten(case: Case, reads: list[int]) -> Suspect | None:
@@ -204,7 +132,9 @@ def unstored(case: Case, reads: Array, address: int, time: int) -> Suspect:
         )
     if len(stores) and (limit := covers_too_much(case, reads)) and not limit.is_launch:
         mentions = [*limit_lines(case, limit)[:2], *reading]
-        return Suspect.first_of("extent", "leads to a read of what nothing has stored", mentions, **fields)
+        return Suspect.first_of(
+            "extent", "leads to a read of what nothing has stored", mentions, **fields
+        )
     if allocation and not len(stores):
         mentions = place_of_missing(case, allocation, True, time)
         if case.flow.meaning(read).spot.link is Link.ATOMIC:  # a total is cleared before its launch
