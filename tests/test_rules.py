@@ -59,6 +59,15 @@ PRODUCT = """
     }"""
 WIDE, WRAPPING = LOOPS.body(PRODUCT), LOOPS.body(PRODUCT, "long long cells", "int cells")
 
+AVERAGING = """
+    for (int i = 0; i < N; i++) {
+        real mean = x[i];
+        real blended = 0.9 * mean + 0.1 * x[N + i] * x[N + i];
+        out[i] = blended;
+    }"""
+AVERAGED = LOOPS.body(AVERAGING)
+UNAVERAGED = LOOPS.body(AVERAGING, "0.9 * mean + 0.1 * x[N + i] * x[N + i]", "mean")
+
 SOLVING = """
     for (int i = 0; i < N; i++) out[i] = x[i];
     for (int pass = 0; pass < 2; pass++)
@@ -108,6 +117,7 @@ KERNEL_BUGS = [
     ("blockIdx.x * 64 + t", "blockIdx.x * 63 + t", "parts[t] =", "element"),
     ("t = threadIdx.x", "t = threadIdx.y", "threadIdx.y", "element"),
     ("    __syncthreads();\n", "", "parts[t] =", "race"),
+    ("* weights[t]", "* weights[threadIdx.y]", "threadIdx.y", "element"),
 ]
 SOUND_PORT = KERNELS.add(PORT)
 WRONG_PORTS = [KERNELS.add(PORT, old, new) for old, new, *_ in KERNEL_BUGS]
@@ -127,6 +137,29 @@ void NAME(real *x, real *out) {
     }
     cudaMemcpy(out, other, N * sizeof(real), cudaMemcpyDeviceToHost);
 }""")
+SCALED = KERNELS.body("for (int i = 0; i < 64; i++) out[i] = sqrt(x[i]) * x[64 + i % 16];")
+STAGING = """__global__ void NAME_kernel(const real *x, real *out) {
+    __shared__ real scales[20];
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    int row = i / 16, column = i % 16;
+    real *own = out + row * 16;
+    if (threadIdx.x < 16) scales[threadIdx.x + 2] = x[64 + threadIdx.x];
+    __syncthreads();
+    real scale = scales[column + 2];
+    own[column] += sqrt(x[i]) * scale;
+}
+void NAME(real *x, real *out) {
+    real *in, *result;
+    cudaMalloc(&in, 80 * sizeof(real));
+    cudaMalloc(&result, 64 * sizeof(real));
+    cudaMemcpy(in, x, 80 * sizeof(real), cudaMemcpyHostToDevice);
+    cudaMemset(result, 0, 64 * sizeof(real));
+    NAME_kernel<<<dim3{2}, 32>>>(in, result);
+    cudaMemcpy(out, result, 64 * sizeof(real), cudaMemcpyDeviceToHost);
+}"""
+STAGING_BUGS = [("scales[column + 2]", "scales[column + 3]"), ("row * 16", "row / 2 * 16")]
+SOUND_STAGING = KERNELS.add(STAGING)
+WRONG_STAGINGS = [KERNELS.add(STAGING, *each) for each in STAGING_BUGS]
 # The emulator runs the first warp first, so the second finds all that it needs.
 LUCKY = KERNELS.add(
     PORT.replace("    __syncthreads();\n", "")
@@ -174,6 +207,11 @@ def test_a_row_that_a_solver_skips(loops):
     assert named(loops.compare(SOLVED, STOPPING_SHORT)) == [(site, "extent")]
 
 
+def test_a_whole_statement_that_is_missing(loops):
+    first, *_ = loops.compare(AVERAGED, UNAVERAGED)["suspects"]
+    assert (first["kind"], first["reference_site"]) == ("missing", loops.site(AVERAGED, "0.9"))
+
+
 def test_steps_too_many(loops):
     site = loops.site(OVERSHOOTING, "step < 32")
     assert named(loops.compare(STEPPING, OVERSHOOTING)) == [(site, "extent")]
@@ -202,6 +240,13 @@ def test_checked_allocations_and_copies_are_followed(kernels):
 def test_a_bug_in_a_kernel_or_around_it(kernels, bug, port):
     *_, code, kind = bug
     assert named(kernels.compare(SUMS, port)) == [(kernels.site(port, code), kind)]
+
+
+@pytest.mark.parametrize("number", range(len(STAGING_BUGS)), ids=["shifted", "threads meet"])
+def test_an_index_is_named_and_not_what_it_leads_to(kernels, number):
+    port, (_, code) = WRONG_STAGINGS[number], STAGING_BUGS[number]
+    assert kernels.compare(SCALED, SOUND_STAGING)["equal"]
+    assert named(kernels.compare(SCALED, port)) == [(kernels.site(port, code), "element")]
 
 
 def test_a_copy_from_the_spare_buffer(kernels):

@@ -316,3 +316,68 @@ def test_results_that_travel_as_bits_or_through_copies(work, compiler):
     for pair in ("largest", "by_swaps"), ("doubled", "by_copies"), ("doubled", "by_fours"):
         assert compare(*pair)["verdict"] == "agree", pair
     assert compare("largest", "exchanged")["suspects"][0]["kind"] == "input"
+
+
+HANDED_BUFFERS = """#include <math.h>
+#include <string.h>
+enum { N = 32, BYTES = 4 * N };
+void in_place(float *x) {
+    for (int i = 0; i < N; i++) x[i] = sqrtf(2.5f * x[i]);
+}
+void apart(const float *x, float *out) {
+    for (int i = 0; i < N; i++) out[i] = sqrtf(2.5f * x[i]);
+}
+__global__ void root(const float *x, float *out) {
+    float own, scaled = 2.5f * x[threadIdx.x];
+    memcpy(&own, &scaled, sizeof own);
+    out[threadIdx.x] = sqrtf(own);
+}
+void port_in_place(float *x, float *buffer) {
+    cudaMemcpy(buffer, x, BYTES, cudaMemcpyHostToDevice);
+    root<<<1, N>>>(buffer, buffer);
+}
+void port_apart(const float *x, float *out, float *buffer) {
+    cudaMemcpy(buffer, x, BYTES, cudaMemcpyHostToDevice);
+    root<<<1, N>>>(buffer, buffer);
+}
+void port_resident(const float *x, float *buffer) {
+    cudaMemcpy(buffer, x, BYTES, cudaMemcpyHostToDevice);
+    root<<<1, N>>>(buffer, buffer);
+}
+__global__ void staged_first(const float *x, float *out) {
+    out[threadIdx.x] = x[threadIdx.x], out[N + threadIdx.x] = 1.5f * x[threadIdx.x];
+}
+__global__ void staged_second(const float *x, float *out) {
+    out[threadIdx.x] = sqrtf(x[threadIdx.x] + x[N + threadIdx.x]);
+}
+int main() {
+    static float x[N], out[N];
+    float *buffer, *spare, *last;
+    cudaMalloc(&buffer, BYTES), cudaMalloc(&spare, 2 * BYTES), cudaMalloc(&last, BYTES);
+    for (int i = 0; i < N; i++) x[i] = 2 + sinf(i * i);
+    cudaMemcpy(buffer, x, BYTES, cudaMemcpyHostToDevice);
+    staged_first<<<1, N>>>(buffer, spare);
+    staged_second<<<1, N>>>(spare, last);
+    port_in_place(x, buffer), port_apart(x, out, buffer), port_resident(x, buffer);
+    apart(x, out), in_place(x);
+    return cudaDeviceSynchronize();
+}
+"""
+
+
+@pytest.mark.parametrize("compiler", ["emulated", GPU])
+def test_buffers_that_the_caller_owns(work, compiler):
+    names = [f"--auto={each}" for each in ("in_place", "apart", "port_*", "staged_*")]
+    work.cli("cc", *names, *COMPILERS[compiler], work.write("k.cu", HANDED_BUFFERS), "-o", "all")
+    work.run("./all")
+
+    def compare(*functions, **options):
+        return diaggen.compare("trace.diag", "trace.diag", functions=functions, **options)
+
+    for reference, output in ("in_place", "x"), ("apart", "out"):
+        report = compare(reference, f"port_{reference}")
+        assert report["verdict"] == "unchecked" and report["suspects"][0]["kind"] == "stale"
+        assert f"nothing brings them to `{output}`" in report["outputs"][0]["reason"]
+        assert compare(reference, f"port_{reference}", alias={output: "buffer"})["equal"]
+    assert compare("apart", "port_resident")["equal"]
+    assert compare("apart", "staged_*")["equal"]

@@ -66,6 +66,7 @@ def _unused_array(port: Run) -> str:
     pointers = pointers[IS_POINTER[events.kind[pointers]] & (events.bits[pointers] != 0)]
     for each in pointers[port.occasions.is_outermost[events.call[pointers]]].tolist():
         holders = np.flatnonzero(events.bits == events.bits[each])
-        if np.isin(holders, pointers).all() and each not in events.operands:
+        is_alone = np.count_nonzero(events.call[holders] == events.call[each]) == 1
+        if is_alone and each not in events.operands:
             return flow.meaning(each).spot.label
     return ""

@@ -166,8 +166,9 @@ class Transfers:
             )
             if "count" in given:
                 yield Transfer(Deed.FILL, event, start, size, to_pointer=event)
-        elif transfer := _copy_or_fill(event, given, of, process):
-            if not self._is_into_a_threads_variable(transfer):
+        else:
+            transfer = _copy_or_fill(event, given, of, process)
+            if transfer and not self._is_into_a_threads_variable(transfer):
                 yield transfer
 
     def _is_into_a_threads_variable(self, transfer: Transfer) -> bool:

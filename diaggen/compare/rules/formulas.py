@@ -194,7 +194,10 @@ def by_a_statement(case: Case, pair: Pair) -> Suspect | None:
         Mention(user, "takes the value without it"),
         Mention(int(theirs.event[pair.theirs]), "has that value"),
     ]
-    remark = f"It takes {number(theirs.values[pair.theirs])}, from which the reference first computes {number(ours.values[pair.ours])}"
+    remark = (
+        f"It takes {number(theirs.values[pair.theirs])}, from which the reference first "
+        f"computes {number(ours.values[pair.ours])}"
+    )
     return Suspect.first_of(
         "missing", "lacks a statement of the reference's", mentions, twin=twin, remarks=[remark]
     )

@@ -30,7 +30,10 @@ def suspects(case: Case) -> Iterator[Suspect]:
         if read in own and _is_shifted(case, own, stores) and not is_address_by_data(case, read):
             case.explained[runs] = True
             left_out = int(stores[~np.isin(_addresses(case, stores), _addresses(case, own))][0])
-            remark = f"It takes {case.spelt(1, read)}, which nothing has stored, and never {case.spelt(1, left_out)}"
+            remark = (
+                f"It takes {case.spelt(1, read)}, which nothing has stored, and never "
+                f"{case.spelt(1, left_out)}"
+            )
             mentions = [*index_lines(case, read)[:3], Mention(left_out, "stores the elements")]
             yield Suspect.first_of(
                 "element",

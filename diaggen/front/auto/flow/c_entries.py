@@ -63,11 +63,18 @@ class Entries:
         has_own_point = tracing.is_named or is_kernel(function)
         notes = [Note("NAMED" if has_own_point else "CALLEE", entry, point=point)]
         if tracing.depth is Depth.WHOLE:
+            if tracing.is_named and not function.on_device:
+                names |= self._writable_pointers(function)
             notes += self._parameters(function, passage, names)
             for name, slot in self._types[function].items():
                 spot = Spot(Act.TYPE, name, passage, name, variable=slot)
                 notes.append(Note("TYPE", chart.add_spot(spot), (name,)))
         chart.marks.append(Mark(Joint.STATEMENTS, function.body + 1, function.end, notes))
+
+    def _writable_pointers(self, function: Function) -> set[str]:
+        """One that is never used may be where a result was to be copied."""
+        declared = filter(None, self.signatures[function].parameters)
+        return {e.name for e in declared if e.indirection == "*" and "const" not in e.specifiers}
 
     def _parameters(self, function: Function, passage: int, used: set[str]) -> Iterator[Note]:
         signature = self.signatures[function]
