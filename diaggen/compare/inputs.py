@@ -103,14 +103,14 @@ def _tried(
 ) -> Iterator[InputPair]:
     same = _paired(ours, theirs, SAME, among)
     is_named = plain_name(ours.name) == plain_name(theirs.name)
-    if 2 * same.is_same.sum() > len(same.own) and (same.evidence > 1 or is_named or len(ours) == 1):
+    if _is_mostly_same(same) and (same.evidence > 1 or is_named or len(ours) == 1):
         yield same
         if not same.differs:
             return
     own, other = anchors(ours, theirs, _rtol(ours, theirs), among)
     if len(own) >= _FEWEST and (layout := fitted(own, other)):
         moved = _paired(ours, theirs, layout, among)
-        if 2 * moved.is_same.sum() > len(moved.own):
+        if _is_mostly_same(moved):
             yield moved
             if not moved.differs:
                 return
@@ -119,6 +119,13 @@ def _tried(
     yield from islice(
         (e for e in others if not e.differs and e.evidence > 1 and 2 * len(e.own) > len(theirs)), 1
     )
+
+
+def _is_mostly_same(pair: InputPair) -> bool:
+    """Zeros that both have say nothing, unless they are all that there is."""
+    is_telling = ~pair.is_same | (pair.ours.values[pair.own] != 0)
+    counted = pair.is_same[is_telling] if is_telling.any() else pair.is_same
+    return bool(2 * counted.sum() > len(counted))
 
 
 def _has_same_values(ours: Field, theirs: Field) -> bool:

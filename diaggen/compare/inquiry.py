@@ -26,6 +26,7 @@ from diaggen.compare.rules import (
     inputs,
     launches,
     overflows,
+    partings,
     races,
     shifts,
     skips,
@@ -47,6 +48,7 @@ _BY_FACTS: tuple[Callable[[Case], Iterator[Suspect]], ...] = (
     bounds.by_indices,
     races.suspects,
     copies.suspects,
+    partings.suspects,
     bounds.suspects,
     unwritten.suspects,
     footprints.suspects,
@@ -70,7 +72,10 @@ def suspects(case: Case, failures: list[str]) -> list[Suspect]:
         except (ArithmeticError, LookupError, ValueError) as cause:
             failures.append(f"{name} ({type(cause).__name__}: {cause})")
 
-    found = [e for rule in _BY_FACTS for e in tried(rule.__module__.rpartition(".")[2], rule)]
+    findings = {rule: list(tried(rule.__module__.rpartition(".")[2], rule)) for rule in _BY_FACTS}
+    found = [each for own in findings.values() for each in own]
+    if findings[partings.suspects] and not case.is_replayed_whole:
+        return merged(case, sorted(found, key=lambda each: not each.is_sure))
     by_values = _on_common_lines(case, list(tried("values", _by_values)))
     by_values = _ranked(case, by_values)
     if by_values and by_values[0].is_sure:
@@ -132,6 +137,8 @@ def merged(case: Case, found: Iterable[Suspect]) -> list[Suspect]:
     for each in found:
         first = firsts.setdefault(case.flow.site(each.event), each)
         first.count += each.count * (first is not each)
+        if each.has_mend and each.is_sure and not first.remarks:
+            first.remarks = each.remarks
         others = {case.flow.site(line.event): line for line in reversed(first.also)}
         first.also = [
             e

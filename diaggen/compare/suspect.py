@@ -9,6 +9,7 @@ from typing import NamedTuple
 from diaggen.flow.tables import UNKNOWN
 
 MOST_ALSO = 3
+SAME_OPERANDS = "computes something else from the same operands"
 
 
 class Mention(NamedTuple):

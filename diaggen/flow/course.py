@@ -51,7 +51,8 @@ class Course:
         roots = flow.of_calls(flow.calls.root, turning)
         order = np.argsort(roots, kind="stable")
         self._roots, self._turning = roots[order].astype(np.int64), turning[order]
-        self._turns: dict[int, dict[Gate, list[int]]] = {}  # by thread
+        self._sorted: dict[int, tuple[np.ndarray, np.ndarray]] = {}  # by thread
+        self._turns: dict[tuple[int, Gate], list[int]] = {}
         self._gates: dict[Gate, list[int]] = {}
         self._exits: dict[int, dict[tuple[int | None, int, int], list[int]]] = {}
         self._entered: dict[int, tuple[Step, ...]] = {}
@@ -66,14 +67,24 @@ class Course:
 
     def turns(self, thread: int, gate: Gate) -> list[int]:
         """The events of one test, loop or entry."""
-        if thread not in self._turns:
+        if (thread, gate) not in self._turns:
+            gates, events = self._by_gate(thread)
+            key = gate[0] << 32 | gate[1]
+            self._turns[thread, gate] = events[
+                slice(*np.searchsorted(gates, (key, key + 1)))
+            ].tolist()
+        return self._turns[thread, gate]
+
+    def _by_gate(self, thread: int) -> tuple[np.ndarray, np.ndarray]:
+        if thread not in self._sorted:
             own = self._turning[slice(*np.searchsorted(self._roots, (thread, thread + 1)))]
-            found: dict[Gate, list[int]] = defaultdict(list)
-            spots = self._events.spot[own]
-            for spot in np.unique(spots).tolist():
-                found[gate_of(self._flow.spots[spot])] += own[spots == spot].tolist()
-            self._turns[thread] = {gate: sorted(events) for gate, events in found.items()}
-        return self._turns[thread].get(gate, [])
+            keys = self._flow.spots.column(
+                "gate", lambda e: e.first_spot << 32 | e.spot.passage, np.int64
+            )
+            gates = keys[self._events.spot[own]]
+            order = np.argsort(gates, kind="stable")
+            self._sorted[thread] = gates[order], own[order]
+        return self._sorted[thread]
 
     def gates(self, meaning: Meaning) -> list[int]:
         """The statements of its function that decide whether it runs, the outermost first."""

@@ -10,7 +10,7 @@ from diaggen.compare.holders import route_of
 from diaggen.compare.lockstep import Pair
 from diaggen.compare.mentions import definitions, index_lines
 from diaggen.compare.rules.branches import did_not_run, place_in_branch, ran_in_vain, twin_pieces
-from diaggen.compare.suspect import Mention, Suspect
+from diaggen.compare.suspect import SAME_OPERANDS, Mention, Suspect
 from diaggen.compare.trials import is_right_as_it_is, mending_changes, needed_shifts
 from diaggen.compare.twins import SAFETY
 from diaggen.flow.course import Turn
@@ -22,7 +22,6 @@ from diaggen.lang.legend import Act
 
 _MOST_INTEGERS = 200
 WOULD_DO = "would do too,"
-CHARGE = "computes something else from the same operands"
 
 
 def by_an_edit(case: Case, contrast: Contrast) -> Suspect | None:
@@ -52,7 +51,7 @@ def by_an_edit(case: Case, contrast: Contrast) -> Suspect | None:
     remark = f"It gives the reference's value {best.edit.says}"
     return Suspect.first_of(
         "value",
-        CHARGE,
+        SAME_OPERANDS,
         mentions,
         twin=twin,
         remarks=[remark],
@@ -269,7 +268,7 @@ def by_its_slopes(case: Case, contrast: Contrast) -> Suspect | None:
         for each in fixed[:2]
         for e in definitions(case, [int(graph.event[each])])
     ]
-    return Suspect.first_of("value", CHARGE, mentions, twin=int(ours.graph.event[ours.top]))
+    return Suspect.first_of("value", SAME_OPERANDS, mentions, twin=int(ours.graph.event[ours.top]))
 
 
 def _leaves_behind(cone: Cone) -> dict[int, frozenset[int]]:

@@ -1,0 +1,1 @@
+"""For a port that keeps the reference's statements and names, as translated code does."""
