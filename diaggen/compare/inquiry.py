@@ -16,7 +16,6 @@ from diaggen.compare.lockstep import Pair
 from diaggen.compare.narrowing import narrowed
 from diaggen.compare.rules import (
     absences,
-    bounds,
     buffers,
     copies,
     crashes,
@@ -44,12 +43,9 @@ _BY_FACTS: tuple[Callable[[Case], Iterator[Suspect]], ...] = (
     launches.suspects,
     overflows.suspects,
     shifts.suspects,
-    footprints.by_indices,
-    bounds.by_indices,
     races.suspects,
     copies.suspects,
     partings.suspects,
-    bounds.suspects,
     unwritten.suspects,
     footprints.suspects,
     crashes.suspects,

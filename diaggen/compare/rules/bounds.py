@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from diaggen.compare.accesses import is_address_by_data, reads_with_no_writer
 from diaggen.compare.case import Case
 from diaggen.compare.mentions import index_lines, launch_lines, launch_size, limit_lines, test_lines
 from diaggen.compare.rules.extents import covers_too_much
@@ -19,28 +18,7 @@ from diaggen.lang.legend import Act
 _MOST_PLACED = 400  # reads whose arrays are looked up
 
 
-def by_indices(case: Case) -> Iterator[Suspect]:
-    """No race or stale copy can cause these, since their addresses do not go by data."""
-    return _of_each_read(case, may_go_by_data=False)
-
-
-def suspects(case: Case) -> Iterator[Suspect]:
-    if case.flow.is_whole:
-        yield from _past_shared_memory(case)
-    yield from _of_each_read(case, may_go_by_data=True)
-
-
-def _of_each_read(case: Case, may_go_by_data: bool) -> Iterator[Suspect]:
-    for own, picked in reads_with_no_writer(case):
-        if is_address_by_data(case, picked[0]) == may_go_by_data and (
-            found := _outside(case, picked)
-        ):
-            is_alike = case.events.bits[own] == case.events.bits[found.evidence]
-            case.explained[own[is_alike]] = case.explained[found.evidence] = True
-            yield found
-
-
-def _past_shared_memory(case: Case) -> Iterator[Suspect]:
+def past_shared_memory(case: Case) -> Iterator[Suspect]:
     """Dynamic shared memory is declared with no size, and has what its launch gave it."""
     events = case.events
     is_shared = events.address >> np.uint64(SPACE_SHIFT) == CODES["SPACE_SHARED"]
@@ -77,7 +55,7 @@ def _past_shared_memory(case: Case) -> Iterator[Suspect]:
             return
 
 
-def _outside(case: Case, reads: list[int]) -> Suspect | None:
+def outside(case: Case, reads: list[int]) -> Suspect | None:
     beyond = [each for each in reads if case.port.homes.is_outside(each)]
     if not beyond:
         return None

@@ -6,19 +6,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from diaggen.compare.accesses import is_address_by_data
 from diaggen.compare.case import Case
 from diaggen.compare.holders import is_amiss
 from diaggen.compare.mentions import index_lines
 from diaggen.compare.suspect import Suspect
 
 
-def by_indices(case: Case) -> Iterator[Suspect]:
-    """No race or stale copy can cause these, since their addresses do not go by data."""
-    return suspects(case, may_go_by_data=False)
-
-
-def suspects(case: Case, may_go_by_data: bool = True) -> Iterator[Suspect]:
+def suspects(case: Case) -> Iterator[Suspect]:
     if not all(each.flow.is_whole for each in case.runs):
         return
     for given in {id(each.theirs): each.theirs for each in case.inputs}.values():
@@ -35,8 +29,6 @@ def suspects(case: Case, may_go_by_data: bool = True) -> Iterator[Suspect]:
             continue
         foreign = foreign[case.is_felt(1, foreign)]
         for read in case.one_of_each_spot(foreign):
-            if not may_go_by_data and is_address_by_data(case, read):
-                continue
             own = np.flatnonzero(case.events.spot == case.events.spot[read])
             case.explained[own[~case.is_verified[own]]] = True
             remark = (

@@ -27,14 +27,16 @@ def suspects(case: Case) -> Iterator[Suspect]:
         sample = int(served[np.abs(served - read).argmin()])
         stores = case.stores[events.spot[case.stores] == events.spot[events.source[sample]]]
         stores, own = (with_same_owner(case, each, sample) for each in (stores, runs))
-        if read in own and _is_shifted(case, own, stores) and not is_address_by_data(case, read):
+        is_off = read in own and _is_shifted(case, own, stores)
+        if is_off and not is_address_by_data(case, read) and not _go_astray(case, stores):
             case.explained[runs] = True
             left_out = int(stores[~np.isin(_addresses(case, stores), _addresses(case, own))][0])
             remark = (
                 f"It takes {case.spelt(1, read)}, which nothing has stored, and never "
                 f"{case.spelt(1, left_out)}"
             )
-            mentions = [*index_lines(case, read)[:3], Mention(left_out, "stores the elements")]
+            mentions = index_lines(case, read)
+            mentions.insert(1, Mention(left_out, "stores the elements"))
             yield Suspect.first_of(
                 "element",
                 "reads the wrong element",
@@ -43,6 +45,13 @@ def suspects(case: Case) -> Iterator[Suspect]:
                 remarks=[remark],
                 count=len(runs),
             )
+
+
+def _go_astray(case: Case, stores: Array) -> bool:
+    """Whether it is rather the stores that are off, since they hit another's elements."""
+    accesses, others = case.port.races
+    is_of_two_stores = case.flow.is_store[accesses]
+    return bool(np.isin(stores, np.r_[accesses[is_of_two_stores], others[is_of_two_stores]]).any())
 
 
 def _addresses(case: Case, accesses: Array) -> Array:

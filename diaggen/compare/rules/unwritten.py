@@ -9,6 +9,7 @@ import numpy as np
 from diaggen.compare.accesses import reads_with_no_writer, stores_near
 from diaggen.compare.case import Case
 from diaggen.compare.mentions import index_lines, limit_lines
+from diaggen.compare.rules import bounds
 from diaggen.compare.rules.copies import last_into, place_of_missing, too_short
 from diaggen.compare.rules.extents import covers_too_much, shortfall
 from diaggen.compare.suspect import Mention, Suspect
@@ -24,8 +25,10 @@ _NEAR = 2048  # events, among which are those of other threads
 
 
 def suspects(case: Case) -> Iterator[Suspect]:
+    if case.flow.is_whole:
+        yield from bounds.past_shared_memory(case)
     for own, picked in reads_with_no_writer(case):
-        if found := _unwritten(case, picked):
+        if found := bounds.outside(case, picked) or _unwritten(case, picked):
             is_alike = case.events.bits[own] == case.events.bits[found.evidence]
             case.explained[own[is_alike]] = case.explained[found.evidence] = True
             yield found
@@ -130,7 +133,9 @@ def unstored(case: Case, reads: Array, address: int, time: int) -> Suspect:
             [*limit_lines(case, limit)[:2], *reading],
             **fields,
         )
-    if len(stores) and (limit := covers_too_much(case, reads)) and not limit.is_launch:
+    limit = covers_too_much(case, reads) if len(stores) else None
+    # A loop that reads all of an array is more likely right, and a store to be missing.
+    if limit and not limit.is_launch and case.flow.meaning(limit.event).passage.kind == "if":
         mentions = [*limit_lines(case, limit)[:2], *reading]
         return Suspect.first_of(
             "extent", "leads to a read of what nothing has stored", mentions, **fields
