@@ -71,7 +71,7 @@ def suspects(case: Case, failures: list[str]) -> list[Suspect]:
     findings = {rule: list(tried(rule.__module__.rpartition(".")[2], rule)) for rule in _BY_FACTS}
     found = [each for own in findings.values() for each in own]
     if findings[partings.suspects] and not case.is_replayed_whole:
-        return merged(case, sorted(found, key=lambda each: not each.is_sure))
+        return merged(case, sorted(_on_common_lines(case, found), key=lambda e: not e.is_sure))
     by_values = _on_common_lines(case, list(tried("values", _by_values)))
     by_values = _ranked(case, by_values)
     if by_values and by_values[0].is_sure:

@@ -36,7 +36,7 @@ def suspects(case: Case) -> Iterator[Suspect]:
                 f"{case.spelt(1, left_out)}"
             )
             mentions = index_lines(case, read)
-            mentions.insert(1, Mention(left_out, "stores the elements"))
+            mentions.insert(1, Mention(left_out, "stores the elements", may_be_the_cause=True))
             yield Suspect.first_of(
                 "element",
                 "reads the wrong element",

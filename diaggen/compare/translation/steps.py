@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -18,6 +19,7 @@ from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act
 
 _NEAR = 400  # events
+_MOST_WITNESSES = 8
 _ABSENT = (Fate.TURNED_AWAY, Fate.NO_TRIP, Fate.NO_TWIN)
 
 Step = Runs | Suspect
@@ -91,13 +93,13 @@ class Steps:
         if are_twins and (theirs.event == writers[1] or theirs.fate is Fate.UNCLEAR):
             yield writers
         elif theirs.fate is Fate.RAN and addresses[theirs.event] != addresses[operands[1]]:
-            yield self._elsewhere(readers, operands[1], (writers[0], theirs.event))
+            yield self._elsewhere(readers, operands, (writers[0], theirs.event))
         elif theirs.fate in _ABSENT:
             yield from self._not_run(theirs, writers[0], readers)
         elif ours.fate in _ABSENT:
             yield from self._run_in_vain(ours, writers[1], readers)
         elif ours.fate is Fate.RAN and self._case.flow.is_load[operands[1]]:
-            yield self._elsewhere(readers, operands[1], (ours.event, writers[1]))
+            yield self._elsewhere(readers, operands, (ours.event, writers[1]))
 
     def _counterpart(self, side: int, run: int, readers: Runs) -> Counterpart:
         if run == UNKNOWN:
@@ -157,12 +159,36 @@ class Steps:
         charge = "is next to the place of a statement that is missing"
         return Suspect.first_of("missing", charge, mentions, twin=lost)
 
-    def _elsewhere(self, readers: Runs, read: int, stores: Runs) -> Step:
+    def _elsewhere(self, readers: Runs, reads: Runs, stores: Runs) -> Step:
         """Twin stores were made, and only one side reads its own."""
         if not self._pairs.are_equal(*stores):
             return stores
-        found = self._wrong_element(readers, read)
-        found.also = [index_lines(self._case, stores[1])[0], *found.also]
+        addresses, storing = self._case.events.address, index_lines(self._case, stores[1])
+        for_read, for_store = (
+            self._places(each, readers, stores) for each in (reads[0], stores[0])
+        )
+        if for_store[addresses[stores[1]]] < for_read[addresses[reads[1]]]:
+            mentions = [*storing[:3], Mention(readers[1], "reads what it should have stored")]
+            charge = "stores to the wrong element"
+            return Suspect.first_of("element", charge, mentions, twin=stores[0], shown=stores[1])
+        found = self._wrong_element(readers, reads[1])
+        found.also = [storing[0], *found.also]
+        return found
+
+    def _places(self, access: int, readers: Runs, stores: Runs) -> Counter[int]:
+        """Where the candidate has an element of the reference's, by the other statements that
+        touch it."""
+        flow, found = self._flows[0], Counter[int]()
+        name, disputed = self._pairs.name(0, access), flow.events.spot[[readers[0], stores[0]]]
+        same = np.flatnonzero(flow.events.address == flow.events.address[access])
+        for each in same[np.argsort(np.abs(same - access))][:_MOST_WITNESSES].tolist():
+            runs = range(each, min(each + _NEAR, len(flow.events)))
+            run = next((e for e in runs if not self._pairs.is_lone(0, e)), UNKNOWN)
+            twin = self._counterpart(0, run, readers)
+            if twin.fate is Fate.RAN and flow.events.spot[run] not in disputed:
+                touched = twin.event, *operands_of(self._case.flow, twin.event)
+                own = [e for e in touched if self._pairs.name(1, e) == name]
+                found.update(set(self._case.events.address[own].tolist()))
         return found
 
     def _wrong_element(self, readers: Runs, read: int) -> Suspect:
