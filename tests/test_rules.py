@@ -1,5 +1,7 @@
 """Each rule that names a suspect, on a small port with one bug."""
 
+import re
+
 import pytest
 from support import GPU, Workspace
 from variants import COMPILERS, Variants
@@ -35,7 +37,8 @@ COLUMN_BUGS = [
     ("x[i] > 1.5", "x[i] > 1.2", "branch"),
     ("real result = root * x[i + 70] + x[i + 80]", "real result = root * x[i + 70]", "missing"),
 ]
-SOUND_COLUMN = LOOPS.body(COLUMN)
+# With other names, the two sides are compared by their values, and not as a translation.
+SOUND_COLUMN = LOOPS.body(re.sub(r"\b(west|slope|damped|sum|mixed|root|result)\b", r"a_\1", COLUMN))
 WRONG_COLUMNS = [LOOPS.body(COLUMN, old, new) for old, new, _ in COLUMN_BUGS]
 IN_SERIES = LOOPS.body(
     COLUMN.replace("rate + damped", "rate - damped"), "] + x[i + 80]", "] - x[i + 80]"
@@ -66,7 +69,7 @@ AVERAGING = """
         out[i] = blended;
     }"""
 AVERAGED = LOOPS.body(AVERAGING)
-UNAVERAGED = LOOPS.body(AVERAGING, "0.9 * mean + 0.1 * x[N + i] * x[N + i]", "mean")
+UNAVERAGED = LOOPS.body("for (int i = 0; i < N; i++) {\nreal own = x[i];\nout[i] = own;\n}")
 
 SOLVING = """
     for (int i = 0; i < N; i++) out[i] = x[i];

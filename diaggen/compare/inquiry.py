@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 
 import numpy as np
 
@@ -98,9 +99,10 @@ def _last_resort(case: Case) -> Iterator[Suspect]:
         yield Suspect("value", "stores the first wrong output", int(stores.min()), is_sure=False)
     elif len(case.wrong.ours) or not any(each.pairing for each in case.parts):
         last = case.stores[-1] if len(case.stores) else case.end - 1
-        yield Suspect(
-            "missing", "is the last store, and an output gets none", int(last), is_sure=False
-        )
+        lacking = (e.ours.rows["event"][0] for e in case.parts if not e.pairing)
+        twin = int(next(chain(case.wrong.ours, lacking), UNKNOWN))
+        charge = "is the last store, and an output gets none"
+        yield Suspect("missing", charge, int(last), twin, is_sure=False)
 
 
 def _ranked(case: Case, found: list[Suspect]) -> list[Suspect]:

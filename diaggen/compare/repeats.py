@@ -58,8 +58,8 @@ def _disagree(whole: Field, compared: Array, port: Run, tolerance: Tolerance) ->
     for first in np.setdiff1d(calls[calls < kept[-1]], kept)[-_MOST_TRIED:].tolist():
         second = int(kept[np.searchsorted(kept, first)])
         own, other = (np.flatnonzero(calls == each) for each in (first, second))
-        offsets = (whole.places[each] % whole.span for each in (own, other))
-        _, *common = np.intersect1d(*offsets, return_indices=True)
+        offsets = whole.places % whole.span
+        _, *common = np.intersect1d(offsets[own], offsets[other], return_indices=True)
         alone = np.r_[np.delete(own, common[0]), np.delete(other, common[1])]
         is_same = is_close(own[common[0]], other[common[1]]).all() and not whole.values[alone].any()
         if not is_same and _are_given_the_same(port, first, second):

@@ -177,8 +177,9 @@ class Transfers:
         if pointer == UNKNOWN or flow.calls.launch[self._events.call[pointer]] == UNKNOWN:
             return False
         term = flow.spots[self._events.spot[pointer]].spot.value
-        is_address = term is not None and term.op is Op.ADDRESS
-        return is_address and all(e.op not in (Op.ELEMENT, Op.POINTEE) for e in term.walk())
+        if term is None or term.op is not Op.ADDRESS:
+            return False
+        return all(e.op not in (Op.ELEMENT, Op.POINTEE) for e in term.walk())
 
     def _next_read_of(self, pointer: int, after: int) -> int:
         """A call whose status is taken sets its pointer unseen. This is that variable's address."""

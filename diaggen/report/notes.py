@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from diaggen.compare.outputs import State
+from diaggen.compare.outputs import State, is_status
 from diaggen.compare.verdict import Judgement
+from diaggen.flow.boundary import RESULT
 from diaggen.flow.exposures import unseen_stores
 from diaggen.flow.tables import UNKNOWN
 from diaggen.report.summary import summaries
@@ -64,10 +65,19 @@ def _on_omissions(judgement: Judgement) -> Iterator[str]:
             f"the candidate also stores past the last element of {listed(beyond)} that the "
             "reference touches"
         )
+    returns = [any(e.name == RESULT for e in each.boundary.outputs) for each in judgement.runs]
+    if judgement.equal and returns == [False, True] and not _has_status_or_twin(judgement):
+        yield "the candidate returns a value and the reference does not, so that was not judged"
     if judgement.equal and (names := [each.ours.name for each in judgement.inputs if each.differs]):
         yield f"the two sides were given different values in {listed(names)}"
     if any(each.reason and not each.partners for each in outputs):
         yield "if an array is only work space, name the others with --outputs"
+
+
+def _has_status_or_twin(judgement: Judgement) -> bool:
+    port = judgement.runs[1]
+    is_paired = any(e.pairing and e.pairing.theirs.name == RESULT for e in judgement.parts)
+    return is_paired or all(is_status(port, e) for e in port.boundary.outputs if e.name == RESULT)
 
 
 def _on_options(judgement: Judgement) -> Iterator[str]:

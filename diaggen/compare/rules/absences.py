@@ -10,6 +10,7 @@ import numpy as np
 from diaggen.compare.accesses import is_global, stores_within
 from diaggen.compare.case import Case
 from diaggen.compare.holders import holders_of
+from diaggen.compare.limits import shortfall
 from diaggen.compare.mentions import (
     index_lines,
     limit_lines,
@@ -19,7 +20,6 @@ from diaggen.compare.mentions import (
 )
 from diaggen.compare.outputs import Part, State
 from diaggen.compare.rules.copies import copy_lines, last_into, never_copied_back, too_short
-from diaggen.compare.rules.extents import shortfall
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import Deed, Transfer

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from diaggen.compare.case import Case
+from diaggen.compare.limits import covers_too_much
 from diaggen.compare.mentions import index_lines, launch_lines, launch_size, limit_lines, test_lines
-from diaggen.compare.rules.extents import covers_too_much
 from diaggen.compare.suspect import Suspect
 from diaggen.fields import CODES
 from diaggen.flow.events import SPACE_SHIFT

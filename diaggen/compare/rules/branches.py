@@ -12,9 +12,9 @@ from diaggen.compare.accesses import is_by_data, reaches_store_of, stores_near
 from diaggen.compare.case import Case
 from diaggen.compare.cones import Cone, Contrast
 from diaggen.compare.holders import route_of
+from diaggen.compare.limits import shortfall
 from diaggen.compare.lockstep import Pair
 from diaggen.compare.mentions import limit_lines, test_lines
-from diaggen.compare.rules.extents import shortfall
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.flow.computation import Computation
 from diaggen.flow.course import Turn

@@ -5,37 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from diaggen.compare.case import Case
+from diaggen.compare.limits import covers_too_much
 from diaggen.compare.mentions import index_lines, limit_lines, test_lines
 from diaggen.compare.suspect import Suspect
-from diaggen.flow.coverage import Coverage, Limit
 from diaggen.flow.tables import UNKNOWN
 from diaggen.trace.model import Array
-
-
-def shortfall(case: Case, accesses: Array, wanted: Array) -> Limit | None:
-    """What keeps some statements from some addresses."""
-    spots, counts = np.unique(case.events.spot[accesses], return_counts=True)
-    for spot in spots[np.argsort(-counts, kind="stable")][:8]:
-        coverage = Coverage(
-            case.flow, case.port.course, accesses[case.events.spot[accesses] == spot], wanted
-        )
-        if limit := coverage.short_of(set(wanted.tolist())):
-            return limit
-    return None
-
-
-def covers_too_much(case: Case, surplus: Array) -> Limit | None:
-    """What should have stopped some runs of an access."""
-    runs = np.flatnonzero(case.events.spot == case.events.spot[surplus[0]])
-    launches = case.flow.of_calls(case.flow.calls.launch, runs)
-    runs = runs[launches == case.flow.calls.launch[case.events.call[surplus[0]]]]
-    coverage = Coverage(
-        case.flow, case.port.course, runs, case.events.address[surplus].view(np.int64)
-    )
-    return coverage.stopping_after(set(surplus.tolist()))
 
 
 def ran_too_often(case: Case, surplus: Array, remark: str) -> Suspect:

@@ -10,6 +10,9 @@ from diaggen.compare.case import Case
 from diaggen.compare.holders import is_amiss
 from diaggen.compare.mentions import index_lines
 from diaggen.compare.suspect import Suspect
+from diaggen.flow.events import IS_REAL
+from diaggen.flow.tables import UNKNOWN
+from diaggen.trace.model import Array
 
 
 def suspects(case: Case) -> Iterator[Suspect]:
@@ -25,9 +28,9 @@ def suspects(case: Case) -> Iterator[Suspect]:
         unread = [
             np.delete(each.ours.rows["event"], each.own) for each in pairs if is_amiss(case, given)
         ]
-        if not len(foreign) or not any(case.is_felt(0, each).any() for each in unread):
+        if not len(foreign) or not any(_matter(case, 0, each).any() for each in unread):
             continue
-        foreign = foreign[case.is_felt(1, foreign)]
+        foreign = foreign[_matter(case, 1, foreign)]
         for read in case.one_of_each_spot(foreign):
             own = np.flatnonzero(case.events.spot == case.events.spot[read])
             case.explained[own[~case.is_verified[own]]] = True
@@ -43,3 +46,12 @@ def suspects(case: Case) -> Iterator[Suspect]:
                 remarks=[remark],
                 count=len(foreign),
             )
+
+
+def _matter(case: Case, side: int, reads: Array) -> Array:
+    """An integer may matter as a subscript, which no derivative shows."""
+    run = case.runs[side]
+    if IS_REAL[run.events.kind[reads]].all():
+        return case.is_felt(side, reads)
+    reaches: Array = run.closure(case.wrong[side])[reads] != UNKNOWN
+    return reaches

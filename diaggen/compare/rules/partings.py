@@ -67,7 +67,7 @@ def _end(steps: Steps, start: Runs, ends: dict[Runs, Suspect | None]) -> Suspect
 def _on_every_path(steps: Steps, start: Runs) -> Iterator[Suspect]:
     """A second bug hides behind the first. Twins that part on equal operands show one, however the
     walk came to them."""
-    ways, seen = [steps.from_output(start)], set()
+    ways, seen = [steps.from_output(start)], set[Runs]()
     for way in ways:
         for step in way:
             if isinstance(step, Suspect):

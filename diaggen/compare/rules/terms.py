@@ -11,9 +11,10 @@ from diaggen.compare.accesses import is_by_data, is_global, next_store
 from diaggen.compare.case import Case, number
 from diaggen.compare.cones import Cone, Contrast
 from diaggen.compare.holders import input_for
+from diaggen.compare.limits import shortfall
 from diaggen.compare.mentions import index_lines, limit_lines, test_lines
 from diaggen.compare.rules.copies import last_into
-from diaggen.compare.rules.extents import ran_too_often, shortfall
+from diaggen.compare.rules.extents import ran_too_often
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.flow.computation import Computation
 from diaggen.flow.course import Turn

@@ -8,10 +8,10 @@ import numpy as np
 
 from diaggen.compare.accesses import reads_with_no_writer, stores_near
 from diaggen.compare.case import Case
+from diaggen.compare.limits import covers_too_much, shortfall
 from diaggen.compare.mentions import index_lines, limit_lines
 from diaggen.compare.rules import bounds
 from diaggen.compare.rules.copies import last_into, place_of_missing, too_short
-from diaggen.compare.rules.extents import covers_too_much, shortfall
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.fields import CODES
 from diaggen.flow.events import SPACE_SHIFT

@@ -54,7 +54,8 @@ class Contraster:
         flow, other = self._flows[side], self._flows[1 - side]
         shared = self._statements.operands(1 - side, other.events.spot[runs[1 - side]])
         found: dict[str, dict[int, int]] = defaultdict(dict)
-        pending, opened = operands_of(flow, runs[side])[::-1], []
+        pending = operands_of(flow, runs[side])[::-1]
+        opened: list[int] = []
         while pending:
             each = pending.pop()
             name, writer = self.name(side, each), writer_of(flow, each)

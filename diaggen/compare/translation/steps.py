@@ -9,7 +9,8 @@ import numpy as np
 
 from diaggen.compare.case import Case
 from diaggen.compare.holders import input_at
-from diaggen.compare.mentions import index_lines, test_lines
+from diaggen.compare.limits import shortfall
+from diaggen.compare.mentions import index_lines, limit_lines, test_lines
 from diaggen.compare.suspect import SAME_OPERANDS, Mention, Suspect
 from diaggen.compare.translation.contrasts import Contrast, Contraster, Runs
 from diaggen.compare.translation.counterparts import Counterpart, Counterparts, Fate
@@ -90,12 +91,16 @@ class Steps:
             return
         theirs, ours = (self._counterpart(side, writers[side], readers) for side in (0, 1))
         addresses = self._case.events.address
+        if theirs.fate is ours.fate is Fate.NO_TWIN:  # each side has its own way to do this
+            return
         if are_twins and (theirs.event == writers[1] or theirs.fate is Fate.UNCLEAR):
             yield writers
         elif theirs.fate is Fate.RAN and addresses[theirs.event] != addresses[operands[1]]:
             yield self._elsewhere(readers, operands, (writers[0], theirs.event))
         elif theirs.fate in _ABSENT:
             yield from self._not_run(theirs, writers[0], readers)
+        elif theirs.fate is Fate.UNCLEAR and (found := self._passed_over(operands[1], writers)):
+            yield found
         elif ours.fate in _ABSENT:
             yield from self._run_in_vain(ours, writers[1], readers)
         elif ours.fate is Fate.RAN and self._case.flow.is_load[operands[1]]:
@@ -118,6 +123,22 @@ class Steps:
             yield Suspect("branch", charge, absent.event, lost)
         elif not self._pairs.are_equal(test, absent.event):
             yield test, absent.event
+
+    def _passed_over(self, read: int, writers: Runs) -> Suspect | None:
+        """The reference stores a whole array at once, and the twin's loops leave an element out."""
+        case, since = (
+            self._case,
+            max(writers[1], self._case.flow.calls.entry[self._case.events.call[read]]),
+        )
+        twin = UNKNOWN if writers[0] == UNKNOWN else self._pairs.twin_spot(0, writers[0])
+        runs = since + np.flatnonzero(case.events.spot[since:read] == twin)
+        runs = runs[case.events.call[runs] == case.events.call[read]]
+        if not (limit := shortfall(case, runs, case.events.address[[read]].view(np.int64))):
+            return None
+        mentions = [*limit_lines(case, limit)[:2], Mention(int(runs[0]), "stores the others")]
+        return Suspect.first_of(
+            "extent", "covers too little", mentions, twin=writers[0], shown=read
+        )
 
     def _run_in_vain(self, absent: Counterpart, run: int, readers: Runs) -> Iterator[Step]:
         """The candidate made a store that the reference did not."""
@@ -181,6 +202,7 @@ class Steps:
         flow, found = self._flows[0], Counter[int]()
         name, disputed = self._pairs.name(0, access), flow.events.spot[[readers[0], stores[0]]]
         same = np.flatnonzero(flow.events.address == flow.events.address[access])
+        same = same[flow.is_load[same] | flow.is_store[same]]
         for each in same[np.argsort(np.abs(same - access))][:_MOST_WITNESSES].tolist():
             runs = range(each, min(each + _NEAR, len(flow.events)))
             run = next((e for e in runs if not self._pairs.is_lone(0, e)), UNKNOWN)
