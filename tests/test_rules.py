@@ -170,6 +170,15 @@ LUCKY = KERNELS.add(
     .replace("t + 32", "t - 32")
     .replace("t == 0", "t == 32")
 )
+# Device memory that nothing has stored is 0 in the emulator, and often is on a GPU.
+UNCLEARED = KERNELS.add(STAGING, "    cudaMemset(result, 0, 64 * sizeof(real));\n", "")
+# Lane 0 runs first, so the others find what they need.
+UNJOINED = KERNELS.add(
+    STAGING.replace("    __syncthreads();\n", "").replace(
+        "if (threadIdx.x < 16) scales[threadIdx.x + 2] = x[64 + threadIdx.x];",
+        "if (threadIdx.x == 0) for (int n = 0; n < 16; n++) scales[n + 2] = x[64 + n];",
+    )
+)
 
 
 @pytest.fixture(scope="module")
@@ -260,6 +269,16 @@ def test_a_copy_from_the_spare_buffer(kernels):
 def test_a_race_that_came_out_right_is_no_agreement(kernels):
     report = kernels.compare(SUMS, LUCKY)
     assert not report["equal"] and named(report) == [(kernels.site(LUCKY, "parts[t] ="), "race")]
+
+
+def test_a_race_within_a_warp_is_no_agreement(kernels):
+    report = kernels.compare(SCALED, UNJOINED)
+    assert not report["equal"] and named(report) == [(kernels.site(UNJOINED, "scales[n"), "race")]
+
+
+def test_a_sum_that_starts_from_unstored_memory_is_no_agreement(kernels):
+    report = kernels.compare(SCALED, UNCLEARED)
+    assert not report["equal"] and "`result` gets none" in report["suspects"][0]["charge"]
 
 
 CRASHING = """#include <stdio.h>

@@ -14,7 +14,7 @@ from diaggen.compare.samples import Outputs, sampled, tests_of_reals, with_its_t
 from diaggen.compare.twins import Twins
 from diaggen.flow.computation import Computation
 from diaggen.flow.elements import Start
-from diaggen.flow.events import IS_REAL, real_values
+from diaggen.flow.events import IS_REAL, SPACE_SHIFT, real_values
 from diaggen.flow.run import Run
 from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import Transfer
@@ -88,6 +88,13 @@ class Case:
         found: Array = (
             self.port.closure(self.right.theirs[self.values_of(self.right.theirs) != 0]) != UNKNOWN
         )
+        return found
+
+    @cached_property
+    def reaches_result(self) -> Array:
+        """Any store that outlasts its kernel counts, as a value may go on unseen, in a struct."""
+        is_lasting = self.events.address[self.stores] >> np.uint64(SPACE_SHIFT) == 0
+        found: Array = self.port.closure(self.stores[is_lasting]) != UNKNOWN
         return found
 
     @cached_property

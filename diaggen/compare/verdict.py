@@ -15,7 +15,7 @@ from diaggen.compare.outputs import Judge, Part, State, is_status
 from diaggen.compare.pairing import Pairer
 from diaggen.compare.records.comparison import Comparison
 from diaggen.compare.repeats import doubt_repeats
-from diaggen.compare.rules import races, rounding
+from diaggen.compare.rules import races, rounding, unwritten
 from diaggen.compare.settings import Settings
 from diaggen.compare.suspect import Suspect
 from diaggen.flow.run import Run
@@ -47,6 +47,17 @@ class Judgement:
     @property
     def equal(self) -> bool:
         return self.verdict is Verdict.AGREE
+
+    @property
+    def is_lucky(self) -> bool:
+        """Whether every output agrees, and only a hazard keeps the verdict from saying so."""
+        is_in_doubt = self.count(State.UNCHECKED) or self.unseen or self.losses
+        return (
+            self.verdict is Verdict.UNCHECKED
+            and bool(self.suspects)
+            and not is_in_doubt
+            and bool(self.count(State.AGREES))
+        )
 
     @property
     def warnings(self) -> list[str]:
@@ -91,7 +102,7 @@ class Judgement:
         is_wrong = self.count(State.DIFFERS, State.MISSING) or len(self.case.extra)
         is_in_doubt = self.count(State.UNCHECKED) or self.unseen or self.losses
         if not is_wrong and not is_in_doubt and self.count(State.AGREES):
-            self.suspects = self._kept(races.hidden(self.case))
+            self.suspects = self._kept([*races.hidden(self.case), *unwritten.hidden(self.case)])
             return Verdict.UNCHECKED if self.suspects else Verdict.AGREE
         if (
             not is_wrong

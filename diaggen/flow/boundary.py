@@ -259,7 +259,7 @@ class Boundary:
 
     @cached_property
     def _ends(self) -> Array:
-        return self._occasions.ends()
+        return self._occasions.ends(by_launches=True)
 
     def _at_the_end(self, rows: Array) -> Array:
         transfers, events = self._flow.transfers, self._events

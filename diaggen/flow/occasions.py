@@ -60,12 +60,14 @@ class Occasions:
         numbers: Array = self._of_call[self._flow.events.call[chosen]]
         return numbers
 
-    def ends(self) -> Array:
-        """One past the last event of each."""
+    def ends(self, by_launches: bool = False) -> Array:
+        """One past the last event of each. A kernel's may come after those of later calls, so with
+        `by_launches` they count as made at their launch."""
         calls = self._flow.events.call
         is_last = self._flow.events.mask(lambda at: np.diff(calls[at], append=-2) != 0)
         lasts, ends = np.flatnonzero(is_last), np.zeros(len(self) + 1, np.int64)
-        np.maximum.at(ends, self.of(lasts), lasts + 1)
+        times = self._flow.transfers.time_of(lasts) if by_launches else lasts
+        np.maximum.at(ends, self.of(lasts), times + 1)
         return ends[:-1]
 
     @cached_property

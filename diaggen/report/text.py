@@ -45,8 +45,9 @@ def headline(judgement: Judgement) -> str:
         return (
             f"The outputs agree: {names}, in {counted(judgement.count(State.AGREES), 'element')}."
         )
-    if not wrong and any(each.kind == "race" for each in judgement.suspects):
-        return "Nothing differs in this run, but a race may change the outputs in another."
+    if judgement.is_lucky:
+        cause = "a race" if judgement.suspects[0].kind == "race" else "memory that nothing stored"
+        return f"Nothing differs in this run, but {cause} may change the outputs in another."
     if not wrong:
         return (
             "Nothing is known to differ, but not every output was compared."

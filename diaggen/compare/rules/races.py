@@ -37,16 +37,15 @@ def suspects(case: Case) -> Iterator[Suspect]:
 
 
 def hidden(case: Case) -> list[Suspect]:
-    """Those between warps that reach a result, though this run's threads came in a good order."""
+    """Those that reach a result, though this run's threads came in a good order. Old code lets the
+    lanes of a warp share volatile memory with no barrier, and that works."""
     if not case.flow.calls.launches or not case.is_replayed_whole:
         return []
-    accesses, stores = races(case.flow, within_warps=False)
+    texts = (text for each in case.flow.catalogue.legends for text in each.files.values())
+    accesses, stores = races(case.flow, within_warps=not any("volatile" in e for e in texts))
     if not len(accesses):
         return []
-    # Any store that outlasts its kernel counts, since a value may go on unseen, as in a struct.
-    lasting = case.stores[case.events.address[case.stores] >> np.uint64(SPACE_SHIFT) == 0]
-    reaches = case.port.closure(lasting) != UNKNOWN
-    matters = reaches[accesses] & ~case.flow.is_store[accesses]
+    matters = case.reaches_result[accesses] & ~case.flow.is_store[accesses]
     return list(_suspects(case, accesses[matters], stores[matters]))
 
 

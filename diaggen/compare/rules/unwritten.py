@@ -14,13 +14,14 @@ from diaggen.compare.rules import bounds
 from diaggen.compare.rules.copies import last_into, place_of_missing, too_short
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.fields import CODES
-from diaggen.flow.events import SPACE_SHIFT
+from diaggen.flow.events import IS_POINTER, IS_WHOLE, SPACE_SHIFT
 from diaggen.flow.homes import Home, Owner
 from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import Deed
 from diaggen.lang.legend import Link
 from diaggen.trace.model import Array
 
+_MOST_PLACED = 400  # reads whose arrays are looked up
 _NEAR = 2048  # events, among which are those of other threads
 
 
@@ -32,6 +33,30 @@ def suspects(case: Case) -> Iterator[Suspect]:
             is_alike = case.events.bits[own] == case.events.bits[found.evidence]
             case.explained[own[is_alike]] = case.explained[found.evidence] = True
             yield found
+
+
+def hidden(case: Case) -> Iterator[Suspect]:
+    """Those of a kernel that go into a result, though what they found there did no harm."""
+    flow, events = case.flow, case.events
+    if not flow.calls.launches or not flow.is_whole:
+        return
+
+    def is_of_private(at: slice) -> Array:
+        is_private = events.address[at] >> np.uint64(SPACE_SHIFT) != 0
+        is_so: Array = is_private & flow.is_load[at] & (events.source[at] == UNKNOWN)
+        return is_so
+
+    of_fresh = flow.transfers.reads[flow.transfers.contents.deed == Deed.ALLOCATION]
+    reads = np.union1d(np.flatnonzero(events.mask(is_of_private)), of_fresh)
+    reads = reads[(case.port.occasions.of(reads) != UNKNOWN) & ~IS_POINTER[events.kind[reads]]]
+    exposed = {each.home.name for each in case.port.exposures}
+    for first in case.one_of_each_spot(reads):
+        home = case.port.homes.of(first)
+        if home.name not in exposed and _is_own_memory(case, first, home):
+            own = reads[events.spot[reads] == events.spot[first]]
+            own = own[case.reaches_result[own] & IS_WHOLE[events.kind[own]]]
+            if found := _unwritten(case, own[:_MOST_PLACED].tolist()):
+                yield found
 
 
 def _is_own_memory(case: Case, read: int, home: Home) -> bool:
