@@ -43,6 +43,7 @@ UNSEEN = ALL.add(
     "void NAME(real *x, real *out) {" + ROWS + "\nqsort(out, 2, sizeof *out, NAME_order); }"
 )
 WITH_WORK = ALL.body(ROWS + "\nfor (int i = 0; i < N; i++) x[200 + i] = 3 * out[i];")
+WITH_LAST_ROW = ALL.body(ROWS + "\nfor (int m = 0; m < M; m++) x[300 + m] = out[(N - 1) * M + m];")
 CANCELLING = """
     for (int i = 0; i < N; i++) {
         double large = x[i] + 9000.;
@@ -93,6 +94,12 @@ def test_work_space_can_be_left_out_and_the_report_says_so(variants, work):
     assert not variants.compare(WITH_WORK, REFERENCE)["equal"]
     report = variants.report(work, WITH_WORK, REFERENCE, "--outputs", "out", status=0)
     assert "The outputs agree: out" in report and "leave out 24 elements of x" in report
+
+
+def test_an_output_is_not_vouched_for_by_another_with_its_values(variants):
+    assert variants.compare(WITH_LAST_ROW, WITH_LAST_ROW)["equal"]
+    report = variants.compare(WITH_LAST_ROW, REFERENCE)
+    assert not report["equal"] and report["outputs"][1]["candidate"] == []
 
 
 def test_an_option_that_hides_a_difference_says_so(variants, work):

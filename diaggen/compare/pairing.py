@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -56,12 +57,8 @@ class Pairer:
     def pairings(self) -> list[list[Pairing]]:
         """For each of our outputs."""
         found = [self._by_values(each) for each in self._ours]
-        found = [
-            []
-            if any(_is_outbid(e, other) for e in own for rivals in found for other in rivals)
-            else own
-            for own in found
-        ]
+        rivals = sorted((each for own in found for each in own), key=self._claim, reverse=True)
+        found = [[] if any(self._is_outbid(e, rivals) for e in own) else own for own in found]
         for own, field in zip(found, self._ours, strict=True):
             own += [] if own else self._by_name(field)
         shared = [id(each.theirs.rows) for own in found for each in own]
@@ -91,6 +88,17 @@ class Pairer:
             ]
             for own in found
         ]
+
+    def _claim(self, pairing: Pairing) -> tuple[int, bool]:
+        bound = self._bound[id(pairing.ours)]
+        return pairing.agreeing, any(pairing.theirs.name == each.name for each in bound)
+
+    def _is_outbid(self, pairing: Pairing, rivals: Sequence[Pairing]) -> bool:
+        """One element stands for one output, though two may have the same values. Else a port could
+        lose the second. The rivals are in the order of their claims."""
+        better = takewhile(lambda each: each is not pairing, rivals)
+        is_meant = pairing.ours.name in self._aliases
+        return not is_meant and any(_lies_within(pairing, each) for each in better)
 
     def given_as(self, ours: Field) -> list[InputPair]:
         """If it is an input too."""
@@ -237,10 +245,9 @@ class Pairer:
                 yield under(layout, is_meant or traits <= self._traits)._replace(expected=expected)
 
 
-def _is_outbid(pairing: Pairing, rival: Pairing) -> bool:
-    """Whether its few right values are by chance, and the same elements are another output's."""
-    is_weak = 2 * pairing.agreeing < min(len(pairing.own), rival.agreeing + 1)
-    if not is_weak or pairing.theirs.name != rival.theirs.name or pairing.ours is rival.ours:
+def _lies_within(pairing: Pairing, rival: Pairing) -> bool:
+    """Whether all its elements of the candidate's are another output's too."""
+    if pairing.theirs.name != rival.theirs.name or pairing.ours is rival.ours:
         return False
     own, other = (e.theirs.rows["address"][e.other[e.other != UNKNOWN]] for e in (pairing, rival))
     return bool(np.isin(own, other).all())
