@@ -57,6 +57,7 @@ _BY_FACTS: tuple[Callable[[Case], Iterator[Suspect]], ...] = (
 )
 _ENOUGH = 3  # outputs of one statement that point to one line
 _MOST_DOWNSTREAM = 6
+_MOST_EVENTS_TO_CONFIRM = 200_000  # of a translation, whose suspect the values only add to
 _MOST_NODES = 12_000  # in all the cones that are looked into
 
 
@@ -71,7 +72,7 @@ def suspects(case: Case, failures: list[str]) -> list[Suspect]:
 
     findings = {rule: list(tried(rule.__module__.rpartition(".")[2], rule)) for rule in _BY_FACTS}
     found = [each for own in findings.values() for each in own]
-    if findings[partings.suspects] and not case.is_replayed_whole:
+    if findings[partings.suspects] and len(case.events) > _MOST_EVENTS_TO_CONFIRM:
         return merged(case, sorted(_on_common_lines(case, found), key=lambda e: not e.is_sure))
     by_values = _on_common_lines(case, list(tried("values", _by_values)))
     by_values = _ranked(case, by_values)
