@@ -102,7 +102,8 @@ class Judgement:
         is_wrong = self.count(State.DIFFERS, State.MISSING) or len(self.case.extra)
         is_in_doubt = self.count(State.UNCHECKED) or self.unseen or self.losses
         if not is_wrong and not is_in_doubt and self.count(State.AGREES):
-            self.suspects = self._kept([*races.hidden(self.case), *unwritten.hidden(self.case)])
+            hazards = [*races.hidden(self.case), *unwritten.hidden(self.case)]
+            self.suspects = self._kept(inquiry.merged(self.case, hazards))
             return Verdict.UNCHECKED if self.suspects else Verdict.AGREE
         if (
             not is_wrong
