@@ -169,7 +169,8 @@ def test_an_unusual_function_is_traced_with_no_warning(work, name, source, flag)
 
 def test_a_named_function_that_loses_a_statement_is_reported(work):
     work.write("k.f90", "subroutine work(a)\nreal a(2)\nx = 1\ny = 2\nwhere (a > 0) a = x\nend\n")
-    said = work.cc("work", "gfortran -c k.f90").stderr
+    assert not work.cc("work", "gfortran -c k.f90").stderr
+    said = work.cc("work", "--values-only gfortran -c k.f90").stderr
     assert said.startswith("k.f90:5:1: warning: 1 of the 3 statements of `work` are not traced")
 
 
