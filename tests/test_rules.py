@@ -71,6 +71,19 @@ AVERAGING = """
 AVERAGED = LOOPS.body(AVERAGING)
 UNAVERAGED = LOOPS.body("for (int i = 0; i < N; i++) {\nreal own = x[i];\nout[i] = own;\n}")
 
+WEIGHED = LOOPS.body("""
+    for (int i = 0; i < N; i++) {
+        real w = i % 3 ? 0.7 : 1.3;
+        real half = 0.5 * sqrt(x[N + i]);
+        out[i] = w * x[i + 1], out[N + i] = half;
+    }""")
+OVERWEIGHED = LOOPS.body("""
+    for (int i = 0; i < N; i++) {
+        real weight = i % 3 ? 0.7 : 1.3;
+        out[i] = weight * x[i + 1];
+        out[N + i] = weight * sqrt(x[N + i]);
+    }""")
+
 SOLVING = """
     for (int i = 0; i < N; i++) out[i] = x[i];
     for (int pass = 0; pass < 2; pass++)
@@ -222,6 +235,12 @@ def test_a_row_that_a_solver_skips(loops):
 def test_a_whole_statement_that_is_missing(loops):
     first, *_ = loops.compare(AVERAGED, UNAVERAGED)["suspects"]
     assert (first["kind"], first["reference_site"]) == ("missing", loops.site(AVERAGED, "0.9"))
+
+
+def test_a_constant_that_is_right_elsewhere_is_blamed_where_it_is_used(loops):
+    assert named(loops.compare(WEIGHED, OVERWEIGHED)) == [
+        (loops.site(OVERWEIGHED, "sqrt"), "value")
+    ]
 
 
 def test_steps_too_many(loops):

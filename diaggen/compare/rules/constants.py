@@ -94,9 +94,8 @@ def another_constant(case: Case, pair: Pair, cone: Cone) -> Suspect:
     )
     own = constant_lines(case, pair.theirs, pair.user)
     mentions = [*roots, own[0], *passed, *own[1:]]
-    if (
-        theirs.op[pair.theirs] != LEAF and case.twins.is_shared[1][pair.theirs]
-    ):  # it is right for another use
+    is_made_by_both = theirs.op[pair.theirs] != LEAF and case.twins.is_shared[1][pair.theirs]
+    if is_made_by_both or case.twins.is_borne_out[1][pair.theirs]:  # it is right for another use
         mentions = [*passed[1:], *own[::-1]]
     remark = (
         f"It has {number(theirs.values[pair.theirs])}, where the reference has "
