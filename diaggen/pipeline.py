@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from diaggen.checker import Coverage, Subject, run_checks
 from diaggen.checker.regions import obstacles
+from diaggen.emit.legends import device_suffix
 from diaggen.emit.output import generate
 from diaggen.files import without_j2
 from diaggen.front import Draft
@@ -39,6 +40,7 @@ class Expansion(NamedTuple):
     matched: Collection[str] = ()  # the globs that named one
     has_probes: bool = False
     table: str = ""  # of its sites and its legend, if a build is to compile those apart
+    device_suffix: str = ""  # of its entries to the recorder, if it is Fortran for a device
     printed: str = ""  # by m4's errprint
     m4_status: int = 0
 
@@ -142,7 +144,10 @@ def _expand(draft: Draft, sources: Sequence[Source], options: Options) -> Expans
     output = generate(draft.text, draft.sites, program, probes, edits, marking, options, newline)
     has_probes = bool(output.code or marking) or any(each.probed for each in expansion.tallies)
     expansion = expansion._replace(
-        text=bom + output.text, table=output.table, has_probes=has_probes
+        text=bom + output.text,
+        table=output.table,
+        device_suffix=device_suffix(marking, options),
+        has_probes=has_probes,
     )
     if not options.check:
         return expansion
@@ -162,7 +167,7 @@ def _automatic(
         raise error(draft.text.position(0), *_NO_LEGACY_AUTO)
     from diaggen.front.auto import Automatic
 
-    return Automatic(draft, program, options, obstacles(program, options))
+    return Automatic(draft, program, options, *obstacles(program, options))
 
 
 def _read(draft: Draft, options: Options) -> tuple[Program, Options]:

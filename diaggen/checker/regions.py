@@ -22,6 +22,7 @@ _RIGID = r"omp (?:parallel ?)?workshare|(?:omp|acc) atomic"
 _SECTIONS = r"omp (?:parallel )?sections"
 _CUDA_FORTRAN = {"global", "device"}
 _Finding = tuple[Code, str, str]
+_Obstacle = Callable[[Statement], str]
 
 
 def check_regions(subject: Subject, program: Program) -> Iterator[Diagnostic]:
@@ -53,8 +54,9 @@ def check_regions(subject: Subject, program: Program) -> Iterator[Diagnostic]:
             yield placed.site.call.position().diagnose(*finding)
 
 
-def obstacles(program: Program, options: Options) -> Callable[[Statement], str]:
-    """A function that says why a statement can have no automatic probe, if it can have none."""
+def obstacles(program: Program, options: Options) -> tuple[_Obstacle, _Obstacle]:
+    """Two functions that say why a statement can have no automatic probe, if it can have none:
+    none at all, and none of its value alone."""
     offloading, in_c = _Offloading(program, options), options.lang == "c"
 
     def obstacle(statement: Statement) -> str:
@@ -63,11 +65,19 @@ def obstacles(program: Program, options: Options) -> Callable[[Statement], str]:
         finding = (
             (in_c and _forbids_output(around, in_c))
             or _breaks_directive(around, in_c)
-            or offloading.finding(around)
+            or (None if offloading.can_record(around) else offloading.finding(around))
         )
-        return finding[1].replace("this probe", "a probe") if finding else ""
+        return _reason(finding)
 
-    return obstacle
+    def of_value(statement: Statement) -> str:
+        around = Surroundings(Place.STATEMENT, statement.function, statement)
+        return _reason(offloading.finding(around))
+
+    return obstacle, of_value
+
+
+def _reason(finding: _Finding | None) -> str:
+    return finding[1].replace("this probe", "a probe") if finding else ""
 
 
 def _forbids_output(around: Surroundings, in_c: bool) -> _Finding | None:
@@ -115,12 +125,34 @@ class _Offloading:
         self._build = options.build
         self._called = self._called_functions()
 
-    def finding(self, around: Surroundings) -> _Finding | None:
+    def _pragma_for(self, around: Surroundings) -> Pragma | None:
         constructs = around.construct.lineage() if around.construct else ()
         pragmas = [pragma for each in constructs for pragma in each.pragmas if pragma.offloads]
-        if function := around.function:
+        for function in around.function.lineage() if around.function else ():
             pragmas += filter(None, (function.offloaded_by, self._called.get(function.name)))
-        if pragma := next(filter(self._may_be_compiled, pragmas), None):
+        return next(filter(self._may_be_compiled, pragmas), None)
+
+    def can_record(self, around: Surroundings) -> bool:
+        """Whether the probes of data flow build there. For OpenACC a compiler may have inlined a
+        function that has no directive, as it would not with probes."""
+        pragma, build, function = self._pragma_for(around), self._build, around.function
+        if (
+            not pragma
+            or not build
+            or build.callees is None
+            or pragma.text[:3].lower() != build.offloads
+        ):
+            return False
+        is_unmarked = function and pragma is self._called.get(function.name)
+        return build.offloads == "omp" or not is_unmarked or self._is_routine(function)
+
+    def _is_routine(self, function: Function | None) -> bool:
+        name = re.escape(function.name) if function else ""
+        return any(each.is_like(rf"acc routine ?\( ?{name} ?\)") for each in self._program.pragmas)
+
+    def finding(self, around: Surroundings) -> _Finding | None:
+        function = around.function
+        if pragma := self._pragma_for(around):
             cause = _shown(pragma)
         elif function and (cuda := function.qualifiers & _CUDA_FORTRAN) and not self._in_c:
             cause = f"attributes({min(cuda)})"

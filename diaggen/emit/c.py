@@ -15,7 +15,7 @@ from diaggen.emit.writer import Insertion
 from diaggen.lang.c.lexer import lex
 from diaggen.lang.c.program import CProgram
 from diaggen.lang.edits import Edit, Form, Watched
-from diaggen.lang.marks import Marking
+from diaggen.lang.marks import Joint, Marking
 from diaggen.lang.model import UNCLOSED, Program
 from diaggen.lang.placing import PlacedProbe
 from diaggen.options import Options
@@ -38,6 +38,7 @@ class _Wrap(NamedTuple):
     end: int
     code: str  # with a NUL for the stretch that it goes around
     replaced: int = 0  # characters at the end of that
+    margin: str | None = None  # if it takes lines of its own
 
 
 class Emitter:
@@ -107,15 +108,17 @@ class Emitter:
         wraps: list[_Wrap] = []
         for mark in self._marks:
             assert self._legend
-            wraps.append(_Wrap(mark.start, mark.end, code_around(mark, self._legend, _where)))
+            code = code_around(mark, self._legend, _where)
+            margin = "" if mark.joint in (Joint.LINES, Joint.ONCE) else None
+            wraps.append(_Wrap(mark.start, mark.end, code, margin=margin))
         wraps += map(self._wrap_of, self._edits)
         ranked = []
-        for layer, (start, end, code, replaced) in enumerate(wraps):
+        for layer, (start, end, code, replaced, margin) in enumerate(wraps):
             before, after = code.split("\0")
             if before:
-                ranked.append(((start, 1, -end, -layer), Insertion(start, start, before)))
+                ranked.append(((start, 1, -end, -layer), Insertion(start, start, before, margin)))
             if after:
-                closing = Insertion(end - replaced, end, after)
+                closing = Insertion(end - replaced, end, after, margin)
                 ranked.append(((closing.start, 0, -start, layer), closing))
         return [each for _, each in sorted(ranked, key=itemgetter(0))]
 

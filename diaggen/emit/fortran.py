@@ -66,8 +66,7 @@ class Emitter:
         self._switches = Switches(options.build.switches if options.build else {})
         self._switches.settled(self._definitions)
         self._has_values = bool(self._watched or self._counted or not marking)
-        takes_any_rank = bool(self._build and self._build.takes_any_rank)
-        self._flow = marking and FlowCode(marking, self._module_name(), takes_any_rank)
+        self._flow = marking and FlowCode(marking, self._module_name(), options)
 
     def _module_name(self) -> str:
         """Each file has a module of its own, so that nothing need be built first or linked."""

@@ -4,22 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from diaggen.emit.legends import LegendTable
+from diaggen.emit.legends import LegendTable, device_suffix
 from diaggen.fields import CODES, FIELDS
 from diaggen.lang.marks import Marking, Note, with_wrappers
+from diaggen.options import Options
 from diaggen.templating import builtin_macros
+
+_OF_ANY_RANK = ("ARRAY", "MOVE", "ANCHOR", "ARRIVED")
+_WITH_NO_DEVICE = dict.fromkeys(("OPEN", "FORK", "TRIP", "CLOSE", "OFFLOAD", "RETURN"), "MARK")
+_WITH_NO_DEVICE |= dict.fromkeys(("MOVE", "ANCHOR", "ARRIVED"), "BREAK") | {"SETTLED": "SEE"}
 
 
 class FlowCode:
-    def __init__(self, marking: Marking, module: str, takes_any_rank: bool) -> None:
+    def __init__(self, marking: Marking, module: str, options: Options) -> None:
         self.table = LegendTable(marking)
         self._module = f"{module}_flow"
-        self._takes_any_rank = takes_any_rank
+        self._takes_any_rank = bool(options.build and options.build.takes_any_rank)
+        self._suffix = device_suffix(marking, options)
+        self._family = options.build.offloads if options.build else ""
         self._macros = builtin_macros("flow.F90.j2")
 
     def runtime(self, selectors: str) -> str:
         first_spot = self.table.id << CODES["SPOT_LEGEND_SHIFT"]
-        return str(self._macros.runtime(self._module, selectors, first_spot, self._takes_any_rank))
+        parts = self._takes_any_rank, self._family, self._suffix
+        return str(self._macros.runtime(self._module, selectors, first_spot, *parts))
 
     def use(self) -> str:
         return str(self._macros.use(self._module))
@@ -34,11 +42,12 @@ class FlowCode:
 
     def note(self, note: Note, coordinates: Sequence[str], argument: str = "") -> str:
         """`argument` is for a note that has none of its own."""
-        if note.form == "ARRAY" and not self._takes_any_rank:
+        if note.form in _OF_ANY_RANK and not self._takes_any_rank:
             return ""
+        form = note.form if self._family else _WITH_NO_DEVICE.get(note.form, note.form)
         spot = "" if note.spot is None else self._spot(note.spot)
         where = self._macros.where(note.point.axes, coordinates) if note.point else ""
-        return str(self._macros.note(note.form, spot, "".join(note.arguments) or argument, where))
+        return str(self._macros.note(form, spot, note.arguments or [argument], where))
 
     def expression(self, code: str) -> str:
         return with_wrappers(code, lambda index: self._macros.wrapper(self._spot(index)))

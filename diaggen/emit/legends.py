@@ -9,6 +9,7 @@ from diaggen.emit.cstrings import bytes_string, c_string
 from diaggen.fields import CODES, FIELDS
 from diaggen.lang.legend import Spot
 from diaggen.lang.marks import Marking, Trait
+from diaggen.options import Options
 from diaggen.templating import builtin_macros
 
 _FLAGS = {trait: FIELDS[f"FLAG_{trait.name}"].packed(1) for trait in Trait if trait}
@@ -38,3 +39,11 @@ class LegendTable:
         macro = macros.fortran_legend if legend.is_fortran else macros.legend
         sites = list(map(self._site_of, legend.spots))
         return str(macro(self.name, hex(self.id), sites, bytes_string(self._packed)))
+
+
+def device_suffix(marking: Marking | None, options: Options) -> str:
+    """What ends the names of a Fortran file's own entries to the recorder, if it needs any."""
+    is_offloaded = (
+        marking and marking.legend.is_fortran and options.build and options.build.offloads
+    )
+    return f"{LegendTable(marking).id:09x}" if marking and is_offloaded else ""

@@ -86,6 +86,36 @@ class Act(str, Enum):
     CALL = "call"  # one that is a statement, and has returned
     BARRIER = "barrier"
     LAUNCH = "launch"  # the sides of its grid or of its blocks, or its bytes of shared memory
+    OPEN = "open"  # a thread starts a construct: a directive's, or a library's parallel loop
+    TRIP = "trip"  # it starts an iteration of that
+    CLOSE = "close"  # it has ended it. The value is 1 if it ran on a device with its own memory
+    MOVE = "move"  # a data clause has taken effect on some bytes. The label is a Move
+    ANCHOR = "anchor"  # no event has it: it tells the recorder where a device keeps an array
+
+
+class Role(str, Enum):
+    """What a construct does."""
+
+    OFFLOADS = "offloads"
+    FORKS = "forks"  # several threads run all of it
+    ITERATES = "iterates"  # its iterations may run at once
+    DIVIDES = "divides"  # among the threads that have met it, which keep their own variables
+    CALLS = "calls"  # each call of a lambda or a functor is an iteration
+    JOINS = "joins"  # the threads wait for each other at its end
+    GUARDS = "guards"  # one thread at a time
+    DEFERS = "defers"  # it makes tasks, whose order is not recorded
+
+
+PARALLEL_CALL_KIND = "parallel call"
+
+
+class Move(str, Enum):
+    """What becomes of a device's copy."""
+
+    ALLOCATION = "allocation"
+    UPLOAD = "upload"
+    DOWNLOAD = "download"
+    RELEASE = "release"
 
 
 class Link(str, Enum):
@@ -118,6 +148,9 @@ class Spot(NamedTuple):
     link: Link = Link.NONE
     callee: str = ""  # whose argument it is
     position: str = ""  # there, or among the parameters: a number from 0, or a keyword
+    # Of the variable that it names:
+    private_to: int | None = None  # the innermost construct that gives each thread its own
+    is_copy: bool = False  # whether an offloaded region has its own copy, though no clause asks
 
 
 class Passage(NamedTuple):
@@ -132,6 +165,7 @@ class Passage(NamedTuple):
     has_point: bool = False  # whether a selection may pass over it, and not over its whole call
     is_parallel: bool = False  # whether it is in a region of OpenMP or OpenACC
     is_opaque: bool = False  # whether it may read or write what its spots leave out
+    roles: Sequence[str] = ()  # of a construct. Its kind is `omp`, `acc` or PARALLEL_CALL_KIND
 
 
 class Routine(NamedTuple):
@@ -141,6 +175,8 @@ class Routine(NamedTuple):
     is_kernel: bool = False
     locals: Sequence[str] = ()  # the variables that no caller can see
     views: Sequence[str] = ()  # those of them that may be objects which stand for other memory
+    saved: Sequence[str] = ()  # those of them that all its calls share
+    references: Sequence[str] = ()  # the parameters after its first that it may change
 
 
 class Legend(NamedTuple):

@@ -42,6 +42,8 @@ class Joint(Enum):
     COMMAS = auto()
     STATEMENTS = auto()
     BRACES = auto()
+    LINES = auto()  # around a directive that stands alone
+    ONCE = auto()  # as a loop of one trip, before a directive. It needs nothing after the code
 
 
 class Mark(NamedTuple):

@@ -156,6 +156,7 @@ class Program:
     functions: list[Function] = field(default_factory=list)  # the outermost ones
     surroundings: dict[int, Surroundings] = field(default_factory=dict)  # of the offsets asked for
     sealed: list[tuple[int, int]] = field(default_factory=list)  # no line may be put inside these
+    pragmas: list[Pragma] = field(default_factory=list)  # all that are obeyed, in order
     preamble_end: int = 0  # where the runtime may go
 
     def names_between(self, start: int, end: int) -> set[str]:

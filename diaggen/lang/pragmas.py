@@ -28,10 +28,11 @@ _LOOP_SIZES = r"\b(?:tile|sizes) ?\(([^)]*)"
 class Pragma(NamedTuple):
     text: str  # what follows `#pragma` or `!$`, with single spaces
     start: int
+    end: int  # of its last line; or its start, if a macro makes it
 
     @classmethod
-    def of(cls, text: str, start: int) -> Pragma:
-        return cls(" ".join(text.split()), start)
+    def of(cls, text: str, start: int, end: int) -> Pragma:
+        return cls(" ".join(text.split()), start, end)
 
     def is_like(self, pattern: str) -> bool:
         return re.match(pattern, self.text.lower()) is not None

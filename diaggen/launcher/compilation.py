@@ -156,4 +156,9 @@ class Compilation:
         if not self._fortran or self._command.stage is Role.ASSEMBLY:
             return []
         notes = companions.compiled(self._write_prelude("notes.c", own), ["-fPIC"])
-        return [companions.recorder(), notes] if needs_recorder else [notes]
+        offloading = [
+            companions.for_device(each.unit.offloads, each.expansion.device_suffix)
+            for each in own
+            if each.expansion.device_suffix
+        ]
+        return [companions.recorder(), notes, *offloading] if needs_recorder else [notes]

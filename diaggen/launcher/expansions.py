@@ -122,10 +122,11 @@ class Expansions:
             macros=macros,
             has_simd_directives=bool(command.having(Role.SIMD_DIRECTIVES)),
             callees=self._callees_in(unit),
+            offloads=unit.offloads,
             salt=command.value(Role.OUTPUT) or "",
             hidden_from_cpp=hidden,
             switches={name: value or "1" for name, _, value in (d.partition("=") for d in defines)},
-            takes_any_rank=is_recent and "__GFORTRAN__" in (macros or ()),
+            takes_any_rank=is_recent and ("__GFORTRAN__" in (macros or ()) or bool(unit.offloads)),
         )
 
     def _callees_in(self, unit: Unit) -> Callees | None:

@@ -7,12 +7,14 @@ import os
 import shutil
 from pathlib import Path
 
+from diaggen import paths
 from diaggen.errors import DiaggenError
 from diaggen.launcher import fortran_core
 from diaggen.launcher.command import Command
 from diaggen.launcher.option_table import Role
 from diaggen.launcher.processes import Result, run
 from diaggen.source.text import decode, encode
+from diaggen.templating import builtin_macros
 
 
 class CannotJoin(DiaggenError):
@@ -25,6 +27,7 @@ class Companions:
     def __init__(self, command: Command, scratch: str) -> None:
         self._program = command.program
         self._target = [word for each in command.having(Role.TARGET) for word in each.words]
+        self._offloading = [w for each in command.having(Role.OFFLOADING) for w in each.words]
         self._scratch = Path(scratch)
 
     def recorder(self) -> str:
@@ -43,6 +46,13 @@ class Companions:
         except OSError:
             return made
         return str(kept)
+
+    def for_device(self, family: str, suffix: str) -> str:
+        """The recorder of one file's offloaded code, which is offloaded as that is."""
+        source = self._scratch / f"offloading_{suffix}.c"
+        source.write_text(builtin_macros("launcher.j2").offloading(family, suffix), "utf-8")
+        flags = [*fortran_core.FLAGS, f"-I{paths.TEMPLATES}", *self._offloading]
+        return self.compiled(str(source), flags)
 
     def compiled(self, source: str, flags: list[str]) -> str:
         """gfortran's driver compiles C too, which is what suits a cross compiler."""

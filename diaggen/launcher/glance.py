@@ -81,3 +81,10 @@ def pattern_of(glob: str) -> str:
     return start + "".join(
         wild.get(each) or (r"\S" if each[1:] else re.escape(each)) for each in letters
     )
+
+
+def offloads(content: bytes, family: str) -> bool:
+    """Whether a directive of OpenACC or of OpenMP takes some of it to a device."""
+    words = b"" if family == "acc" else rb"(?:begin\s+)?(?:declare\s*)?target"
+    pattern = rb"(?im)^[ \t]*(?:#\s*pragma\s+|[!c*]\$)%s\s+%s" % (family.encode(), words)
+    return re.search(pattern, content) is not None

@@ -42,6 +42,7 @@ class Role(Enum):
     SIMD_DIRECTIVES = auto()
 
     TARGET = auto()  # an object that is to be joined to this one needs it too
+    OFFLOADING = auto()  # and so does one with code for a device
     ARCHITECTURE = auto()  # of the GPU
     NVCC_ONLY = auto()  # and of no use to an emulation
     RELOCATABLE = auto()
@@ -114,6 +115,16 @@ _ROWS = (
     (Role.TARGET, Takes.EQUALS, "-mabi"),
     (Role.TARGET, Takes.NOTHING, "-m32 -m64 -mbig-endian -mlittle-endian"),
     (Role.TARGET, _SHORT, "-B"),
+    (
+        Role.OFFLOADING,
+        Takes.EQUALS,
+        "-fopenacc -fopenmp -foffload -foffload-options -fopenmp-targets",
+    ),
+    (
+        Role.OFFLOADING,
+        Takes.EQUALS,
+        "--offload-arch -acc -mp -gpu -ta -fiopenmp -qopenmp -hacc -homp",
+    ),
     (Role.ARCHITECTURE, _LONG, "-arch --gpu-architecture -gencode --generate-code"),
     (Role.NVCC_ONLY, _LONG, "-code --gpu-code -Xptxas --ptxas-options -Xnvlink -Xcudafe"),
     (Role.NVCC_ONLY, _LONG, "-ccbin --compiler-bindir --keep-dir -cudart --cudart --threads"),

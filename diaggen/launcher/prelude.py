@@ -19,6 +19,7 @@ def prelude(
     expected = globs if any(unit.checks_globs for unit in units) else []
     text: str = builtin_macros("launcher.j2").prelude(
         runtime=runtime_text(TARGETS["c"], has_automatic_probes=True) if is_c else "",
+        offloads=next((e.unit.offloads for e in files if is_c and e.unit.offloads), ""),
         tables=[each.expansion.table for each in files],
         marks=[c_string(mark_of(glob)) for glob in sorted(expansions.matched)],
         expected=[c_string(glob) for glob in expected],

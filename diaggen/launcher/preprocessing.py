@@ -81,6 +81,10 @@ class Preprocessing:
     def _line(self, *more: str) -> list[str]:
         return self._command.line(self._arguments, more, self._scratch)
 
+    @property
+    def texts(self) -> list[bytes]:
+        return [each.stdout for each in self._passes]
+
     @cached_property
     def macros(self) -> dict[str, list[str]] | None:
         """Each definition that each macro ever has, without its `#define`. None if unknown."""

@@ -19,6 +19,7 @@ INCLUDE = re.compile(
     r"""^\ufeff?[ \t]*(?P<hash>\#[ \t]*)?include[ \t]*(?P<opener>["'<])(?P<name>[^"'>\r\n]+).*""",
     re.IGNORECASE | re.MULTILINE,
 )
+_FAMILIES = {"acc": "_OPENACC", "omp": "_OPENMP"}
 
 
 class Unit:
@@ -68,6 +69,16 @@ class Unit:
         return [
             path for path, each in self.files.items() if self._glance.may_have_sites(each, lang)
         ]
+
+    @cached_property
+    def offloads(self) -> str:
+        """The family of directives that gives it code for a device, if any does."""
+        macros = self.preprocessing.macros or {}
+        families = [name for name, macro in _FAMILIES.items() if macro in macros]
+        texts = self.preprocessing.texts if self.source.lang == "c" else self.files.values()
+        if self._command.runs("nvcc") or self._command.is_cuda(self.source):
+            return ""
+        return next((e for e in families if any(glance.offloads(text, e) for text in texts)), "")
 
     @property
     def has_unknown_headers(self) -> bool:

@@ -26,9 +26,16 @@ from diaggen.source.diagnostics import Code, Diagnostic
 
 class Automatic:
     def __init__(
-        self, draft: Draft, program: Program, options: Options, obstacle: Callable[[Statement], str]
+        self,
+        draft: Draft,
+        program: Program,
+        options: Options,
+        obstacle: Callable[[Statement], str],
+        offloading: Callable[[Statement], str],
     ) -> None:
-        """`obstacle` says why no probe may stand by a statement, if none may."""
+        """`obstacle` says why no probe may stand by a statement, if none may. `offloading` says why
+        none of a value alone may."""
+        self._offloading = offloading
         self.edits: list[Edit] = []
         self.marking: Marking | None = None  # of the data flow, if that is recorded
         self.tallies: list[Tally] = []
@@ -52,7 +59,9 @@ class Automatic:
         self._tracers: Tracers | None = None
         if options.build and options.build.callees is not None:
             named = list(filter(self._is_named, program.functions))
-            self._tracers = Tracers(draft.text, program, options.build.callees, named)
+            self._tracers = Tracers(
+                draft.text, program, options.build.callees, named, self._is_refused
+            )
 
     def run(self, probes: Sequence[PlacedProbe]) -> list[PlacedProbe]:
         """Finds the edits. Gives back the probes placed by hand, with --point where it holds."""
@@ -74,6 +83,10 @@ class Automatic:
         """Whether it, or a function in it, is to have probes for its own sake."""
         inner = dict.fromkeys([outermost, *(each.function for each in outermost.statements)])
         return min(self._start_of(function) for function in inner if function) != UNCLOSED
+
+    def _is_refused(self, offset: int) -> bool:
+        build, position = self._options.build, self._draft.text.position(offset)
+        return bool(build and build.refusals.get((position.source.name, position.line)))
 
     def _may_name_kernel(self, name: str) -> bool:
         return any(fnmatchcase(name, glob.rpartition("::")[2]) for glob in self._options.auto)
@@ -180,13 +193,16 @@ class Automatic:
             found = list(finder.other_probes_of(statement, point)) or found
         elif refusals:
             reason = REFUSED
+        offloading = self._offloading(statement)
+        if offloading and depth is Depth.VALUE:
+            reason = reason or (REFUSED if tracer else offloading)
         if tally:
             self._count(found, reason, tally)
             tally.has_flow |= depth is Depth.WHOLE and statement.kind is Kind.SIMPLE
         kept = [each for each in found if not (reason or each.reason)]
         if (kept or depth is Depth.WHOLE) and statement.function:
             self._note_point(point, statement.function)
-        return Plan(statement, point, kept, depth)
+        return Plan(statement, point, kept, depth, bool(offloading))
 
     def _count(self, found: Sequence[Found], reason: str, tally: Tally) -> None:
         for each in found:

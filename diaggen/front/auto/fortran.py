@@ -15,6 +15,7 @@ from diaggen.front.auto.finder import Finder, Found, Skip
 from diaggen.front.auto.fortran_targets import Bound, Targets, may_be_call
 from diaggen.front.auto.fortran_variables import Variables
 from diaggen.front.auto.tallies import DERIVED_TYPE, TEXT
+from diaggen.lang.directives import acts_alone
 from diaggen.lang.edits import Edit, Form, Reading, Watched
 from diaggen.lang.fortran import expressions
 from diaggen.lang.fortran.declarations import Entity
@@ -391,6 +392,8 @@ class FortranFinder(Finder):
         assert first.function
         around = self._program.conditionals.around(first.start)
         starts = [each.directive.start for each in around if not each.holds(first.function.start)]
+        acting = filter(acts_alone, self._program.pragmas)
+        starts += (each.start for each in acting if first.function.start < each.start < first.start)
         return self.before(min([first.start, *starts, *(each.start for each in first.pragmas)]))
 
     def _own(self, function: Function) -> Iterator[FortranStatement]:

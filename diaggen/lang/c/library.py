@@ -39,6 +39,7 @@ ATOMIC = re.compile(r"atomic(Add|Sub|Exch|Min|Max|Inc|Dec|CAS|And|Or|Xor)(?:_blo
 SHUFFLE = re.compile(r"(?:__)?shfl(?:_(up|down|xor))?(_sync)?")
 LOADS = ("__ldg", "__ldca", "__ldcg", "__ldcs", "__ldlu", "__ldcv")
 BARRIER = re.compile(r"__syncthreads(?:_\w+)?")
+PARALLEL_CALL = re.compile(r"(?i)parallel_?(?:for|reduce|scan)\w*|for_?all")
 # What each argument is, for the functions that allocate, copy, fill and free memory.
 _RUNTIME = {
     r"Malloc(?:Managed|Host|Async)?|HostAlloc": "allocated bytes",

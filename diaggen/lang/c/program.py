@@ -205,9 +205,13 @@ class _Reading:
         if readers and directive.macro:
             self._macros.follow(directive)
         elif readers and directive.word == "pragma":
-            pragma = Pragma.of(_without_comments(directive.rest), directive.start)
-            for reader in readers if self._program.obeys(pragma.text) else ():
-                reader.pragma(pragma)
+            is_spelt_out = self._text.startswith("#", directive.start)
+            end = directive.end if is_spelt_out else directive.start
+            pragma = Pragma.of(_without_comments(directive.rest), directive.start, end)
+            if self._program.obeys(pragma.text):
+                self._program.pragmas.append(pragma)
+                for reader in readers:
+                    reader.pragma(pragma)
         elif readers and directive.word == "include":
             self._in_preamble = False
             for reader in readers:

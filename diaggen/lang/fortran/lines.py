@@ -76,7 +76,7 @@ class Lines:
             self.events.append(Directive.of(line.lstrip(), end - len(line.lstrip())))
         elif sentinel:
             self._enclose(start, end, Place.COMMENT)
-            self._read_pragma(sentinel, start)
+            self._read_pragma(sentinel, start, end)
         elif optional:
             self._enclose(start, end, Place.COMMENT)
             self._read_code(" " * optional.end() + line[optional.end() :], start)
@@ -103,20 +103,20 @@ class Lines:
         for offset in self._offsets_in(start, end):
             self.enclosed.setdefault(offset, place)
 
-    def _read_pragma(self, sentinel: re.Match[str], start: int) -> None:
+    def _read_pragma(self, sentinel: re.Match[str], start: int, end: int) -> None:
         text = sentinel.string[sentinel.end() :].partition("!")[0].strip()
         earlier = None if self._last_pragma is None else self.events[self._last_pragma]
         marked = self._fixed_form and sentinel[0][-1] not in " 0\t"
         if isinstance(earlier, Pragma) and (marked or earlier.text.endswith("&")):
             assert self._last_pragma is not None
             joined = f"{earlier.text.rstrip('&')} {text.lstrip('&')}"
-            self.events[self._last_pragma] = Pragma.of(joined, earlier.start)
+            self.events[self._last_pragma] = Pragma.of(joined, earlier.start, end)
             between = self.events[self._last_pragma :]
             self.enclosed |= {gap.start: Place.DIRECTIVE for gap in between if isinstance(gap, Gap)}
         else:
             family = sentinel[1] or sentinel[2] or ""
             self._last_pragma = len(self.events)
-            self.events.append(Pragma.of(f"{family} {text}", start))
+            self.events.append(Pragma.of(f"{family} {text}", start, end))
 
     def _read_code(self, line: str, start: int) -> None:
         if not self._fixed_form:

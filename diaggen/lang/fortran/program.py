@@ -37,6 +37,7 @@ class FortranProgram(Program):
         self.fixed_form = fixed_form
         self.free_form_line = lines.free_form_line
         self.directives = [event for event in lines.events if isinstance(event, Directive)]
+        self.pragmas = [event for event in lines.events if isinstance(event, Pragma)]
         self.conditionals = Conditionals(self.directives)
         self.sealed = [(directive.start, directive.end) for directive in self.directives]
         self.children: dict[Statement | None, list[FortranStatement]] = defaultdict(list)

@@ -32,6 +32,35 @@ extern "C++" {
 #include "flow_writer.h"
 #include "flow_host.h"
 #endif
+
+/* What all the probes of a host, or of offloaded code, come down to. */
+#if defined(DIAG_OFFLOADS_ACC) || defined(DIAG_OFFLOADS_OMP)
+#define DIAG_OFFLOADS
+#include "offload_deeds.h"
+#include "offload_device.h"
+#include "offload_anchors.h"
+#include "offload_order.h"
+#include "offload_regions.h"
+#define DIAG_IS_ON diag_may_be_on
+#define DIAG_SEND(...) diag_do(DIAG_DO_EVENT, __VA_ARGS__)
+#define DIAG_GO_TO diag_do_at
+#define DIAG_JOIN() diag_do(DIAG_DO_JOIN, 0, 0, 0, 0)
+#define DIAG_ENTER_NAMED diag_do_named
+#define DIAG_ENTER_CALLEE diag_do_callee
+#define DIAG_LEAVE diag_do_leave
+typedef diag_u64 diag_entered;
+#elif !defined(DIAG_IS_GPU_SIDE)
+#define DIAG_ROUTINE
+#define DIAG_IS_ON() diag_this_context()->is_on
+#define DIAG_SEND(...) diag_record_event(diag_this_context(), __VA_ARGS__)
+#define DIAG_GO_TO diag_go_to
+#define DIAG_JOIN diag_join_caller
+#define DIAG_ENTER_NAMED diag_enter_named
+#define DIAG_ENTER_CALLEE diag_enter_callee
+#define DIAG_LEAVE diag_leave
+typedef diag_call diag_entered;
+#endif
+
 #if defined(__cplusplus)
 #include "flow_cpp.h"
 }
@@ -44,6 +73,30 @@ extern "C++" {
 #define DIAG_FLOW_POINTER(spot, ...) DIAG_FLOW_OWN(spot, (const void *)(__VA_ARGS__))
 #define DIAG_FLOW_SIZE(spot, ...) DIAG_FLOW_OWN(spot, (diag_u64)(__VA_ARGS__))
 #define DIAG_FLOW_ALLOCATED(spot, ...) DIAG_FLOW_OBJECT(spot, *(__VA_ARGS__))
+
+/* Around and within a construct of OpenMP or OpenACC. */
+#ifdef DIAG_OFFLOADS
+#define DIAG_FLOW_CONSTRUCT(what, spot) diag_do(what, spot, DIAG_KIND_OF_MARK, 0, 0)
+#define DIAG_FLOW_OFFLOAD diag_start_region
+#define DIAG_FLOW_RETURN diag_end_region
+#define DIAG_FLOW_MOVE(spot, is_always, start, bytes) \
+    diag_note_move(spot, is_always, (const void *)(start), (diag_u64)(bytes))
+#define DIAG_FLOW_ANCHOR(spot, name, start, bytes) \
+    ((bytes) ? diag_add_anchor(spot, DIAG_BASE_OF(name), (diag_u64)(start), (diag_u64)(bytes)) \
+           : diag_add_anchor(spot, DIAG_BASE_OF(name), DIAG_BASE_OF(name), DIAG_BYTES_OF(name)))
+#define DIAG_FLOW_ARRIVED(spot, name) diag_do(DIAG_DO_ARRIVED, spot, 0, 0, DIAG_BASE_OF(name))
+#else
+#define DIAG_FLOW_CONSTRUCT(what, spot) DIAG_FLOW_MARK(spot)
+#define DIAG_FLOW_OFFLOAD(spot, has_threads) DIAG_FLOW_MARK(spot)
+#define DIAG_FLOW_RETURN(spot, is_late) DIAG_FLOW_MARK(spot)
+#define DIAG_FLOW_MOVE(...) (void)0
+#define DIAG_FLOW_ANCHOR(...) (void)0
+#define DIAG_FLOW_ARRIVED(...) (void)0
+#endif
+#define DIAG_FLOW_OPEN(spot) DIAG_FLOW_CONSTRUCT(DIAG_DO_OPEN, spot)
+#define DIAG_FLOW_FORK(spot) DIAG_FLOW_CONSTRUCT(DIAG_DO_FORK, spot)
+#define DIAG_FLOW_TRIP(spot) DIAG_FLOW_CONSTRUCT(DIAG_DO_TRIP, spot)
+#define DIAG_FLOW_CLOSE(spot) DIAG_FLOW_CONSTRUCT(DIAG_DO_CLOSE, spot)
 
 #ifdef DIAG_IS_GPU_SIDE
 /* The halves are added up out of line. Or a compiler would keep each spot's sum in a register. */

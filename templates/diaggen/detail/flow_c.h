@@ -13,7 +13,18 @@ enum { DIAG_IS_SIGNED, DIAG_IS_UNSIGNED, DIAG_IS_TRUTH, DIAG_IS_LONG_DOUBLE, DIA
     diag_tell(spot, __builtin_classify_type(object), DIAG_NATURE_OF(object), sizeof(object), \
               (const void *)&(object), (const void *)(address))
 
-DIAG_HOT diag_scalar diag_real_at(const void *object, size_t bytes, int nature) {
+#define DIAG_TELLER DIAG_ROUTINE DIAG_HOT
+
+DIAG_TELLER __attribute__((noinline)) void diag_tell_place(diag_u64 spot, const void *address) {
+    if (DIAG_IS_ON()) DIAG_SEND(spot, DIAG_KIND_OF_MARK, 0, (diag_u64)address);
+}
+
+DIAG_TELLER __attribute__((noinline)) void diag_tell_extent(diag_u64 spot, const void *address,
+                                                            diag_u64 bytes) {
+    if (DIAG_IS_ON()) DIAG_SEND(spot, DIAG_KIND_OF_EXTENT, bytes, (diag_u64)address);
+}
+
+DIAG_TELLER diag_scalar diag_real_at(const void *object, size_t bytes, int nature) {
     diag_word bits = 0;
 #ifdef DIAG_READS_WIDE_REALS
     if (bytes == 16)
@@ -25,7 +36,7 @@ DIAG_HOT diag_scalar diag_real_at(const void *object, size_t bytes, int nature) 
     return diag_typed(bytes == 4 ? DIAG_TYPE_F32 : DIAG_TYPE_F64, bits);
 }
 
-DIAG_HOT diag_scalar diag_integer_at(const void *object, size_t bytes, int nature) {
+DIAG_TELLER diag_scalar diag_integer_at(const void *object, size_t bytes, int nature) {
     typedef struct __attribute__((__packed__, __may_alias__)) {
         union { signed char i8; short i16; int i32; long long i64; } as;
     } any_integer;
@@ -39,60 +50,56 @@ DIAG_HOT diag_scalar diag_integer_at(const void *object, size_t bytes, int natur
     return diag_typed(DIAG_TYPE_U8 + doublings, (diag_word)value & ~0ULL >> (64 - 8 * bytes));
 }
 
-DIAG_HOT void diag_tell_pair(diag_context *context, diag_u64 spot, diag_parts value,
-                             diag_u64 address, size_t bytes) {
+DIAG_TELLER void diag_tell_pair(diag_u64 spot, diag_parts value, diag_u64 address, size_t bytes) {
     for (int index = 0; index < value.diag_count; index++) {
         const diag_scalar part = index ? value.diag_second : value.diag_first;
-        diag_record_event(context, spot, DIAG_KIND(part.diag_type, value.diag_first_part + index),
-                          part.diag_bits, address ? address + index * bytes / 2 : 0);
+        DIAG_SEND(spot, DIAG_KIND(part.diag_type, value.diag_first_part + index),
+                  part.diag_bits, address ? address + index * bytes / 2 : 0);
     }
 }
 
 /* A struct, as the words that it is made of. */
-DIAG_HOT void diag_tell_bytes(diag_u64 spot, const void *object, size_t bytes,
+DIAG_TELLER void diag_tell_bytes(diag_u64 spot, const void *object, size_t bytes,
                               const void *address) {
-    diag_context *context = diag_this_context();
-    if (!context->is_on) return;
+    if (!DIAG_IS_ON()) return;
     if (bytes > DIAG_LARGEST_STRUCT || bytes % 4 || DIAG_GET(FLAG_BASE, spot)) {
-        diag_record_mark(spot, address);
+        diag_tell_place(spot, address);
         return;
     }
     for (size_t offset = 0; offset < bytes; offset += 4) {
         const diag_scalar word = diag_integer_at((const char *)object + offset, 4, DIAG_IS_UNSIGNED);
-        diag_record_event(context, spot, DIAG_KIND_OF_WORD(word.diag_type, offset), word.diag_bits,
-                          address ? (diag_u64)address + offset : 0);
+        DIAG_SEND(spot, DIAG_KIND_OF_WORD(word.diag_type, offset), word.diag_bits,
+                  address ? (diag_u64)address + offset : 0);
     }
 }
 
 /* An array that has been given its values, each of so many bytes. */
-DIAG_HOT void diag_tell_filled(diag_u64 spot, int sort, int nature, size_t bytes, const char *array,
+DIAG_TELLER void diag_tell_filled(diag_u64 spot, int sort, int nature, size_t bytes, const char *array,
                                size_t all_bytes) {
-    diag_context *context = diag_this_context();
     const int is_real = sort == DIAG_CLASS_REAL;
     if ((sort != DIAG_CLASS_INTEGER && !is_real) || bytes > 8 || all_bytes > DIAG_LARGEST_STRUCT) {
         diag_tell_bytes(spot, array, all_bytes, array);
         return;
     }
-    for (size_t offset = 0; context->is_on && offset < all_bytes; offset += bytes) {
+    for (size_t offset = 0; DIAG_IS_ON() && offset < all_bytes; offset += bytes) {
         const diag_scalar value =
             (is_real ? diag_real_at : diag_integer_at)(array + offset, bytes, nature);
-        diag_record_event(context, spot, DIAG_KIND_OF_WORD(value.diag_type, offset),
-                          value.diag_bits, (diag_u64)array + offset);
+        DIAG_SEND(spot, DIAG_KIND_OF_WORD(value.diag_type, offset),
+                  value.diag_bits, (diag_u64)array + offset);
     }
 }
 
-DIAG_HOT __attribute__((noinline)) void diag_tell(diag_u64 spot, int sort, int nature, size_t bytes,
+DIAG_TELLER __attribute__((noinline)) void diag_tell(diag_u64 spot, int sort, int nature, size_t bytes,
                                                   const void *object, const void *address) {
-    diag_context *context = diag_this_context();
     diag_scalar value;
-    if (!context->is_on) return;
+    if (!DIAG_IS_ON()) return;
     if (nature == DIAG_IS_ARRAY) {
-        diag_record_extent(spot, address, bytes);
+        diag_tell_extent(spot, address, bytes);
         return;
     } else if (sort == DIAG_CLASS_COMPLEX) {
         const diag_scalar real = diag_real_at(object, bytes / 2, nature);
         const diag_scalar imaginary = diag_real_at((const char *)object + bytes / 2, bytes / 2, nature);
-        diag_tell_pair(context, spot, diag_pair(DIAG_PART_RE, real, imaginary), (diag_u64)address,
+        diag_tell_pair(spot, diag_pair(DIAG_PART_RE, real, imaginary), (diag_u64)address,
                        bytes);
         return;
     } else if (sort == DIAG_CLASS_REAL) {
@@ -106,36 +113,49 @@ DIAG_HOT __attribute__((noinline)) void diag_tell(diag_u64 spot, int sort, int n
     } else if (bytes == 16) {
         diag_u128 wide;
         __builtin_memcpy(&wide, object, sizeof wide);
-        diag_tell_pair(context, spot, nature ? diag_read_u128(wide) : diag_read_i128((diag_i128)wide),
+        diag_tell_pair(spot, nature ? diag_read_u128(wide) : diag_read_i128((diag_i128)wide),
                        (diag_u64)address, bytes);
         return;
 #endif
     } else {
         value = diag_integer_at(object, bytes, nature);
     }
-    diag_record_event(context, spot, (unsigned)value.diag_type, value.diag_bits, (diag_u64)address);
+    DIAG_SEND(spot, (unsigned)value.diag_type, value.diag_bits, (diag_u64)address);
 }
 
-DIAG_HOT __attribute__((noinline)) void diag_tell_truth(diag_u64 spot, int truth) {
-    diag_context *context = diag_this_context();
-    if (context->is_on) diag_record_event(context, spot, DIAG_TYPE_BOOL, (diag_u64)truth, 0);
+DIAG_TELLER __attribute__((noinline)) void diag_tell_truth(diag_u64 spot, int truth) {
+    if (DIAG_IS_ON()) DIAG_SEND(spot, DIAG_TYPE_BOOL, (diag_u64)truth, 0);
 }
 
-#define DIAG_FRAME __attribute__((__cleanup__(diag_leave))) const diag_call diag_this_call
-#define DIAG_FLOW_NAMED(spot, ...) DIAG_FRAME = diag_enter_named(spot, DIAG_WITH_SELECTORS(__VA_ARGS__))
-#define DIAG_FLOW_CALLEE(spot) DIAG_FRAME = diag_enter_callee(spot)
-#define DIAG_FLOW_AT(...) diag_go_to(DIAG_WITH_SELECTORS(__VA_ARGS__))
-#define DIAG_FLOW_JOIN() diag_join_caller()
+#define DIAG_FRAME __attribute__((__cleanup__(DIAG_LEAVE))) const diag_entered diag_this_call
+#define DIAG_FLOW_NAMED(spot, ...) DIAG_FRAME = DIAG_ENTER_NAMED(spot, DIAG_WITH_SELECTORS(__VA_ARGS__))
+#define DIAG_FLOW_CALLEE(spot) DIAG_FRAME = DIAG_ENTER_CALLEE(spot)
+#define DIAG_FLOW_AT(...) DIAG_GO_TO(DIAG_WITH_SELECTORS(__VA_ARGS__))
+#define DIAG_FLOW_JOIN() DIAG_JOIN()
 
-#define DIAG_FLOW_MARK(spot) diag_record_mark(spot, 0)
+#define DIAG_FLOW_MARK(spot) diag_tell_place(spot, 0)
 #define DIAG_FLOW_OWN(spot, ...) (void)DIAG_FLOW_VALUE(spot, __VA_ARGS__)
 #define DIAG_FLOW_OBJECT(spot, object) DIAG_TELL(spot, object, &(object))
-#define DIAG_FLOW_PLACE(spot, ...) diag_record_mark(spot, &(__VA_ARGS__))
+#define DIAG_FLOW_PLACE(spot, ...) diag_tell_place(spot, &(__VA_ARGS__))
 #define DIAG_FLOW_TYPE(spot, ...) DIAG_FLOW_OWN(spot, (__VA_ARGS__){0})
-#define DIAG_FLOW_EXTENT(spot, array, bytes) diag_record_extent(spot, (const void *)(array), bytes)
+#define DIAG_FLOW_EXTENT(spot, array, bytes) diag_tell_extent(spot, (const void *)(array), bytes)
 #define DIAG_FLOW_FILLED(spot, array, first) \
     diag_tell_filled(spot, __builtin_classify_type(first), DIAG_NATURE_OF(first), sizeof(first), \
                      (const char *)(array), sizeof(array))
+
+#ifdef DIAG_OFFLOADS
+#define DIAG_IS_INDIRECT(name) (__builtin_classify_type(name) == DIAG_CLASS_POINTER)
+#define DIAG_BASE_OF(name) (diag_u64)__builtin_choose_expr(DIAG_IS_INDIRECT(name), (name), &(name))
+#define DIAG_BYTES_OF(name) \
+    (DIAG_IS_INDIRECT(name) && DIAG_NATURE_OF(name) != DIAG_IS_ARRAY ? 0 : sizeof(name))
+#define DIAG_FLOW_SETTLED(spot, name) __extension__({ \
+    __typeof__(((void)0, name)) diag_value; \
+    diag_fetch_result(&diag_value, (const void *)&(name), sizeof diag_value); \
+    DIAG_TELL(spot, diag_value, &(name)); \
+})
+#else
+#define DIAG_FLOW_SETTLED DIAG_FLOW_OBJECT
+#endif
 
 #define DIAG_FLOW_VALUE(spot, ...) __extension__({ \
     __auto_type diag_value = (__VA_ARGS__); \

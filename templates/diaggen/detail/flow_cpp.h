@@ -8,12 +8,12 @@ typedef diag_frame &diag_here;
 #else
 /* A host keeps the state of a call with its thread, where a parallel region need not name it. */
 struct diag_here {
-    DIAG_MEMBER bool reach(diag_spot) const { return diag_this_context()->is_on; }
+    DIAG_MEMBER bool reach(diag_spot) const { return DIAG_IS_ON(); }
     DIAG_MEMBER void send(diag_spot spot, unsigned kind, diag_u64 bits, diag_u64 address) const {
-        diag_record_event(diag_this_context(), spot, kind, bits, address);
+        DIAG_SEND(spot, kind, bits, address);
     }
     template <class... Where> DIAG_MEMBER void diag_at(Where... where) const {
-        diag_go_to(where...);
+        DIAG_GO_TO(where...);
     }
     DIAG_MEMBER void diag_split() const {}
 };
@@ -21,20 +21,22 @@ struct diag_here {
 
 class diag_frame {
 public:
-    DIAG_MEMBER explicit diag_frame(diag_spot spot) : call_(diag_enter_callee(spot)) {}
+    DIAG_MEMBER explicit diag_frame(diag_spot spot) : call_(DIAG_ENTER_CALLEE(spot)) {}
     template <class... Where>
     DIAG_MEMBER diag_frame(diag_spot spot, int axes, Where... where)
-        : call_(diag_enter_named(spot, axes, where...)) {}
-    DIAG_MEMBER ~diag_frame() { diag_leave(&call_); }
+        : call_(DIAG_ENTER_NAMED(spot, axes, where...)) {}
+    DIAG_MEMBER ~diag_frame() { DIAG_LEAVE(&call_); }
 
 private:
-    const diag_call call_;
+    const diag_entered call_;
 };
 #endif
 
 /* On a host, a call for each event compiles faster than a test would. */
 #ifdef DIAG_IS_GPU_SIDE
 #define DIAG_TELLER static __host__ __device__ __forceinline__
+#elif defined(DIAG_OFFLOADS_ACC) /* a template cannot be marked as a routine */
+#define DIAG_TELLER DIAG_INLINE
 #else
 #define DIAG_TELLER DIAG_OUT_OF_LINE
 #endif
@@ -282,11 +284,37 @@ DIAG_INLINE size_t diag_given_bytes(diag_spot spot, size_t bytes) {
     return bytes;
 }
 #define DIAG_FLOW_BYTES(spot, ...) diag_given_bytes(spot, __VA_ARGS__)
-#define DIAG_FLOW_JOIN() diag_join_caller()
+#define DIAG_FLOW_JOIN() DIAG_JOIN()
 #else
 #define DIAG_FLOW_SIDES(spot, ...) __VA_ARGS__
 #define DIAG_FLOW_BYTES(spot, ...) __VA_ARGS__
 #define DIAG_FLOW_JOIN() (void)0
+#endif
+
+#ifdef DIAG_OFFLOADS
+template <class T> DIAG_INLINE diag_span diag_span_of(T &object, long) {
+    return {(const void *)diag_address_of(object), sizeof object};
+}
+template <class T, DIAG_ONLY_IF(!diag_is_array<T>::value), class = decltype(*diag_some<T>()),
+          DIAG_ONLY_IF(diag_is_scalar<T>::value)>
+DIAG_INLINE diag_span diag_span_of(T &pointer, int) {
+    return {(const void *)pointer, 0};
+}
+#define DIAG_BASE_OF(name) diag_u64(diag_span_of(name, 0).start)
+#define DIAG_BYTES_OF(name) diag_span_of(name, 0).bytes
+
+template <class T, DIAG_ONLY_IF(diag_is_scalar<T>::value)>
+DIAG_INLINE void diag_tell_settled(diag_spot spot, T &result, int) {
+    typename diag_plain<T>::type value;
+    diag_fetch_result(&value, (const void *)&result, sizeof value);
+    diag_tell(DIAG_HERE, spot, value, diag_address_of(result), diag_rank_of<0>());
+}
+template <class T> DIAG_INLINE void diag_tell_settled(diag_spot spot, T &result, long) {
+    diag_tell_at(DIAG_HERE, spot, result);
+}
+#define DIAG_FLOW_SETTLED(spot, name) diag_tell_settled(spot, name, 0)
+#else
+#define DIAG_FLOW_SETTLED DIAG_FLOW_OBJECT
 #endif
 
 #define DIAG_FLOW_NAMED(spot, ...) diag_frame diag_this_frame(spot, DIAG_WITH_SELECTORS(__VA_ARGS__))

@@ -108,6 +108,37 @@ DIAG_HOT __attribute__((noinline)) void diag_leave(const diag_call *call) {
     diag_note_new_context();
 }
 
+/* For code that has no destructor to hold a call, each thread has a stack of them. A recursion that
+ * is deeper goes round, and finds calls like its own. */
+enum { DIAG_DEEPEST = 1 << 12 };
+typedef struct { diag_call call; diag_u64 entry; } diag_open_call;
+__attribute__((weak, visibility("hidden"))) __thread diag_open_call *DIAG_SHARED(open_calls);
+
+DIAG_LOCAL diag_open_call *diag_open_calls(void) {
+    if (!DIAG_SHARED(open_calls))
+        DIAG_SHARED(open_calls) = (diag_open_call *)diag_pages(DIAG_DEEPEST * sizeof(diag_open_call));
+    return DIAG_SHARED(open_calls);
+}
+
+/* It ends any callee too that left by a way which has no probe. */
+DIAG_LOCAL void diag_leave_call(const diag_open_call *calls, diag_u64 entry) {
+    const int depth = diag_this_context()->depth;
+    for (int own = depth - 1; own >= 0 && own > depth - DIAG_DEEPEST; own--) {
+        if (calls[own % DIAG_DEEPEST].entry != entry) continue;
+        diag_leave(&calls[own % DIAG_DEEPEST].call);
+        return;
+    }
+}
+
+/* Says whether the memory could be read. */
+DIAG_RARE int diag_read_if_there(void *copy, const void *object, size_t bytes) {
+    const int saved_errno = DIAG_ERRNO;
+    const diag_span to = {copy, bytes}, from = {object, bytes};
+    const long count = DIAG_SYSTEM(process_vm_readv, diag_c_getpid(), &to, 1L, &from, 1L, 0L);
+    DIAG_ERRNO = saved_errno;
+    return count == (long)bytes;
+}
+
 /* The shape of a launch is recorded even where the code that launches is not traced. */
 DIAG_RARE void diag_record_sides(diag_u64 spot, unsigned x, unsigned y, unsigned z) {
     const unsigned sides[3] = {x, y, z};

@@ -13,7 +13,11 @@
 #ifndef DIAG_COPY
 #define DIAG_COPY __builtin_memcpy
 #endif
+#ifdef DIAG_OFFLOADS_ACC /* which takes to a device only what is marked, or is inlined */
+#define DIAG_INLINE static inline __attribute__((__unused__, __always_inline__))
+#else
 #define DIAG_INLINE static DIAG_ANYWHERE inline __attribute__((__unused__))
+#endif
 #define DIAG_OUT_OF_LINE static DIAG_ANYWHERE __attribute__((noinline, __unused__))
 
 #ifdef __cplusplus

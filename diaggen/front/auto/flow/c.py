@@ -7,12 +7,23 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from diaggen.front.auto.c import CFinder
+from diaggen.front.auto.flow.c_apart import apart
+from diaggen.front.auto.flow.c_constructs import CConstructs
 from diaggen.front.auto.flow.c_entries import Entries
 from diaggen.front.auto.flow.c_locals import Ownership, is_scalar, local_names
+from diaggen.front.auto.flow.c_parallel_calls import mark_parallel_call
 from diaggen.front.auto.flow.c_pieces import SET_ONCE, Cutter, Piece, Purpose, effects_of, ungrouped
 from diaggen.front.auto.flow.c_terms import Marker, Scope, Use, slot_of
 from diaggen.front.auto.flow.c_transfers import Transfer
-from diaggen.front.auto.flow.chart import Chart, Depth, Plan, is_parallel, is_too_deep
+from diaggen.front.auto.flow.chart import (
+    Chart,
+    Depth,
+    Plan,
+    has_fixed_head,
+    is_parallel,
+    is_too_deep,
+)
+from diaggen.front.auto.flow.constructs import Constructs
 from diaggen.front.auto.flow.points import Tracing, leaving_out, safe_anywhere
 from diaggen.lang.c import assignments, library
 from diaggen.lang.c.declarations import declared_by
@@ -57,6 +68,7 @@ class CTracer:
         names = Names(self._locals.declared, self._entries.type_names)
         self._cutter = Cutter(program, finder, macros, names)
         self._passages: dict[Statement, int] = {}
+        self._atomics: dict[Statement, Piece] = {}
         self._constants: set[str] = set()  # variables that the compiler may take for such
 
     def lines_of(self, statement: Statement) -> Iterable[int]:
@@ -86,11 +98,12 @@ class CTracer:
     def trace(self, plans: Sequence[Plan], tracings: Mapping[Function, Tracing]) -> list[Edit]:
         """Gives the probes of values alone that are still needed."""
         cuts = [self._cut(plan, tracings) for plan in plans]
-        self._find_owners(cuts)
         for each, tracing in tracings.items():
-            self._chart.add_routine(
-                each, tracing.is_named, *local_names(self._locals, self._program, each)
-            )
+            names = local_names(self._locals, self._program, each)
+            references = self._entries.references(each)
+            self._chart.add_routine(each, tracing.is_named, *names, references)
+        constructs = self._constructs(plans, tracings)
+        self._find_owners(cuts, constructs)
         kept: list[Edit] = []
         for plan, pieces in cuts:
             function = plan.statement.function
@@ -98,11 +111,56 @@ class CTracer:
             if own:
                 self._trace(plan, pieces, own)
             if not pieces and (not own or own.is_named):
-                kept += plan.edits
+                kept += plan.fallback
         self._trace_transfers(cuts, tracings)
+        own_plans = {each.statement: each for each in plans}
+        atomics = {e.statement: self._atomic(e) for e in plans if e.statement in self._atomics}
+        constructs.mark(partial(self._at, own_plans, tracings), self._passages, atomics)
         for each, tracing in tracings.items():
             self._entries.enter(each, tracing)
         return kept
+
+    def _constructs(
+        self, plans: Sequence[Plan], tracings: Mapping[Function, Tracing]
+    ) -> CConstructs:
+        def is_traced(statement: Statement) -> bool:
+            is_spelt_out = all(each.end > each.start for each in statement.pragmas)
+            return statement.function in tracings and (is_spelt_out or statement.kind is Kind.LOOP)
+
+        statements = [each.statement for each in plans]
+        found = Constructs(self._chart, statements, self._program.pragmas, is_traced)
+        self._atomics = {
+            statement: pieces[0]
+            for each in found.all
+            for statement in (found.within(each.statement) if each.is_atomic else ())
+            if (pieces := self._cutter.pieces_of(statement))
+        }
+        parts = self._chart, self._program, self._finder, self._ownership
+        return CConstructs(*parts, found)
+
+    def _at(
+        self,
+        plans: Mapping[Statement, Plan],
+        tracings: Mapping[Function, Tracing],
+        statement: Statement,
+        is_anywhere: bool,
+    ) -> list[Note]:
+        """What sets the point for a construct's own events."""
+        assert statement.function
+        if not tracings[statement.function].is_named and not is_kernel(statement.function):
+            return [Note("JOIN")]
+        point = next((plans[each].point for each in statement.lineage() if each in plans), None)
+        live = safe_anywhere(self._finder.live_point(point, statement))
+        return [Note("AT", point=leaving_out(live, lambda _: is_anywhere))]
+
+    def _atomic(self, plan: Plan) -> tuple[list[Note], list[Note]]:
+        """Its statement must keep its form, so it is read again before and after."""
+        piece, passage = self._atomics[plan.statement], self._passages[plan.statement]
+        marker = self._marker(plan, piece, passage, ())
+        after = list(apart(marker))
+        self._chart.describe(passage, is_opaque=not after)
+        self.flow_only += [plan.statement] if after else []
+        return marker.hoisted, after
 
     def _trace_transfers(
         self, cuts: Sequence[tuple[Plan, list[Piece]]], tracings: Mapping[Function, Tracing]
@@ -156,9 +214,11 @@ class CTracer:
             for each in stores
         )
 
-    def _find_owners(self, cuts: Sequence[tuple[Plan, list[Piece]]]) -> None:
+    def _find_owners(
+        self, cuts: Sequence[tuple[Plan, list[Piece]]], constructs: CConstructs
+    ) -> None:
         ownership, function = self._ownership, self._function
-        traced: set[int] = set()
+        traced = {each.start for each in constructs.counted_heads()}
         for plan, pieces in cuts:
             is_shared = is_parallel(plan.statement)
             for pragma in plan.statement.pragmas if is_shared else ():
@@ -187,7 +247,8 @@ class CTracer:
         within = self._within(statement)
         passage = self._chart.add_passage(kind, statement, text, within)
         self._passages[statement] = passage
-        self._chart.describe(passage, is_opaque=not pieces and kind not in ("jump", "try"))
+        is_opaque = not pieces and kind not in ("jump", "try") and not has_fixed_head(statement)
+        self._chart.describe(passage, is_opaque=is_opaque)
         return passage
 
     def _within(self, statement: Statement) -> tuple[int | None, int]:
@@ -205,7 +266,8 @@ class CTracer:
         statement = plan.statement
         if statement.kind not in (Kind.SIMPLE, Kind.BRANCH, Kind.LOOP):
             return
-        passage = self._passage(plan, pieces)
+        atomic = self._atomics.get(statement)
+        passage = self._passage(plan, [atomic] if atomic else pieces)
         if pieces and pieces[0].purpose is Purpose.DECLARATION:
             self._declaration(plan, pieces, passage, tracing)
             return
@@ -220,6 +282,8 @@ class CTracer:
             notes = [*before, *self._split(piece, statement, first_spot), *marker.hoisted]
             if notes:
                 self._chart.marks.append(Mark(Joint.COMMAS, *piece.span, notes))
+            if self._is_cpp:
+                mark_parallel_call(self._chart, self._ownership, statement, piece, before)
 
     def _marker(self, plan: Plan, piece: Piece, passage: int, after: Sequence[Note]) -> Marker:
         function = plan.statement.function

@@ -12,6 +12,7 @@ from diaggen.front.auto.flow.chart import Chart, Depth, is_region
 from diaggen.front.auto.flow.points import Tracing, safe_anywhere
 from diaggen.lang.c.declarations import Declaration
 from diaggen.lang.c.expansion import spelt
+from diaggen.lang.c.library import PARALLEL_CALL
 from diaggen.lang.c.program import CProgram
 from diaggen.lang.c.signatures import Signature
 from diaggen.lang.legend import Act, Link, Spot
@@ -56,7 +57,9 @@ class Entries:
         )
         has_callees = any(name in names or name.startswith("operator") for name in self._callees)
         traits = Trait.CALLS if has_callees or calls_object else Trait.NONE
-        if any(is_region(each) for each in self._function.statements if each.function is function):
+        if any(
+            is_region(each) for each in self._function.statements if each.function is function
+        ) or any(map(PARALLEL_CALL.fullmatch, names)):
             traits |= Trait.FORKS
         entry = chart.add_entry(passage, function.name or "lambda", traits)
         point: Point | None = safe_anywhere(self._finder.live_point(tracing.point, body))
@@ -70,6 +73,11 @@ class Entries:
                 spot = Spot(Act.TYPE, name, passage, name, variable=slot)
                 notes.append(Note("TYPE", chart.add_spot(spot), (name,)))
         chart.marks.append(Mark(Joint.STATEMENTS, function.body + 1, function.end, notes))
+
+    def references(self, function: Function) -> list[str]:
+        signature = self.signatures[function]
+        given = ((at, each) for at, each in enumerate(signature.parameters) if each)
+        return [each.name for at, each in given if at and signature.is_changeable(at)]
 
     def _writable_pointers(self, function: Function) -> set[str]:
         """One that is never used may be where a result was to be copied."""

@@ -130,16 +130,18 @@ class Ownership:
 
 def local_names(
     locals_: Locals, program: CProgram, function: Function
-) -> tuple[list[str], list[str]]:
-    """Its variables and those around it, but for references; and those that may be views."""
-    names, views, around = [], [], set(function.lineage())
+) -> tuple[list[str], list[str], list[str]]:
+    """Its variables and those around it, but for references; those that may be views; and those
+    that are static."""
+    names, views, saved, around = [], [], [], set(function.lineage())
     for name, declarations in locals_.declared.items():
         own = [each for each in declarations if each.function in around]
         spelling = {w for e in own for w in (*e.declarator.indirection, *e.declarator.specifiers)}
         if own and spelling.isdisjoint(("&", "extern")):
             names.append(name)
             views += [name] * any(_may_be_view(each, locals_, program) for each in own)
-    return names, views
+            saved += [name] * ("static" in spelling and "thread_local" not in spelling)
+    return names, views, saved
 
 
 def _may_be_view(declaration: Declaration, locals_: Locals, program: CProgram) -> bool:

@@ -63,6 +63,7 @@ class Marker:
     shown: Mapping[int, Edit]  # the probes of values alone, by where they start
     may_wrap: bool = True  # but for its own stores, and its test
     is_outline: bool = False
+    is_apart: bool = False  # if so, its reads are made again before it, and nothing is wrapped
     operands_use: Use = Use.OPERAND
     unborn: Sequence[str] = ()  # the variables that cannot be named before the expression
     after_store: Sequence[Note] = ()
@@ -93,6 +94,13 @@ class Marker:
         )
 
     def _inner(self, node: Node, form: str, spot: Spot, traits: Trait = Trait.NONE) -> Term | None:
+        if self.is_apart:
+            is_read = spot.act is Act.READ and not any(e.shape is Shape.CALL for e in node.walk())
+            return (
+                self._hoist("OBJECT", spot, traits, f"({self.code.text_of(node)})")
+                if is_read
+                else None
+            )
         return self.wrap(node, form, spot, traits) if self.may_wrap else None
 
     def _hoist(self, form: str, spot: Spot, traits: Trait, *arguments: str) -> Term:
@@ -100,7 +108,7 @@ class Marker:
         self.hoisted.append(Note(form, index, arguments))
         return event_of(index)
 
-    def _label(self, node: Node) -> str:
+    def label(self, node: Node) -> str:
         return label_of(node, self.code.tokens_of(node), self.scope.variables)
 
     def _declaration(self, node: Node) -> Declaration | None:
@@ -277,7 +285,7 @@ class Marker:
         if node.shape is Shape.MEMBER and root.text.lstrip(":") in library.THREAD_NAMES:
             return Term(Op.THREAD, f"{root.text.lstrip(':')}.{node.text}")
         place = self.place(node)
-        spot = self.spot(Act.READ, node, self._label(node), place=place)
+        spot = self.spot(Act.READ, node, self.label(node), place=place)
         form = use.value if self.scope.is_cpp or _is_lvalue(node) else "VALUE"
         return self._inner(node, form, spot, _traits_of_read(use)) or Term(Op.OPAQUE, "", (place,))
 
@@ -329,7 +337,7 @@ class Marker:
         if may_be_librarys and (known := self._library_call(node, name, use)):
             return known
         term = self._opaque_call(node)
-        return self._result(node, self._label(callee), term, use) or Term(Op.OPAQUE, "", (term,))
+        return self._result(node, self.label(callee), term, use) or Term(Op.OPAQUE, "", (term,))
 
     def _result(self, node: Node, label: str, term: Term, use: Use) -> Term | None:
         link = Link.CALLEE if self._may_be_followed(node) else Link.NONE
@@ -355,7 +363,7 @@ class Marker:
             return self._inner(node, "VALUE", self.spot(Act.RESULT, node, name, value=term)) or term
         if name in library.LOADS and len(arguments) == 1 and self.scope.is_cpp:
             place = Term(Op.POINTEE, "", (self.value(arguments[0]),))
-            spot = self.spot(Act.READ, node, self._label(arguments[0]), place=place)
+            spot = self.spot(Act.READ, node, self.label(arguments[0]), place=place)
             read = self._inner(arguments[0], "POINTEE", spot, Trait.ADDRESS)
             return read or self.recorded(node, Term(Op.OPAQUE, "", (place,)))
         atomic = self.scope.is_cpp and library.ATOMIC.fullmatch(name)
@@ -366,7 +374,7 @@ class Marker:
         pointer, *given = (self.value(each) for each in node.operands[1:])
         spot = self.spot(Act.VALUE, node.operands[1], value=pointer)
         address = self._inner(node.operands[1], "DECAYED", spot, Trait.ADDRESS)
-        label, place = self._label(node.operands[1]), Term(Op.POINTEE, "", (address or OPAQUE,))
+        label, place = self.label(node.operands[1]), Term(Op.POINTEE, "", (address or OPAQUE,))
         spot = self.spot(Act.READ, node, label, place=place, link=Link.ATOMIC)
         old = address and self._inner(node, "VALUE", spot)
         if not old:
@@ -480,7 +488,7 @@ class Marker:
         shown = self.shown.get(span[0]) if span else None
         is_update = node.text != "="
         old = self.value(target, Use.PASSED) if is_update else None
-        spot = self.spot(Act.WRITE, target, self._label(target), value=self._stored(node, old))
+        spot = self.spot(Act.WRITE, target, self.label(target), value=self.stored(node, old))
         spot = self.scope.chart.showing(spot, shown.watched if shown else None)
         if (slot := self._own_slot(target)) is not None:
             return self._finish(node, spot._replace(variable=slot), Trait.NONE, "OWN", target.text)
@@ -500,7 +508,7 @@ class Marker:
             self.scope.chart.describe(self.passage, is_opaque=True)
         return (old if node.shape is Shape.STEP_AFTER else stored) or OPAQUE
 
-    def _stored(self, node: Node, old: Term | None) -> Term:
+    def stored(self, node: Node, old: Term | None) -> Term:
         if node.shape is not Shape.ASSIGNMENT:
             return Term(Op.BINARY, node.text[0], (old or OPAQUE, ONE))
         target, source = node.operands

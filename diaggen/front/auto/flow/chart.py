@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from diaggen.front.auto.finder import LONGEST_TEXT, Found
 from diaggen.lang.edits import Edit, Watched
-from diaggen.lang.legend import Act, Legend, Link, Op, Passage, Routine, Spot, Term
+from diaggen.lang.legend import Act, Legend, Link, Op, Passage, Role, Routine, Spot, Term
 from diaggen.lang.marks import Mark, Marking, Trait, is_kernel
 from diaggen.lang.model import Function, Kind, Statement
 from diaggen.lang.trees import Node
@@ -17,6 +17,7 @@ from diaggen.source.text import Source
 from diaggen.source.traced import Traced
 
 _DEEPEST = 100  # of a tree, so that no reader runs out of stack
+_MAY_BE_PARALLEL = r"(?:omp|acc) (?!(?:target ?)?data|host_data|atomic|critical|routine)"
 
 
 class Depth(IntEnum):
@@ -34,6 +35,12 @@ class Plan(NamedTuple):
     point: Point | None
     found: list[Found]  # the probes of its values alone
     depth: Depth
+    is_offloaded: bool = False
+
+    @property
+    def fallback(self) -> list[Edit]:
+        """What it gets if its flow cannot be traced. A device has no probes of values alone."""
+        return [] if self.is_offloaded else self.edits
 
     @property
     def edits(self) -> list[Edit]:
@@ -41,15 +48,18 @@ class Plan(NamedTuple):
 
 
 class Chart:
-    def __init__(self, text: Traced) -> None:
+    def __init__(self, text: Traced, is_refused: Callable[[int], bool]) -> None:
+        self.is_refused = is_refused  # whether the compiler has named the line at an offset
         self.marks: list[Mark] = []
         self.spots: list[Spot] = []
         self._text = text
         self._traits: list[Trait] = []
         self._passages: list[Passage] = []
+        self._statements: list[Statement] = []  # of the passages
         self._routines: dict[Function, int] = {}
         self._routine_rows: list[Routine] = []
         self._variables: dict[Hashable, int] = {}
+        self._arrays: set[int | None] = set()  # among the variables
         self._variable_names: list[str] = []
         self._sources: dict[str, Source] = {}
 
@@ -59,12 +69,14 @@ class Chart:
         is_named: bool,
         locals_: Sequence[str] = (),
         views: Sequence[str] = (),
+        saved: Sequence[str] = (),
+        references: Sequence[str] = (),
     ) -> None:
         if function not in self._routines:
             self._routines[function] = len(self._routines)
             names = function.outermost.name, function.name
             self._routine_rows.append(
-                Routine(*names, is_named, is_kernel(function), locals_, views)
+                Routine(*names, is_named, is_kernel(function), locals_, views, saved, references)
             )
 
     def add_passage(
@@ -78,7 +90,37 @@ class Chart:
         text = " ".join(text.split())[:LONGEST_TEXT]
         passage = Passage(kind, position.in_trace, text, self._routines[function], *within)
         self._passages.append(passage._replace(is_parallel=is_parallel(statement)))
+        self._statements.append(statement)
         return len(self._passages) - 1
+
+    def statement_of(self, passage: int) -> Statement:
+        return self._statements[passage]
+
+    def add_construct(self, passage: int, name: str, roles: Sequence[Role]) -> int:
+        """The two spots after it are those of its trips and of its end."""
+        self.give_roles(passage, roles)
+        opening = len(self.spots)
+        for act in Act.OPEN, Act.TRIP, Act.CLOSE:
+            self.add_spot(Spot(act, name, passage), Trait.ENDS)
+        return opening
+
+    def give_roles(self, passage: int, roles: Sequence[Role]) -> None:
+        self._passages[passage] = self._passages[passage]._replace(roles=tuple(roles))
+
+    def is_construct(self, passage: int) -> bool:
+        return self._passages[passage].kind in ("omp", "acc")
+
+    def variable_named_by(self, spot: Spot) -> str:
+        """That which a spot reads or writes, or a part of; and not one that only leads there."""
+        place = spot.place
+        if place is not None and place.op is Op.SPOT:  # an update has the place of its own read
+            place = self.spots[int(place.text)].place
+        while place is not None and place.op in (Op.ELEMENT, Op.MEMBER):
+            place = place.operands[0]
+        if place is not None and place.op is Op.VARIABLE:
+            slot = int(place.text)
+            return self._variable_names[slot] if slot in self._arrays else ""
+        return place.text if place is not None and place.op is Op.NAME else ""
 
     def describe(self, passage: int, has_point: bool = False, is_opaque: bool = False) -> None:
         old = self._passages[passage]
@@ -100,6 +142,7 @@ class Chart:
 
     def add_spot(self, spot: Spot, traits: Trait = Trait.NONE) -> int:
         self.spots.append(spot._replace(code=spot.code[:LONGEST_TEXT]))
+        self._arrays.update([spot.variable] if spot.act is Act.ARRAY else ())
         self._traits.append(traits | Trait.SHOWN if spot.is_shown else traits)
         terms = (term for tree in (spot.value, spot.place) if tree for term in tree.walk())
         if any(term.op is Op.OPAQUE for term in terms):
@@ -140,11 +183,15 @@ class Chart:
 
 
 def is_region(statement: Statement) -> bool:
-    return any(each.is_like("omp|acc") for each in statement.pragmas)
+    return any(each.is_like(_MAY_BE_PARALLEL) for each in statement.pragmas)
 
 
 def is_parallel(statement: Statement) -> bool:
     return any(map(is_region, statement.lineage()))
+
+
+def is_atomic(statement: Statement) -> bool:
+    return any(e.is_like(r"\w{3} atomic") for each in statement.lineage() for e in each.pragmas)
 
 
 def has_fixed_head(statement: Statement) -> bool:

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
-from diaggen.front.auto.flow.chart import Depth, Plan, has_fixed_head, is_too_deep
+from diaggen.front.auto.flow.chart import Depth, Plan, has_fixed_head, is_atomic, is_too_deep
+from diaggen.front.auto.flow.constructs import Constructs
+from diaggen.front.auto.flow.fortran_constructs import FortranConstructs, can_bracket
 from diaggen.front.auto.flow.fortran_entries import Entries
 from diaggen.front.auto.flow.fortran_locals import counter_of
 from diaggen.front.auto.flow.fortran_masks import masked_assignment
 from diaggen.front.auto.flow.fortran_owners import can_follow, find_owners
 from diaggen.front.auto.flow.fortran_scope import Scope, notes_at, rewrite_of
-from diaggen.front.auto.flow.fortran_stores import assignment
+from diaggen.front.auto.flow.fortran_stores import apart, assignment
 from diaggen.front.auto.flow.fortran_terms import Marker
 from diaggen.front.auto.flow.fortran_texts import BRACKETED, condition, is_call, without_keyword
-from diaggen.front.auto.flow.points import Tracing, safe_anywhere
+from diaggen.front.auto.flow.points import Tracing, leaving_out, safe_anywhere
 from diaggen.front.auto.fortran import action_of, assigns, mask_around, own_mask
 from diaggen.lang.edits import Edit, Form, Watched
 from diaggen.lang.fortran import intrinsics
@@ -24,6 +27,7 @@ from diaggen.lang.legend import OPAQUE, Act, Link, Op, Spot, Term
 from diaggen.lang.marks import Note, Trait
 from diaggen.lang.model import Function, Kind, Statement
 from diaggen.lang.trees import Node, Shape
+from diaggen.probes import Point
 
 _RETURN = re.compile(r"return\b[^=]*", re.IGNORECASE)
 _JUMP = re.compile(r"(?:continue|exit|cycle|go ?to|return|stop)\b", re.IGNORECASE)
@@ -40,6 +44,7 @@ class FortranTracer:
         self._finder = scope.finder
         self._points = scope.points
         self._entries = Entries(scope)
+        self._constructs: FortranConstructs
         self._passages: dict[Statement, int] = {}  # of a clause too
         self._outliving: set[str] = set()  # the counters that are read outside their loops
 
@@ -65,12 +70,21 @@ class FortranTracer:
         """Gives all of its edits."""
         firsts = {each: self._entries.first_executable(each) for each in tracings}
         plans = [self._settled(plan, firsts) for plan in plans]
-        self._outliving = find_owners(self._scope, plans)
+        known = self._scope.locals
         edits: list[Edit] = []
         for each, tracing in tracings.items():
-            self._chart.add_routine(
-                each, tracing.is_named, self._scope.locals.names_of(each, tracing.is_named)
-            )
+            names = known.names_of(each, tracing.is_named)
+            self._chart.add_routine(each, tracing.is_named, names, saved=known.saved_by(each))
+        found = Constructs(
+            self._chart,
+            self._scope.statements,
+            self._program.pragmas,
+            lambda each: each.function in tracings and can_bracket(each),
+            str.lower,
+        )
+        self._constructs = constructs = FortranConstructs(self._scope, found)
+        self._outliving = find_owners(self._scope, plans, constructs.loops, found.result_names())
+        for each in tracings:
             self._entries.add(each)
         for plan in plans:
             statement, function = plan.statement, plan.statement.function
@@ -78,10 +92,28 @@ class FortranTracer:
             if function in tracings and statement.executes and statement.kind is not Kind.BLOCK:
                 edits += self._statement(plan, statement, tracings[function])
             elif function not in tracings or tracings[function].is_named:
-                edits += plan.edits
+                edits += plan.fallback
+        points = {each.statement: each.point for each in plans}
+        first, last = constructs.edits(partial(self._at, points, tracings))
+        edits = [*first, *edits, *last]
         for each, tracing in tracings.items():
             edits = [self._entries.opening(each, tracing), *edits, self._entries.ending(each)]
         return edits
+
+    def _at(
+        self,
+        points: Mapping[Statement, Point | None],
+        tracings: Mapping[Function, Tracing],
+        statement: Statement,
+        is_anywhere: bool,
+    ) -> list[Note]:
+        """What sets the point for a construct's own events."""
+        assert statement.function
+        if not tracings[statement.function].is_named:
+            return [Note("JOIN")]
+        point = next((points[each] for each in statement.lineage() if each in points), None)
+        live = safe_anywhere(self._finder.live_point(point, statement))
+        return [Note("AT", point=leaving_out(live, lambda _: is_anywhere) or Point())]
 
     def _settled(self, plan: Plan, firsts: Mapping[Function, Statement | None]) -> Plan:
         statement = plan.statement
@@ -113,8 +145,14 @@ class FortranTracer:
 
     def _statement(self, plan: Plan, statement: FortranStatement, tracing: Tracing) -> list[Edit]:
         within = self._within(statement)
-        if self._finder.has_label(statement.start) or statement.kind is Kind.LOOP:
+        is_loop = statement.kind is Kind.LOOP
+        if self._finder.has_label(statement.start) or is_loop or self._program.pragmas:
             self._points.forget()
+        if is_atomic(statement) and assigns(statement.text):
+            passage = self._chart.add_passage("assignment", statement, statement.text, within)
+            notes = self._constructs.atomics[statement] = apart(self._scope, statement, passage)
+            self.flow_only += [statement] if notes[1] else []
+            return []
         if statement.keyword == "clause":
             return []
         if tests := self._finder.tests_of(statement):
@@ -132,6 +170,9 @@ class FortranTracer:
         passage = self._passages[statement] = self._chart.add_passage(
             kind, statement, statement.text, within
         )
+        if statement in self._constructs.loops:
+            self._constructs.counts[statement] = [self._count(statement, passage, OPAQUE)]
+            return []
         if plan.depth is Depth.WHOLE and counter_of(statement):
             return self._counting_loop(plan, statement, passage, tracing)
         is_textual = any("''" in each.text for each in self._program.clauses_of(statement))
@@ -213,7 +254,7 @@ class FortranTracer:
             notes += [*point, *marker.hoisted]
             rewrites += self._condition_edits(marker, test)
         if not is_traced:
-            return plan.edits if tracing.is_named else []
+            return plan.fallback if tracing.is_named else []
 
         def as_event(edit: Edit) -> Edit:
             if edit.watched not in spots:
@@ -264,7 +305,7 @@ class FortranTracer:
             notes := self._entries.allocated(statement, text, passage)
         ):
             return [Edit(Form.NOTES, *self._finder.after(statement), notes=tuple(notes))]
-        return list(edits) if tracing.is_named else []
+        return list(edits) if tracing.is_named and not plan.is_offloaded else []
 
     def _call(
         self, plan: Plan, text: str, start: int, passage: int, tracing: Tracing
@@ -315,6 +356,13 @@ class FortranTracer:
             *self._condition_edits(marker, statement),
         ]
 
+    def _count(self, loop: FortranStatement, passage: int, bounds: Term) -> Note:
+        name = counter_of(loop)
+        slot = self._scope.marker(loop, passage, "").own_slot(name)
+        place, traits = (Term(Op.NAME, name), Trait.ADDRESS) if slot is None else (None, Trait.NONE)
+        spot = Spot(Act.COUNT, name, passage, name, bounds, place, slot)
+        return Note("SEE", self._chart.add_spot(spot, traits | Trait.ENDS), (name,))
+
     def _counting_loop(
         self, plan: Plan, statement: FortranStatement, passage: int, tracing: Tracing
     ) -> list[Edit]:
@@ -334,14 +382,11 @@ class FortranTracer:
             )
             rewrites = rewrite_of(marker, span, 1, len(marker.code) - 1)
             edits += [*self._start(statement, notes), *rewrites]
-        slot = marker.own_slot(name)
-        place, traits = (Term(Op.NAME, name), Trait.ADDRESS) if slot is None else (None, Trait.NONE)
-        spot = Spot(Act.COUNT, name, passage, name, bounds, place, slot)
 
         def counted(where: Statement, span: tuple[int, int]) -> Edit:
             self._points.forget()
             point = safe_anywhere(self._finder.live_point(plan.point, where))
-            note = Note("SEE", self._chart.add_spot(spot, traits | Trait.ENDS), (name,))
+            note = self._count(statement, passage, bounds)
             return Edit(
                 Form.NOTES, *span, notes=(*self._points.at(where, point, passage, tracing), note)
             )

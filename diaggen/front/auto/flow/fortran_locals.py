@@ -83,6 +83,10 @@ class Locals:
             names -= {*self.dummies(each), self.result_name(each) * is_named}
         return sorted(names)
 
+    def saved_by(self, function: Function) -> list[str]:
+        scope = next(self._program.scopes(self.headings[function]))
+        return sorted(name for name, entity in scope.entities.items() if is_saved(entity))
+
     def entity(self, name: str, statement: Statement) -> Entity | None:
         result = statement.function and self._results.get(statement.function)
         if result and result[0] == name:
@@ -179,6 +183,10 @@ def is_number(entity: Entity) -> bool:
         entity.type not in ("character", "type", "procedure")
         and "external" not in entity.attributes
     )
+
+
+def is_saved(entity: Entity) -> bool:
+    return not entity.attributes.isdisjoint(("save", "common"))
 
 
 def scope_of(statement: Statement) -> Statement:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import filterfalse
 
 from diaggen.front.auto.flow.chart import Depth, Plan, has_fixed_head, is_parallel, is_too_deep
@@ -13,15 +13,24 @@ from diaggen.front.auto.flow.fortran_texts import BRACKETED, condition, is_call,
 from diaggen.front.auto.fortran import action_of
 from diaggen.lang.fortran.statements import FortranStatement
 from diaggen.lang.fortran.syntax import NAME
+from diaggen.lang.model import Statement
 from diaggen.lang.trees import Shape
 
 _ALIASING = re.compile(r"(?:equivalence|namelist|pointer ?\(|data\b)", re.IGNORECASE)
 
 
-def find_owners(scope: Scope, plans: Sequence[Plan]) -> set[str]:
-    """Tells the locals of every use. Gives the counters that are read outside their loops."""
+def find_owners(
+    scope: Scope, plans: Sequence[Plan], counted: Container[Statement], results: Iterable[str]
+) -> set[str]:
+    """Tells the locals of every use. Gives the counters that are read outside their loops.
+
+    `counted` are the loops that directives take, and `results` what their clauses change."""
+    scope.locals.note_changed(results)
     for plan in plans:
-        _note_uses(scope, plan)
+        if plan.statement in counted:
+            scope.locals.note_set(counter_of(plan.statement), plan.statement)
+        else:
+            _note_uses(scope, plan)
     known, outliving = scope.locals, set[str]()
     counters = set(map(counter_of, scope.statements))
     for statement in scope.statements:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from diaggen.front.auto.flow.chart import Depth, Plan, is_too_deep
 from diaggen.front.auto.flow.fortran_scope import Scope, notes_at, rewrite_of
-from diaggen.front.auto.flow.fortran_terms import Marker
+from diaggen.front.auto.flow.fortran_terms import Marker, label_of
 from diaggen.front.auto.flow.points import Tracing, leaving_out
 from diaggen.lang.edits import Edit, Form, Reading
 from diaggen.lang.fortran.statements import FortranStatement
@@ -77,6 +77,20 @@ def assignment(
         found += rewrite_of(marker, span, source.start, source.end)
     labels = [each for each in edits if each.form in (Form.UNLABEL, Form.LABEL)]
     return [*labels[:1], *found, *stores, *labels[1:]]
+
+
+def apart(scope: Scope, statement: FortranStatement, passage: int) -> tuple[list[Note], list[Note]]:
+    """The notes before and after an assignment that must keep its form, as an atomic one must."""
+    marker = scope.marker(statement, passage, statement.text)
+    marker.is_apart, tree = True, marker.parsed()
+    if tree.shape is not Shape.ASSIGNMENT or "''" in statement.text:
+        scope.chart.describe(passage, is_opaque=True)
+        return [], []
+    target, source = tree.operands
+    spot = marker.spot(Act.WRITE, target, label_of(target), value=marker.value(source))
+    spot = spot._replace(place=marker.place(target), is_shown=True)
+    stored = Note("SEE", scope.chart.add_spot(spot, Trait.ADDRESS), (marker.text_of(target),))
+    return marker.hoisted, [stored]
 
 
 def _assigned(scope: Scope, marker: Marker, target: Node, source: Node) -> tuple[Term, bool]:

@@ -39,6 +39,7 @@ class Marker:
     type_slot: Callable[[str], int]  # that of a type, given a literal of it
     may_wrap: bool = True
     may_hoist: bool = True
+    is_apart: bool = False  # if so, its reads are made again before it, and nothing is wrapped
     is_test: bool = False  # which the compiler may know the outcome of, and must still know
     hoisted: list[Note] = field(default_factory=list)
     given: Mapping[str, Term] = field(default_factory=dict)  # to a statement function
@@ -63,7 +64,9 @@ class Marker:
         return spot._replace(**fields)  # type: ignore[arg-type]
 
     def wrap(self, node: Node, spot: Spot, traits: Trait = Trait.NONE) -> Term | None:
-        if not self.may_wrap:
+        if self.is_apart and spot.act is Act.READ and self.is_plain(node):
+            return self.hoist(node, spot, traits)
+        if not self.may_wrap or self.is_apart:
             return None
         index = self.chart.add_spot(spot, traits)
         self._wraps.append((node.start, node.end, index))

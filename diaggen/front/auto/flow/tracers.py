@@ -36,10 +36,15 @@ class Tracer(Protocol):
 
 class Tracers:
     def __init__(
-        self, text: Traced, program: Program, callees: Callees, named: Sequence[Function]
+        self,
+        text: Traced,
+        program: Program,
+        callees: Callees,
+        named: Sequence[Function],
+        is_refused: Callable[[int], bool],
     ) -> None:
         """In C, a callee may be called from another file, so the build has found them all."""
-        self._chart = Chart(text)
+        self._chart = Chart(text, is_refused)
         self._program = program
         self._callees = callees
         self._followed = set(callees)
