@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from diaggen.cli.streams import write_error, write_output
-from diaggen.cli.traces import progress_bar, select_option, warn
+from diaggen.cli.traces import progress_bar, select_option, warn, write_report
 from diaggen.errors import DiaggenError
 from diaggen.files import refuse_collisions, refuse_printing_into, write_file
 
@@ -172,8 +171,7 @@ def _write_report(outcome: Outcome, form: str) -> None:
             write_error(f"diaggen: note: {printable(note)}")
         write_output(json.dumps(document_of(outcome), indent=1) + "\n")
     else:
-        coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-        write_output(text_of(outcome) if coloured else click.unstyle(text_of(outcome)))
+        write_report(text_of(outcome))
 
 
 def _split_alias(text: str) -> tuple[str, str]:

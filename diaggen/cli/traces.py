@@ -1,7 +1,8 @@
-"""What `show` and `diff` share: an option, warnings, and a progress bar for long work."""
+"""What the commands that read traces share: an option, warnings, reports and a progress bar."""
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from diaggen.cli.streams import write_error
+from diaggen.cli.streams import write_error, write_output
 
 if TYPE_CHECKING:
     from diaggen.trace.model import Progress
@@ -36,3 +37,8 @@ def warn(messages: Iterable[str]) -> None:
 
     for message in messages:
         write_error(f"diaggen: warning: {printable(message)}")
+
+
+def write_report(text: str) -> None:
+    is_coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    write_output(text if is_coloured else click.unstyle(text))

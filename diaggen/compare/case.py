@@ -13,12 +13,10 @@ from diaggen.compare.outputs import Part, State
 from diaggen.compare.samples import Outputs, sampled, tests_of_reals, with_its_tests
 from diaggen.compare.twins import Twins
 from diaggen.flow.computation import Computation
-from diaggen.flow.elements import Start
 from diaggen.flow.events import IS_REAL, SPACE_SHIFT, real_values
 from diaggen.flow.run import Run
 from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import Transfer
-from diaggen.lang.legend import Act
 from diaggen.trace.model import Array
 
 _MOST_EVENTS = 1_500_000  # of a trace that is replayed whole
@@ -216,21 +214,7 @@ class Case:
         return np.flatnonzero(self.flow.is_store & self.port.occasions.is_inside)
 
     def spelt(self, side: int, access: int) -> str:
-        """Its element, or else its expression."""
-        run = self.runs[side]
-        spot = run.flow.meaning(access).spot
-        if not run.homes.elements.is_access(np.array(access)):
-            return spot.label if spot.act is Act.WRITE else spot.code or spot.label
-        array, offset, start = run.homes.elements.of(access)
-        return (
-            array
-            if start is Start.OWN and not offset
-            else f"{array}[{'~' * (start is Start.GUESSED)}{offset}]"
-        )
+        return self.runs[side].spelt(access)
 
     def value(self, side: int, event: int) -> str:
-        return number(float(real_values(self.runs[side].events, np.array([event]))[0]))
-
-
-def number(value: float) -> str:
-    return f"{value:.0f}" if abs(value) < 2**63 and value == round(value) else f"{value:.7g}"
+        return self.runs[side].value(event)

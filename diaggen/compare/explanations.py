@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
-from diaggen.compare.case import Case, number
+from diaggen.compare.case import Case
 from diaggen.compare.cones import Contrast
 from diaggen.compare.holders import route_of
 from diaggen.compare.lockstep import Pair
@@ -15,7 +15,7 @@ from diaggen.compare.rules import branches, constants, elements, formulas, steps
 from diaggen.compare.steering import is_steered_wrongly
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.compare.trials import is_all_in
-from diaggen.flow.events import IS_REAL, IS_WHOLE
+from diaggen.flow.events import IS_REAL, IS_WHOLE, number
 from diaggen.flow.operations import MARGIN
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act

@@ -23,6 +23,7 @@ from diaggen.compare.rules import (
     extents,
     footprints,
     formulas,
+    hazards,
     inputs,
     launches,
     overflows,
@@ -40,6 +41,7 @@ from diaggen.lang.legend import Act
 
 # These need no twins. Each is often the cause of what a later one would find.
 _BY_FACTS: tuple[Callable[[Case], Iterator[Suspect]], ...] = (
+    hazards.suspects,
     inputs.suspects,
     launches.suspects,
     overflows.suspects,

@@ -15,7 +15,7 @@ from diaggen.compare.outputs import Judge, Part, State, is_status
 from diaggen.compare.pairing import Pairer
 from diaggen.compare.records.comparison import Comparison
 from diaggen.compare.repeats import doubt_repeats
-from diaggen.compare.rules import races, rounding, unwritten
+from diaggen.compare.rules import hazards, races, rounding, unwritten
 from diaggen.compare.settings import Settings
 from diaggen.compare.suspect import Suspect
 from diaggen.flow.run import Run
@@ -102,8 +102,8 @@ class Judgement:
         is_wrong = self.count(State.DIFFERS, State.MISSING) or len(self.case.extra)
         is_in_doubt = self.count(State.UNCHECKED) or self.unseen or self.losses
         if not is_wrong and not is_in_doubt and self.count(State.AGREES):
-            hazards = [*races.hidden(self.case), *unwritten.hidden(self.case)]
-            self.suspects = self._kept(inquiry.merged(self.case, hazards))
+            hidden = [e for rule in (races, unwritten, hazards) for e in rule.hidden(self.case)]
+            self.suspects = self._kept(inquiry.merged(self.case, hidden))
             return Verdict.UNCHECKED if self.suspects else Verdict.AGREE
         if (
             not is_wrong

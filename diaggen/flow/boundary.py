@@ -20,6 +20,7 @@ from diaggen.flow.events import (
 from diaggen.flow.fields import Field, entries
 from diaggen.flow.graph import Bytes, Flow
 from diaggen.flow.homes import Home, Homes, Owner, is_local_itself
+from diaggen.flow.mappings import Mappings
 from diaggen.flow.members import by_member
 from diaggen.flow.moves import Moves
 from diaggen.flow.occasions import Occasions
@@ -47,6 +48,24 @@ def _base_position(meaning: Meaning) -> int:
     return meaning.inputs[term] if term and is_known else UNKNOWN
 
 
+def bases_of(flow: Flow, accesses: Array) -> Array:
+    """The pointer that each goes through, or the address of its object; or 0."""
+    events = flow.events
+    positions = flow.spots.column("base", _base_position, np.int64)
+    found, pending = np.zeros(len(accesses), np.uint64), np.arange(len(accesses))
+    while len(pending):
+        has_base = positions[events.spot[accesses]] != UNKNOWN
+        pending, accesses = pending[has_base], accesses[has_base]
+        accesses = events.operands[events.first[accesses] + positions[events.spot[accesses]]]
+        pending, accesses = pending[accesses != UNKNOWN], accesses[accesses != UNKNOWN]
+        is_pointer = IS_POINTER[events.kind[accesses]]
+        found[pending] = np.where(is_pointer, events.bits[accesses], events.address[accesses])
+        is_own_read = ~is_pointer & HAS_VALUE[events.kind[accesses]]  # that of an update
+        found[pending[is_own_read]] = 0
+        pending, accesses = pending[is_own_read], accesses[is_own_read]
+    return found
+
+
 def _parts(chosen: Array) -> list[Array]:
     """Few enough at a time that their keys take little memory."""
     return np.array_split(chosen, len(chosen) // _PART + 1)
@@ -61,7 +80,10 @@ def _apart(rows: Array) -> list[Array]:
 
 
 class Boundary:
-    def __init__(self, flow: Flow, occasions: Occasions, homes: Homes, moves: Moves) -> None:
+    def __init__(
+        self, flow: Flow, occasions: Occasions, homes: Homes, moves: Moves, mappings: Mappings
+    ) -> None:
+        self._mappings = mappings
         self._flow = flow
         self._events = flow.events
         self._occasions = occasions
@@ -72,6 +94,7 @@ class Boundary:
         locals_ = self._where(
             lambda at: is_local[flow.events.spot[at]] & (flow.events.address[at] != 0)
         )
+        locals_ = np.r_[locals_, flow.strands.partials]
         self._private = distinct(np.concatenate([distinct(self._keys(e)) for e in _parts(locals_)]))
         self._is_shared = ~is_local  # with the caller, perhaps; of each spot
         self.inputs = list(self._fields(self._given(), is_input=True))
@@ -104,29 +127,12 @@ class Boundary:
         events, flow = self._events, self._flow
         launches = flow.of_calls(flow.calls.launch, accesses)
         maker = np.where(launches == UNKNOWN, events.call[accesses], -2 - launches)
-        keys = hashed((events.spot[accesses], maker, self._bases(accesses)))
+        keys = hashed((events.spot[accesses], maker, bases_of(flow, accesses)))
         order = np.argsort(keys, kind="stable")
         by_home = defaultdict(list)
         for group in np.split(accesses[order], starts_of(keys[order])[1:]) if len(keys) else ():
             by_home[self._homes.of(int(group[0]))].append(group)
         return ((home, np.concatenate(groups)) for home, groups in by_home.items())
-
-    def _bases(self, accesses: Array) -> Array:
-        """The pointer that each goes through, or the address of its object; or 0."""
-        events = self._events
-        positions = self._flow.spots.column("base", _base_position, np.int64)
-        found, pending = np.zeros(len(accesses), np.uint64), np.arange(len(accesses))
-        while len(pending):
-            has_base = positions[events.spot[accesses]] != UNKNOWN
-            pending, accesses = pending[has_base], accesses[has_base]
-            accesses = events.operands[events.first[accesses] + positions[events.spot[accesses]]]
-            pending, accesses = pending[accesses != UNKNOWN], accesses[accesses != UNKNOWN]
-            is_pointer = IS_POINTER[events.kind[accesses]]
-            found[pending] = np.where(is_pointer, events.bits[accesses], events.address[accesses])
-            is_own_read = ~is_pointer & HAS_VALUE[events.kind[accesses]]  # that of an update
-            found[pending[is_own_read]] = 0
-            pending, accesses = pending[is_own_read], accesses[is_own_read]
-        return found
 
     # Inputs
 
@@ -189,6 +195,7 @@ class Boundary:
         stores = self._where(
             lambda at: self._flow.is_store[at] & self._is_shared[self._events.spot[at]]
         )
+        stores = stores[~np.isin(stores, self._mappings.lost_stores)]
         lasts = self._flow.true_ends(self._one_each(stores[::-1]))
         found = [(home, self._entries(own)) for home, own in self._by_home(lasts)]
         found = [*self._copied(), *(each for each in found if each[0].owner is not Owner.CALLEE)]

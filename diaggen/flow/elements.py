@@ -83,6 +83,17 @@ class Elements:
         own = next((each for each in reversed(arrays) if each.name == name), None)
         return own and next((each for each in arrays if each.low <= own.start < each.past), own)
 
+    def named(self, name: str, call: int, access: int) -> NamedArray | None:
+        """The array that an access's own call declares by a name. It may have had several."""
+        shared = self._flow.calls.shares[call]
+        own = self._arrays_around(call)[
+            len(self._arrays_around(self._flow.calls.caller[call if shared < 0 else shared])) :
+        ]
+        fitting = [each for each in own if each.name == name]
+        holders = (each for each in fitting if each.low <= self._address(access) < each.past)
+        is_private = self._flow.meaning(access).spot.private_to is not None
+        return next(holders, fitting[0] if len(fitting) == 1 and not is_private else None)
+
     def _is_scalar(self, access: int, start: int) -> bool:
         meaning = self._flow.meaning(access)
         place = meaning.spot.place

@@ -150,3 +150,7 @@ def real_values(events: Events, chosen: Array) -> Array:
     is_word = IS_WORD[kinds] & ~is_signed
     values[is_word] = as_values(bits[is_word], SIZE[kinds[is_word]])[0]
     return values
+
+
+def number(value: float) -> str:
+    return f"{value:.0f}" if abs(value) < 2**63 and value == round(value) else f"{value:.7g}"

@@ -18,7 +18,9 @@ from diaggen.flow.events import HAS_VALUE, IS_WHOLE, SIZE, Events
 from diaggen.flow.handovers import HandoverLinker
 from diaggen.flow.memory import MemoryLinker
 from diaggen.flow.operands import OperandLinker
+from diaggen.flow.parallel_links import link_parallel_code
 from diaggen.flow.spots import Meaning, Spots
+from diaggen.flow.strands import Strands
 from diaggen.flow.tables import UNKNOWN, zeros
 from diaggen.flow.transfers import Transfers
 from diaggen.lang.legend import Act, Link, Op
@@ -91,6 +93,8 @@ class Flow:
             self._ends |= process.finish()
         # From a read's address to that of its original, if it reads a copy.
         self.displacement = zeros(len(self.events), np.int64)
+        self.strands = Strands(self)
+        link_parallel_code(self, self.strands)
         self.transfers = Transfers(self)
         self.transfers.link()
 
@@ -105,6 +109,10 @@ class Flow:
     def site(self, event: int) -> str:
         meaning = self.meaning(event)
         return meaning.spot.site or meaning.passage.site
+
+    def text(self, event: int) -> str:
+        meaning = self.meaning(event)
+        return meaning.spot.statement or meaning.passage.text
 
     def record_of(self, event: int) -> int | None:
         """Its number in its file, as `show --all` gives it."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from diaggen.flow.elements import Elements, NamedArray
-from diaggen.flow.events import HAS_VALUE, IS_EXTENT, IS_POINTER, SPACE_SHIFT
+from diaggen.flow.events import HAS_VALUE, IS_EXTENT, IS_POINTER, SIZE, SPACE_SHIFT
 from diaggen.flow.graph import Flow
 from diaggen.flow.spots import Meaning
 from diaggen.flow.tables import UNKNOWN
@@ -39,16 +39,10 @@ class Home(NamedTuple):
 
 def is_local_itself(meaning: Meaning) -> bool:
     """Whether a spot's memory is a local variable, and not something that one leads to."""
-    place = meaning.spot.place
-    if place is not None and place.op is Op.SPOT:  # an update has the place of its own read
-        place = meaning.legend.spots[int(place.text)].place
-    while place is not None and place.op in (Op.ELEMENT, Op.MEMBER):
-        place = place.operands[0]
-    if place is None:
-        return meaning.spot.link is Link.COPY
-    if place.op is Op.VARIABLE:
-        return int(place.text) in meaning.arrays
-    return place.op is Op.NAME and place.text in meaning.routine.locals
+    spot, name = meaning.spot, meaning.variable_name
+    if spot.private_to is not None or spot.is_copy:
+        return True
+    return name in meaning.routine.locals if meaning.own_place else spot.link is Link.COPY
 
 
 def _handover(meaning: Meaning) -> str:
@@ -96,6 +90,24 @@ class Homes:
                 and not self._flow.meaning(access).legend.is_fortran
             )
         return not home.start <= address < home.start + home.bytes
+
+    def array_meant(self, access: int) -> NamedArray | None:
+        """That which its pointer came from; or in Fortran, that which it names."""
+        meaning = self._flow.meaning(access)
+        if not meaning.legend.is_fortran:
+            return self.elements.pointed_to(access)
+        place = meaning.own_place
+        is_named = place and place.op is Op.ELEMENT and place.operands[0].op is Op.NAME
+        call = int(self._events.call[access])
+        return self.elements.named(meaning.variable_name, call, access) if is_named else None
+
+    def misses_array(self, access: int) -> bool:
+        """Old Fortran declares a dummy of any size as x(1)."""
+        meaning, array = self._flow.meaning(access), self.array_meant(access)
+        if not meaning.legend.is_fortran or not array:
+            return bool(array) and self.is_outside(access)
+        is_sized = array.past - array.low > SIZE[self._events.kind[access]]
+        return bool(is_sized) and not array.low <= int(self._events.address[access]) < array.past
 
     def of_pointer(self, pointer: int, address: int, time: int) -> Home:
         """Of what a transfer's argument points to."""
@@ -155,7 +167,8 @@ class Homes:
         elif self._flow.transfers.is_released(array.start):
             owner = Owner.CALLEE
         elif spot.act is Act.ARRAY:
-            owner = Owner.CALLEE if name in meaning.routine.locals else Owner.CALLER
+            is_own = name in meaning.routine.locals or spot.private_to is not None
+            owner = Owner.CALLEE if is_own else Owner.CALLER
         elif spot.act is Act.WRITE and "new" in meaning.passage.text.split():
             owner = Owner.UNSURE
         elif spot.act is Act.READ and not IS_EXTENT[self._events.kind[first]]:

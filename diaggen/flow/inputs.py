@@ -11,7 +11,7 @@ from diaggen.flow.calls import Calls, column_of
 from diaggen.flow.events import IS_EXTENT, IS_WHOLE, SPACE_SHIFT, TYPE_NAME, Events
 from diaggen.flow.spots import Spots
 from diaggen.flow.tables import UNKNOWN
-from diaggen.lang.legend import Term
+from diaggen.lang.legend import Act, Term
 from diaggen.trace.keys import hashed, in_order, starts_of
 from diaggen.trace.model import Array
 
@@ -67,6 +67,8 @@ class Inputs:
         spot = self.meaning.first_spot + int(term.text)
         positions = range(len(self.meaning.inputs), self._events.count[self._group[0]])
         columns = map(self._at, positions)
+        if self.meaning.spot.act is Act.WRITE:  # a reduction's parts are of any spots
+            return list(columns)
         return [each for each in columns if self._events.spot[each[0]] == spot]
 
     def thread(self, name: str) -> Number:

@@ -34,6 +34,7 @@ class Overflows(NamedTuple):
     wanted: Array  # the true values
     got: Array
     type: str
+    is_arithmetic: bool = False  # if not, it is a conversion
 
 
 def overflows(flow: Flow, chosen: Array) -> Iterator[Overflows]:
@@ -64,10 +65,12 @@ def overflows(flow: Flow, chosen: Array) -> Iterator[Overflows]:
         except NotReplayable:
             pass
         arithmetic.look_into(flow.meaning(int(group[0])).spot.place)
-        for wanted, got, kind in arithmetic.found[:1]:
+        for wanted, got, kind, is_arithmetic in arithmetic.found[:1]:
             wanted, got = (np.broadcast_to(each, len(group)) for each in (wanted, got))
             is_changed = _differ(wanted, got)
-            yield Overflows(group[is_changed], wanted[is_changed], got[is_changed], kind)
+            yield Overflows(
+                group[is_changed], wanted[is_changed], got[is_changed], kind, is_arithmetic
+            )
 
 
 def _may_wrap(meaning: Meaning) -> bool:
@@ -88,16 +91,16 @@ class _Watching(Arithmetic):
 
     def __init__(self, inputs: Inputs) -> None:
         super().__init__(inputs)
-        self.found: list[tuple[Array, Array, str]] = []
+        self.found: list[tuple[Array, Array, str, bool]] = []
         self._exact: dict[Term, Array] = {}
         self._is_in_sum = False
         self._is_evaluated: Array = np.array(True)  # not so in the arm of a `?:` that is not taken
 
-    def _compare(self, wanted: Array, number: Number) -> None:
+    def _compare(self, wanted: Array, number: Number, is_arithmetic: bool = False) -> None:
         got = number.values.astype(np.float64)
         wanted = np.where(self._is_evaluated, wanted, got)
         if _differ(wanted, got).any():
-            self.found.append((wanted, got, number.type))
+            self.found.append((wanted, got, number.type, is_arithmetic))
 
     def convert(self, term: Term, stored: Number) -> None:
         self._is_in_sum = True
@@ -150,6 +153,8 @@ class _Watching(Arithmetic):
         if not is_undecided and (is_integer or term.op is Op.CAST):
             # A cast to a real only rounds, unless it takes an unsigned sum that has wrapped.
             is_rounded = (exact < 0) == (number.values < 0)
-            self._compare(np.where(is_rounded & number.is_real, number.values, exact), number)
+            self._compare(
+                np.where(is_rounded & number.is_real, number.values, exact), number, is_ring
+            )
         self._exact[term] = exact if is_undecided else number.values.astype(np.float64)
         return number

@@ -10,15 +10,18 @@ import numpy as np
 from diaggen.flow.boundary import Boundary
 from diaggen.flow.course import Course
 from diaggen.flow.crashes import Fault, fault_of
-from diaggen.flow.events import IS_REAL, IS_WORD, TYPE_NAME
+from diaggen.flow.elements import NamedArray, Start
+from diaggen.flow.events import IS_REAL, IS_WORD, SIZE, SPACE_SHIFT, TYPE_NAME, number, real_values
 from diaggen.flow.exposures import exposures
 from diaggen.flow.fields import Field
 from diaggen.flow.graph import Flow
-from diaggen.flow.homes import Homes
+from diaggen.flow.homes import Homes, is_local_itself
+from diaggen.flow.kernel_races import races
 from diaggen.flow.logs import logged_fields
+from diaggen.flow.mappings import Mappings
 from diaggen.flow.moves import Moves
 from diaggen.flow.occasions import Occasions
-from diaggen.flow.races import races
+from diaggen.flow.strays import strays
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act, Op
 from diaggen.trace.keys import places_in_runs
@@ -32,7 +35,8 @@ class Run:
         self.occasions = Occasions(flow, function)
         self.homes = Homes(flow)
         self.moves = Moves(flow, self.occasions)
-        self.boundary = Boundary(flow, self.occasions, self.homes, self.moves)
+        self.mappings = Mappings(flow)
+        self.boundary = Boundary(flow, self.occasions, self.homes, self.moves, self.mappings)
         self.boundary.outputs += logged_fields(flow)
         self.exposures = [
             e
@@ -51,6 +55,36 @@ class Run:
     @cached_property
     def races(self) -> tuple[Array, Array]:
         return races(self.flow)
+
+    @cached_property
+    def strays(self) -> list[Array]:
+        return list(strays(self.flow, self.homes))
+
+    @cached_property
+    def is_used(self) -> Array:
+        """Whether each event goes into a test, a result or a store that outlasts its kernel."""
+        events, flow = self.events, self.flow
+        is_own = flow.spots.column("local itself", is_local_itself)[events.spot]
+        is_lasting = flow.is_store & ~is_own & (events.address >> np.uint64(SPACE_SHIFT) == 0)
+        ends = is_lasting | flow.spots.doing(Act.TEST, Act.RETURN, Act.LEAVE, Act.CALL)[events.spot]
+        found: Array = self.closure(np.flatnonzero(ends)) != UNKNOWN
+        return found
+
+    def spelt(self, access: int) -> str:
+        """Its element, or else its expression."""
+        spot = self.flow.meaning(access).spot
+        if not self.homes.elements.is_access(np.array(access)):
+            return spot.label if spot.act is Act.WRITE else spot.code or spot.label
+        array, offset, start = self.homes.elements.of(access)
+        is_whole = start is Start.OWN and not offset
+        return array if is_whole else f"{array}[{'~' * (start is Start.GUESSED)}{offset}]"
+
+    def spelt_within(self, access: int, array: NamedArray) -> str:
+        offset = int(self.events.address[access]) % (1 << SPACE_SHIFT) - array.start
+        return f"{array.name}[{offset // SIZE[self.events.kind[access]]}]"
+
+    def value(self, event: int) -> str:
+        return number(float(real_values(self.events, np.array([event]))[0]))
 
     @cached_property
     def working_type(self) -> str:

@@ -46,6 +46,29 @@ class Meaning:
         return int(term.text) + len(self.legend.spots) * (term.op is Op.VARIABLE)
 
     @cached_property
+    def own_place(self) -> Term | None:
+        """An update has that of its own read."""
+        place = self.spot.place
+        return self.legend.spots[int(place.text)].place if place and place.op is Op.SPOT else place
+
+    @cached_property
+    def variable_name(self) -> str:
+        """That of the variable which it reads or writes, whole or in part; and not of a pointer
+        that only leads there."""
+        place = self.own_place
+        while place is not None and place.op in (Op.ELEMENT, Op.MEMBER):
+            place = place.operands[0]
+        if place is not None and place.op is Op.VARIABLE and int(place.text) in self.arrays:
+            return self.legend.variables[int(place.text)]
+        is_named = place is not None and place.op is Op.NAME and self.spot.act is not Act.MOVE
+        return place.text if place and is_named else ""
+
+    @property
+    def variable_root(self) -> str:
+        """The variable that a move's item starts with."""
+        return self.spot.place.text if self.spot.place else ""
+
+    @cached_property
     def series(self) -> list[int]:
         """The positions of the inputs that have an event for each element of an array."""
         spots = self.legend.spots

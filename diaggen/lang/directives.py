@@ -36,8 +36,8 @@ class Mapped(NamedTuple):
     """An item of a data clause."""
 
     item: str
-    at_start: Move | None
-    at_end: Move | None
+    at_start: tuple[Move, ...]
+    at_end: tuple[Move, ...]
     is_always: bool  # if not, a move happens only as the item's copy is made or ended
 
 
@@ -121,18 +121,15 @@ class Directive(NamedTuple):
     def mapped(self) -> Iterator[Mapped]:
         for name, modifier, items in self.clauses:
             if "update" in self.words and name in _UPDATES:
-                yield from (Mapped(each, _UPDATES[name], None, True) for each in items)
+                yield from (Mapped(each, (_UPDATES[name],), (), True) for each in items)
                 continue
             modifiers = re.findall(r"\w+", modifier)
             if name == "map":
                 name = next((each for each in modifiers if each in _COPIES), "tofrom")
             if copies := _COPIES.get(re.sub(r"^(?:present_or_|p(?=c))", "", name)):
-                start = Move.UPLOAD if copies[0] else Move.ALLOCATION
-                end = Move.DOWNLOAD if copies[1] else Move.RELEASE
-                moves = (
-                    None if "exit" in self.words else start,
-                    None if "enter" in self.words else end,
-                )
+                start = (Move.ALLOCATION, Move.UPLOAD) if copies[0] else (Move.ALLOCATION,)
+                end = (Move.DOWNLOAD, Move.RELEASE) if copies[1] else (Move.RELEASE,)
+                moves = () if "exit" in self.words else start, () if "enter" in self.words else end
                 yield from (Mapped(each, *moves, "always" in modifiers) for each in items)
 
 

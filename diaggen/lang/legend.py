@@ -107,12 +107,13 @@ class Role(str, Enum):
 
 
 PARALLEL_CALL_KIND = "parallel call"
+GRID_BARRIER = "grid sync"  # the label of one that all the blocks of a launch pass
 
 
 class Move(str, Enum):
     """What becomes of a device's copy."""
 
-    ALLOCATION = "allocation"
+    ALLOCATION = "allocation"  # those of one directive come in this order
     UPLOAD = "upload"
     DOWNLOAD = "download"
     RELEASE = "release"
@@ -150,7 +151,9 @@ class Spot(NamedTuple):
     position: str = ""  # there, or among the parameters: a number from 0, or a keyword
     # Of the variable that it names:
     private_to: int | None = None  # the innermost construct that gives each thread its own
-    is_copy: bool = False  # whether an offloaded region has its own copy, though no clause asks
+    is_copy: bool = (
+        False  # whether a construct's own starts with a value, by a clause or by default
+    )
 
 
 class Passage(NamedTuple):
@@ -165,6 +168,7 @@ class Passage(NamedTuple):
     has_point: bool = False  # whether a selection may pass over it, and not over its whole call
     is_parallel: bool = False  # whether it is in a region of OpenMP or OpenACC
     is_opaque: bool = False  # whether it may read or write what its spots leave out
+    is_atomic: bool = False  # by a directive. Its element is read again before it, and after
     roles: Sequence[str] = ()  # of a construct. Its kind is `omp`, `acc` or PARALLEL_CALL_KIND
 
 
@@ -176,7 +180,8 @@ class Routine(NamedTuple):
     locals: Sequence[str] = ()  # the variables that no caller can see
     views: Sequence[str] = ()  # those of them that may be objects which stand for other memory
     saved: Sequence[str] = ()  # those of them that all its calls share
-    references: Sequence[str] = ()  # the parameters after its first that it may change
+    references: Sequence[str] = ()  # its parameters that are its caller's memory, `this` among them
+    captured: Mapping[str, int] = {}  # the routine that declares each local which is not its own
 
 
 class Legend(NamedTuple):

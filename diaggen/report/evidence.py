@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -14,6 +12,7 @@ from diaggen.flow.events import HAS_VALUE, IS_POINTER, IS_WORD
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act
 from diaggen.report.summary import Wrong
+from diaggen.report.wording import short_sites
 
 _LONGEST_WAY = 100_000  # events
 
@@ -21,21 +20,13 @@ _LONGEST_WAY = 100_000  # events
 class Evidence:
     def __init__(self, judgement: Judgement) -> None:
         self._judgement, self._case, self._runs = judgement, judgement.case, judgement.runs
-        paths = defaultdict(set)
-        for catalogue in judgement.catalogues:
-            for path in (path for legend in catalogue.legends for path in legend.files):
-                paths[os.path.basename(path)].add(path)
-        self._shared_names = {name for name, own in paths.items() if len(own) > 1}
+        self.shortened = short_sites(judgement.catalogues)
 
     def site(self, side: int, event: int) -> str:
-        """With its folders, if another file has its name."""
-        site = self._runs[side].flow.site(event)
-        short = os.path.basename(site)
-        return site if short.rpartition(":")[0] in self._shared_names else short
+        return self.shortened(self._runs[side].flow.site(event))
 
     def text(self, side: int, event: int) -> str:
-        meaning = self._runs[side].flow.meaning(event)
-        return meaning.spot.statement or meaning.passage.text
+        return self._runs[side].flow.text(event)
 
     def value(self, side: int, event: int) -> str:
         """Of what its statement stored, if it is that store."""

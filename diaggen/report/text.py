@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 import os
-import textwrap
 from collections.abc import Iterator, Sequence
 
 import click
 
-from diaggen.compare.case import number
 from diaggen.compare.outputs import State
 from diaggen.compare.suspect import Suspect
 from diaggen.compare.verdict import Judgement, Verdict
+from diaggen.flow.events import number
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act
 from diaggen.report.evidence import Evidence, abridged
 from diaggen.report.notes import notes
 from diaggen.report.summary import Summary, first_of, summaries
-from diaggen.report.wording import counted, heading, listed, place_of, readable_value
+from diaggen.report.wording import counted, cut, heading, listed, place_of, readable_value, wrapped
 from diaggen.trace.export import aligned, printable
 from diaggen.trace.model import SIDES
 
-_WIDTH = 110
+_CAUSES = {"race": "a race", "stale": "a copy that is not made", "bounds": "a stray access"}
 _MOST_OTHERS, _MOST_OPERANDS, _MOST_STEPS, _MOST_NAMED = 4, 8, 6, 3
 
 
@@ -46,7 +45,7 @@ def headline(judgement: Judgement) -> str:
             f"The outputs agree: {names}, in {counted(judgement.count(State.AGREES), 'element')}."
         )
     if judgement.is_lucky:
-        cause = "a race" if judgement.suspects[0].kind == "race" else "memory that nothing stored"
+        cause = _CAUSES.get(judgement.suspects[0].kind, "memory that nothing stored")
         return f"Nothing differs in this run, but {cause} may change the outputs in another."
     if not wrong:
         return (
@@ -87,7 +86,7 @@ def _verdict(judgement: Judgement) -> Iterator[str]:
             )
         )
     colour = {Verdict.AGREE: "green", Verdict.DIFFER: "red"}.get(judgement.verdict, "yellow")
-    yield from (click.style(each, fg=colour, bold=True) for each in _wrapped(headline(judgement)))
+    yield from (click.style(each, fg=colour, bold=True) for each in wrapped(headline(judgement)))
     yield from _crash(judgement)
     if first := first_of(judgement, State.DIFFERS):
         ours, theirs = (number(each) if each is not None else "not set" for each in first.values)
@@ -99,12 +98,12 @@ def _verdict(judgement: Judgement) -> Iterator[str]:
         count = f"{each.count(State.UNCHECKED):,} of the {each.size:,} elements of " * (
             each.size > 1
         )
-        yield from _wrapped(f"Not compared: {count}{each.name}, since {each.reason}", "  ")
+        yield from wrapped(f"Not compared: {count}{each.name}, since {each.reason}", "  ")
     for name, reason in judgement.unseen.items():
-        yield from _wrapped(f"Not compared: {name}, since {reason}", "  ")
+        yield from wrapped(f"Not compared: {name}, since {reason}", "  ")
     for layout in dict.fromkeys(each.layout for each in outputs if each.layout and not each.reason):
         names = [each.name for each in outputs if each.layout == layout]
-        yield from _wrapped(
+        yield from wrapped(
             f"In the candidate, {listed(names)} {'are' if names[1:] else 'is'} {layout}", "  "
         )
     precisions = sorted({each.precision for each in judgement.parts if each.precision is not None})
@@ -120,28 +119,14 @@ def _crash(judgement: Judgement) -> Iterator[str]:
     who = "The candidate"
     if flow.calls.launch[call] != UNKNOWN:
         who = f"The candidate's thread {flow.calls.thread[call]} of block {flow.calls.block[call]}"
-    last = f"{evidence.site(1, fault.last)}, `{_cut(evidence.text(1, fault.last), 60)}`"
-    yield from _wrapped(f"{who} stopped after {last}", "  ")
+    last = f"{evidence.site(1, fault.last)}, `{cut(evidence.text(1, fault.last), 60)}`"
+    yield from wrapped(f"{who} stopped after {last}", "  ")
     if access := fault.access:
         verb = "store" if access.spot.act is Act.WRITE else "read"
         place = f"at {fault.address:#x}" if fault.size else f"counted from {fault.start:#x}"
         element = f"{access.spot.label}[{fault.subscript}], {place}"
         site = os.path.basename(access.passage.site)
-        yield from _wrapped(f"It was about to {verb} {element}, in {site}", "  ")
-
-
-def _wrapped(text: str, indent: str = "") -> list[str]:
-    return textwrap.wrap(
-        printable(text),
-        _WIDTH,
-        initial_indent=indent,
-        subsequent_indent="    ",
-        break_on_hyphens=False,
-    )
-
-
-def _cut(text: str, width: int = _WIDTH) -> str:
-    return text if len(text) <= width else text[: width - 3] + "..."
+        yield from wrapped(f"It was about to {verb} {element}, in {site}", "  ")
 
 
 def _suspect(suspect: Suspect, evidence: Evidence) -> Iterator[str]:
@@ -149,7 +134,7 @@ def _suspect(suspect: Suspect, evidence: Evidence) -> Iterator[str]:
     yield heading(printable(f"{title}: {evidence.site(1, suspect.event)} {suspect.charge}"))
     lines = [(0, suspect.twin)] * (suspect.twin != UNKNOWN) + [(1, suspect.event)]
     yield from aligned(
-        [SIDES[side], evidence.site(side, e), _cut(evidence.text(side, e)), evidence.value(side, e)]
+        [SIDES[side], evidence.site(side, e), cut(evidence.text(side, e)), evidence.value(side, e)]
         for side, e in lines
     )
     for side, event in [*lines[:-1], (1, suspect.evidence)]:
@@ -160,11 +145,11 @@ def _suspect(suspect: Suspect, evidence: Evidence) -> Iterator[str]:
                 else f" at {evidence.site(side, event)}"
             )
             more = [f"and {len(operands) - _MOST_OPERANDS} more"] * (len(operands) > _MOST_OPERANDS)
-            yield from _wrapped(
+            yield from wrapped(
                 f"The {SIDES[side]} has{where} {', '.join(operands[:_MOST_OPERANDS] + more)}", "  "
             )
     for remark in suspect.remarks:
-        yield from _wrapped(f"{remark}.", "  ")
+        yield from wrapped(f"{evidence.shortened(remark)}.", "  ")
     if way := evidence.way(suspect):
         output, sites = way
         steps = list(
@@ -179,7 +164,7 @@ def _suspect(suspect: Suspect, evidence: Evidence) -> Iterator[str]:
     if suspect.also:
         yield "  The evidence also fits"
         rows = [
-            [evidence.site(1, each.event), each.role, _cut(evidence.text(1, each.event), 70)]
+            [evidence.site(1, each.event), each.role, cut(evidence.text(1, each.event), 70)]
             for each in suspect.also
         ]
         yield from (f"  {each}" for each in aligned(rows))
@@ -191,8 +176,8 @@ def _others(suspects: Sequence[Suspect], evidence: Evidence) -> Iterator[str]:
     yield from aligned(
         [
             evidence.site(1, e.event),
-            _cut(e.charge + " (rounding)" * bool(e.cause), 60),
-            _cut(evidence.text(1, e.event), 50),
+            cut(e.charge + " (rounding)" * bool(e.cause), 60),
+            cut(evidence.text(1, e.event), 50),
         ]
         for e in suspects[:_MOST_OTHERS]
     )
@@ -207,6 +192,6 @@ def _first_twins(judgement: Judgement) -> Iterator[str]:
         found = records.tally.first.difference
         yield heading(f"The first twins to part, at {place_of(found.candidate, records)}")
         yield from aligned(
-            [side, e.probe.site or "", _cut(e.probe.statement, 70), readable_value(e)]
+            [side, e.probe.site or "", cut(e.probe.statement, 70), readable_value(e)]
             for side, e in zip(SIDES, found, strict=True)
         )

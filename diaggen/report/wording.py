@@ -3,19 +3,47 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 import click
 
 from diaggen.compare.records.comparison import Comparison
 from diaggen.compare.records.match.statements import Statement
+from diaggen.trace.export import printable
 from diaggen.trace.model import Catalogue, Record, spelt
 
-_MOST_LISTED = 4
+_MOST_LISTED, _WIDTH = 4, 110
 
 
 def heading(text: str) -> str:
     return click.style(text, bold=True)
+
+
+def wrapped(text: str, indent: str = "") -> list[str]:
+    return textwrap.wrap(
+        printable(text),
+        _WIDTH,
+        initial_indent=indent,
+        subsequent_indent="    ",
+        break_on_hyphens=False,
+    )
+
+
+def cut(text: str, width: int = _WIDTH) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def short_sites(catalogues: Iterable[Catalogue]) -> Callable[[str], str]:
+    """A function that takes the folders off the sites in a text, unless two files have one name."""
+    paths = {path for each in catalogues for legend in each.legends for path in legend.files}
+    names = Counter(map(os.path.basename, paths))
+    unique = sorted((e for e in paths if names[os.path.basename(e)] == 1), key=len, reverse=True)
+    pattern = re.compile("|".join(f"{re.escape(each)}:" for each in unique) or "(?!)")
+    return partial(pattern.sub, lambda found: os.path.basename(found[0]))
 
 
 def counted(number: int, noun: str) -> str:

@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from diaggen.compare.case import Case, number
+from diaggen.compare.case import Case
 from diaggen.compare.cones import Cone, Contrast
 from diaggen.compare.holders import is_known_constant, route_of
 from diaggen.compare.lockstep import Pair
@@ -15,7 +15,7 @@ from diaggen.compare.narrowing import trials_of
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.compare.trials import needed_shifts
 from diaggen.compare.twins import SAFETY
-from diaggen.flow.events import IS_REAL
+from diaggen.flow.events import IS_REAL, number
 from diaggen.flow.operations import LEAF
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act

@@ -10,10 +10,9 @@ from diaggen.compare.case import Case
 from diaggen.compare.mentions import callers, setting_lines
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.flow.fields import Field
+from diaggen.flow.hazards.copies import crosses
 from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import Deed, Transfer
-from diaggen.lang.c.library import runtime_roles
-from diaggen.lang.legend import Op, Term
 from diaggen.trace.model import Array
 
 _SCALAR = 8  # bytes. A copy of one value is an assignment, which is meant to keep what was stored
@@ -147,24 +146,12 @@ def suspects(case: Case) -> Iterator[Suspect]:
         yield from _out_of_date(case, reads, addresses, times, nearest)
 
 
-def _crosses(case: Case, copy: Transfer) -> bool:
-    """A copy within one memory may be meant to keep old values."""
-    name = case.flow.meaning(copy.event).spot.value
-    ends = {case.flow.transfers.allocation_at(each, copy.event) for each in (copy.to, copy.source)}
-    on_device = [
-        e
-        for e in ends
-        if e and runtime_roles((case.flow.meaning(e.event).spot.value or Term(Op.NAME)).text)
-    ]
-    return copy.deed is Deed.COPY and bool(name and runtime_roles(name.text)) and len(on_device) < 2
-
-
 def _out_of_date(
     case: Case, reads: Array, addresses: Array, times: Array, nearest: Array
 ) -> Iterator[Suspect]:
     transfers = case.flow.transfers
     facts = [
-        (_crosses(case, e) and e.rows == 1, e.source - e.to, e.event, e.bytes)
+        (crosses(case.flow, e) and e.rows == 1, e.source - e.to, e.event, e.bytes)
         for e in transfers.all
     ]
     is_copy, shifts, made, sizes = np.array(facts)[nearest].T

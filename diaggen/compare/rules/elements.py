@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from diaggen.compare.accesses import are_in_one_array, is_computed_from, is_global, offset_of
-from diaggen.compare.case import Case, number
+from diaggen.compare.case import Case
 from diaggen.compare.holders import (
     holders_of,
     input_at,
@@ -24,7 +24,7 @@ from diaggen.compare.rules.copies import copy_lines, never_copied_back, stranded
 from diaggen.compare.rules.extents import ran_too_often
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.fields import CODES
-from diaggen.flow.events import SIZE, SPACE_SHIFT
+from diaggen.flow.events import SIZE, SPACE_SHIFT, number
 from diaggen.flow.operations import FIXED
 from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import Deed

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from diaggen.compare.case import Case, number
+from diaggen.compare.case import Case
 from diaggen.compare.cones import Cone, Contrast
 from diaggen.compare.holders import route_of
 from diaggen.compare.lockstep import Pair
@@ -14,7 +14,7 @@ from diaggen.compare.suspect import SAME_OPERANDS, Mention, Suspect
 from diaggen.compare.trials import is_right_as_it_is, mending_changes, needed_shifts
 from diaggen.compare.twins import SAFETY
 from diaggen.flow.course import Turn
-from diaggen.flow.events import IS_REAL
+from diaggen.flow.events import IS_REAL, number
 from diaggen.flow.operations import FIXED, LEAF
 from diaggen.flow.run import Run
 from diaggen.flow.tables import UNKNOWN

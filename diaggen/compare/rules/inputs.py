@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from diaggen.compare.case import Case, number
+from diaggen.compare.case import Case
 from diaggen.compare.inputs import plain_name
 from diaggen.compare.suspect import Suspect
-from diaggen.flow.events import IS_REAL
+from diaggen.flow.events import IS_REAL, number
 from diaggen.flow.run import Run
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act

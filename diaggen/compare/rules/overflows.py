@@ -7,10 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from diaggen.compare.accesses import is_by_data
-from diaggen.compare.case import Case, number
+from diaggen.compare.case import Case
 from diaggen.compare.suspect import Suspect
 from diaggen.fields import CODES
-from diaggen.flow.events import SPACE_SHIFT
+from diaggen.flow.events import SPACE_SHIFT, number
 from diaggen.flow.overflows import overflows
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act

@@ -9,11 +9,12 @@ from dataclasses import replace
 import numpy as np
 
 from diaggen.compare.accesses import are_in_one_array, is_by_reals, with_same_owner
-from diaggen.compare.case import Case, number
+from diaggen.compare.case import Case
 from diaggen.compare.limits import shortfall
 from diaggen.compare.mentions import limit_lines
 from diaggen.compare.rules.branches import twin_pieces
 from diaggen.compare.suspect import Mention, Suspect
+from diaggen.flow.events import number
 from diaggen.flow.tables import UNKNOWN
 from diaggen.trace.model import Array
 

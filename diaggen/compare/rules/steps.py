@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from diaggen.compare.accesses import is_by_reals, is_global, reaches_store_of, stores_near
-from diaggen.compare.case import Case, number
+from diaggen.compare.case import Case
 from diaggen.compare.holders import route_of
 from diaggen.compare.limits import shortfall
 from diaggen.compare.lockstep import Pair
@@ -15,6 +15,7 @@ from diaggen.compare.mentions import callers, limit_lines, test_lines
 from diaggen.compare.rules.branches import twin_pieces
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.flow.course import Step, Turn
+from diaggen.flow.events import number
 from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import Deed
 

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from diaggen.compare.accesses import is_by_data, is_global, next_store
-from diaggen.compare.case import Case, number
+from diaggen.compare.case import Case
 from diaggen.compare.cones import Cone, Contrast
 from diaggen.compare.holders import input_for
 from diaggen.compare.limits import shortfall
@@ -18,6 +18,7 @@ from diaggen.compare.rules.extents import ran_too_often
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.flow.computation import Computation
 from diaggen.flow.course import Turn
+from diaggen.flow.events import number
 from diaggen.flow.operations import ADD, COPY, LEAF, MAXIMUM, MINIMUM, NEGATE, SUBTRACT
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Link

@@ -50,7 +50,6 @@ extern "C++" {
 #define DIAG_LEAVE diag_do_leave
 typedef diag_u64 diag_entered;
 #elif !defined(DIAG_IS_GPU_SIDE)
-#define DIAG_ROUTINE
 #define DIAG_IS_ON() diag_this_context()->is_on
 #define DIAG_SEND(...) diag_record_event(diag_this_context(), __VA_ARGS__)
 #define DIAG_GO_TO diag_go_to

@@ -13,7 +13,11 @@ enum { DIAG_IS_SIGNED, DIAG_IS_UNSIGNED, DIAG_IS_TRUTH, DIAG_IS_LONG_DOUBLE, DIA
     diag_tell(spot, __builtin_classify_type(object), DIAG_NATURE_OF(object), sizeof(object), \
               (const void *)&(object), (const void *)(address))
 
-#define DIAG_TELLER DIAG_ROUTINE DIAG_HOT
+#ifdef DIAG_OFFLOADS
+#define DIAG_TELLER DIAG_ROUTINE static
+#else
+#define DIAG_TELLER DIAG_HOT
+#endif
 
 DIAG_TELLER __attribute__((noinline)) void diag_tell_place(diag_u64 spot, const void *address) {
     if (DIAG_IS_ON()) DIAG_SEND(spot, DIAG_KIND_OF_MARK, 0, (diag_u64)address);

@@ -317,6 +317,14 @@ template <class T> DIAG_INLINE void diag_tell_settled(diag_spot spot, T &result,
 #define DIAG_FLOW_SETTLED DIAG_FLOW_OBJECT
 #endif
 
+#if defined(DIAG_IS_GPU_SIDE) || defined(DIAG_OFFLOADS)
+#define DIAG_FLOW_LEND() (void)0
+#define DIAG_FLOW_RECLAIM() (void)0
+#else
+#define DIAG_FLOW_LEND() diag_lend_context(1)
+#define DIAG_FLOW_RECLAIM() diag_lend_context(-1)
+#endif
+
 #define DIAG_FLOW_NAMED(spot, ...) diag_frame diag_this_frame(spot, DIAG_WITH_SELECTORS(__VA_ARGS__))
 #define DIAG_FLOW_CALLEE(spot) diag_frame diag_this_frame(spot)
 #define DIAG_FLOW_AT(...) DIAG_HERE.diag_at(DIAG_WITH_SELECTORS(__VA_ARGS__))

@@ -14,6 +14,8 @@ DIAG_OPTIONAL(void *, diag_emu_probe_state, (void))
 __attribute__((weak, visibility("hidden"))) __thread diag_context DIAG_SHARED(context);
 /* That of the last callee to start which has a parallel region, for the region's workers. */
 __attribute__((weak, visibility("hidden"))) diag_context DIAG_SHARED(forked_context);
+/* How many calls of a library's parallel loop have lent that to the library's own workers. */
+__attribute__((weak, visibility("hidden"))) int DIAG_SHARED(loans);
 
 DIAG_LOCAL __attribute__((always_inline)) diag_context *diag_this_context(void) {
 #ifdef DIAG_EMULATOR /* whose threads take turns on one of the host's */
@@ -49,6 +51,10 @@ DIAG_HOT __attribute__((noinline)) void diag_join_caller(void) {
     context->is_on = context->is_calling = forked->is_on;
     for (int axis = 0; axis < DIAG_AXES; axis++) context->point[axis] = forked->point[axis];
     diag_note_new_context();
+}
+
+DIAG_RARE void diag_lend_context(int change) {
+    if (DIAG_ADD(DIAG_SHARED(loans), change) == 0) DIAG_SHARED(forked_context) = *diag_this_context();
 }
 
 DIAG_HOT __attribute__((noinline)) void diag_record_mark(diag_u64 spot, const void *address) {
@@ -94,6 +100,7 @@ diag_enter_named(diag_u64 spot, int axes, int at_i, int at_j, int at_k, int want
 DIAG_HOT __attribute__((noinline)) diag_call diag_enter_callee(diag_u64 spot) {
     diag_context *context = diag_this_context();
     diag_call call = {*context, 0};
+    if (!context->depth && DIAG_LOAD(DIAG_SHARED(loans))) diag_join_caller();
     context->gap = DIAG_GAP_NONE;
     context->is_on &= context->depth || context->is_calling;
     diag_record_entry(&call, context, spot);

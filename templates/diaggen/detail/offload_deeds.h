@@ -74,7 +74,13 @@ int omp_get_team_num(void) DIAG_NO_THROW, omp_get_thread_num(void) DIAG_NO_THROW
 }
 #endif
 #endif
-#define DIAG_OFFLOADED DIAG_ROUTINE DIAG_HOT __attribute__((noinline, __nothrow__))
+/* gcc takes no directive for a function that is said to be unused. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define DIAG_OWN_ROUTINE DIAG_ROUTINE static __attribute__((__optimize__("O2")))
+#else
+#define DIAG_OWN_ROUTINE DIAG_ROUTINE static
+#endif
+#define DIAG_OFFLOADED DIAG_OWN_ROUTINE __attribute__((noinline, __nothrow__))
 
 #if defined(__NVCOMPILER) && defined(DIAG_OFFLOADS_ACC)
 extern int __pgi_gangidx(void), __pgi_workeridx(void), __pgi_vectoridx(void);

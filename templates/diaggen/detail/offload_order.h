@@ -17,11 +17,11 @@ typedef struct {
 
 /* Deed n has link 2n + 2. The next one stands for the end of the construct that it opens. Link 0
  * is the start and the end of the list. */
-typedef struct { unsigned next, previous, owner, outer; } diag_link;
+typedef struct { unsigned next, previous, owner, outer; } diag_deed_link;
 
 typedef struct {
     const diag_deed *deeds;
-    diag_link *links;
+    diag_deed_link *links;
     diag_device_thread *threads; /* the first is the host's */
     unsigned *places;            /* of the threads, by a hash of their keys */
     unsigned mask, thread_count;
@@ -42,7 +42,7 @@ DIAG_HOT diag_device_thread *diag_thread_of(diag_order *order, unsigned block, u
     return &order->threads[order->places[at]];
 }
 
-DIAG_LOCAL void diag_link_after(diag_link *links, unsigned before, unsigned link) {
+DIAG_LOCAL void diag_link_after(diag_deed_link *links, unsigned before, unsigned link) {
     links[link].previous = before;
     links[link].next = links[before].next;
     links[links[before].next].previous = link;
@@ -80,7 +80,7 @@ DIAG_LOCAL void diag_start_trip(diag_order *order, diag_device_thread *thread, c
 DIAG_HOT void diag_place_deed(diag_order *order, unsigned link) {
     const diag_deed *deed = diag_deed_at(order, link);
     diag_device_thread *thread = diag_thread_of(order, deed->block, deed->thread);
-    diag_link *links = order->links;
+    diag_deed_link *links = order->links;
     if (deed->what == DIAG_DO_AT && !(thread->cursor && thread->pending)) {
         thread->pending = link;
         return;

@@ -152,13 +152,13 @@ DIAG_RARE void diag_drain_buffer(const diag_buffer *buffer, unsigned count, diag
     /* A deed may bring up three threads. Pages that are not touched cost nothing. */
     const size_t threads = 3 * (size_t)count + 1 < (1 << 24) ? 3 * (size_t)count + 1 : 1 << 24;
     while (order.mask < 2 * threads) order.mask = 2 * order.mask + 1;
-    const size_t sizes[] = {count * sizeof(diag_deed), 2 * (count + 1UL) * sizeof(diag_link),
+    const size_t sizes[] = {count * sizeof(diag_deed), 2 * (count + 1UL) * sizeof(diag_deed_link),
                             threads * sizeof(diag_device_thread), (order.mask + 1UL) * sizeof(unsigned)};
     void *pages[4];
     for (int index = 0; index < 4; index++) pages[index] = diag_pages(sizes[index]);
     diag_download(pages[0], buffer + 1, sizes[0]);
     order.deeds = (const diag_deed *)pages[0];
-    order.links = (diag_link *)pages[1];
+    order.links = (diag_deed_link *)pages[1];
     order.threads = (diag_device_thread *)pages[2];
     order.places = (unsigned *)pages[3];
 

@@ -10,7 +10,7 @@ from diaggen.front.auto.c import CFinder
 from diaggen.front.auto.flow.c_apart import apart
 from diaggen.front.auto.flow.c_constructs import CConstructs
 from diaggen.front.auto.flow.c_entries import Entries
-from diaggen.front.auto.flow.c_locals import Ownership, is_scalar, local_names
+from diaggen.front.auto.flow.c_locals import Ownership, is_scalar, variables_of
 from diaggen.front.auto.flow.c_parallel_calls import mark_parallel_call
 from diaggen.front.auto.flow.c_pieces import SET_ONCE, Cutter, Piece, Purpose, effects_of, ungrouped
 from diaggen.front.auto.flow.c_terms import Marker, Scope, Use, slot_of
@@ -99,9 +99,8 @@ class CTracer:
         """Gives the probes of values alone that are still needed."""
         cuts = [self._cut(plan, tracings) for plan in plans]
         for each, tracing in tracings.items():
-            names = local_names(self._locals, self._program, each)
-            references = self._entries.references(each)
-            self._chart.add_routine(each, tracing.is_named, *names, references)
+            variables = variables_of(self._locals, self._program, each)
+            self._chart.add_routine(each, tracing.is_named, variables)
         constructs = self._constructs(plans, tracings)
         self._find_owners(cuts, constructs)
         kept: list[Edit] = []
@@ -283,7 +282,9 @@ class CTracer:
             if notes:
                 self._chart.marks.append(Mark(Joint.COMMAS, *piece.span, notes))
             if self._is_cpp:
-                mark_parallel_call(self._chart, self._ownership, statement, piece, before)
+                mark_parallel_call(
+                    self._chart, self._ownership, self._entries, statement, piece, before
+                )
 
     def _marker(self, plan: Plan, piece: Piece, passage: int, after: Sequence[Note]) -> Marker:
         function = plan.statement.function
@@ -296,7 +297,7 @@ class CTracer:
             self._globals,
             self._is_cpp,
             partial(self._entries.type_slot, function),
-            self._is_block_group,
+            self._group_of,
         )
         shown = {edit.start: edit for edit in plan.edits}
         is_whole = plan.depth is Depth.WHOLE
@@ -496,16 +497,16 @@ class CTracer:
         is_moved = after != leaving_out(after, changes)
         return [Note("AT", point=before)], [Note("AT", point=after)] * is_moved
 
-    def _is_block_group(self, name: str) -> bool:
-        """Whether a variable is a cooperative group of a whole block, or more."""
+    def _group_of(self, name: str) -> str:
+        """The word that makes a variable a cooperative group of a whole block, or of a grid."""
         for declaration in self._locals.anywhere(name):
             code = " ".join(declaration.declarator.specifiers)
             if "auto" in code:
                 rest = self._program.words_between(declaration.start, declaration.end)
                 code = " ".join(rest[: rest.index(";")] if ";" in rest else rest)
-            if _BLOCK_GROUP.search(code) and "partition" not in code:
-                return True
-        return False
+            if (found := _BLOCK_GROUP.search(code)) and "partition" not in code:
+                return found[0]
+        return ""
 
 
 def _kind_of(pieces: Sequence[Piece], text: str) -> str:

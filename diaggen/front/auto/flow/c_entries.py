@@ -74,11 +74,6 @@ class Entries:
                 notes.append(Note("TYPE", chart.add_spot(spot), (name,)))
         chart.marks.append(Mark(Joint.STATEMENTS, function.body + 1, function.end, notes))
 
-    def references(self, function: Function) -> list[str]:
-        signature = self.signatures[function]
-        given = ((at, each) for at, each in enumerate(signature.parameters) if each)
-        return [each.name for at, each in given if at and signature.is_changeable(at)]
-
     def _writable_pointers(self, function: Function) -> set[str]:
         """One that is never used may be where a result was to be copied."""
         declared = filter(None, self.signatures[function].parameters)

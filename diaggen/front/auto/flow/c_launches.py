@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from diaggen.front.auto.flow.chart import Chart
+from diaggen.front.auto.flow.chart import Chart, Variables
 from diaggen.lang.c import templates
 from diaggen.lang.c.expansion import spelt
 from diaggen.lang.c.lexer import is_name
@@ -36,7 +36,7 @@ def mark_launches(
         name = _kernel_before(code, opening)
         if len(sides) < 2 or not all(sides) or not is_traced(name) or not may_mark(statement):
             continue
-        chart.add_routine(function, is_named=False)
+        chart.add_routine(function, is_named=False, variables=Variables())
         passage = chart.add_passage("launch", statement, spelt(tokens[:-1]))
         for label, item in zip(("grid", "block", "shared"), sides, strict=False):
             side = inside[item.start : item.stop]

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 
 from diaggen.front.auto.flow.c_pieces import SET_ONCE, Piece, Purpose, effects_of, ungrouped
-from diaggen.front.auto.flow.chart import is_region
+from diaggen.front.auto.flow.chart import Variables, is_region
 from diaggen.lang.c import library
 from diaggen.lang.c.assignments import WRITING
 from diaggen.lang.c.declarations import Declaration, Declarator, Locals
@@ -26,6 +26,7 @@ _BEFORE_BARE = frozenset("( , { [ = : ? ;".split())
 _AFTER_BARE = frozenset(") , } : ;".split())
 _BEFORE_CHANGED = frozenset("& ++ -- >>".split())
 _CONTAINERS = frozenset("vector array valarray deque unique_ptr".split())
+_OF_A_THREAD = ("thread_local", "_Thread_local", "__thread")
 _AFTER_CHANGED = WRITING.union(". ( { :".split())
 
 
@@ -128,20 +129,22 @@ class Ownership:
             self._changed.update(_bare_names(arguments))
 
 
-def local_names(
-    locals_: Locals, program: CProgram, function: Function
-) -> tuple[list[str], list[str], list[str]]:
-    """Its variables and those around it, but for references; those that may be views; and those
-    that are static."""
-    names, views, saved, around = [], [], [], set(function.lineage())
+def variables_of(locals_: Locals, program: CProgram, function: Function) -> Variables:
+    names, views, saved, around = [], [], [], list(function.lineage())
+    references = ["this"] if function.outermost.owners else []
+    declarers: dict[str, Function] = {}
     for name, declarations in locals_.declared.items():
         own = [each for each in declarations if each.function in around]
         spelling = {w for e in own for w in (*e.declarator.indirection, *e.declarator.specifiers)}
         if own and spelling.isdisjoint(("&", "extern")):
             names.append(name)
             views += [name] * any(_may_be_view(each, locals_, program) for each in own)
-            saved += [name] * ("static" in spelling and "thread_local" not in spelling)
-    return names, views, saved
+            saved += [name] * ("static" in spelling and spelling.isdisjoint(_OF_A_THREAD))
+        elif "&" in spelling:
+            references.append(name)
+        declarer = next((each for each in around if each in (e.function for e in own)), function)
+        declarers |= {name: declarer} if declarer is not function else {}
+    return Variables(names, views, saved, references, declarers)
 
 
 def _may_be_view(declaration: Declaration, locals_: Locals, program: CProgram) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from diaggen.front.auto.flow.c_entries import Entries
 from diaggen.front.auto.flow.c_locals import Ownership, callee_name, is_scalar
 from diaggen.front.auto.flow.c_pieces import Piece, Purpose, ungrouped
 from diaggen.front.auto.flow.chart import Chart
@@ -26,22 +27,30 @@ def parallel_call(piece: Piece) -> Node | None:
 
 
 def mark_parallel_call(
-    chart: Chart, ownership: Ownership, statement: Statement, piece: Piece, point: list[Note]
+    chart: Chart,
+    ownership: Ownership,
+    entries: Entries,
+    statement: Statement,
+    piece: Piece,
+    point: list[Note],
 ) -> None:
+    """A loop over a range that is made from its function's first parameter is one of a team."""
     call = parallel_call(piece)
     if not call or not piece.code:
         return
     name = callee_name(call.operands[0])
     passage = chart.add_passage(PARALLEL_CALL_KIND, statement, piece.code.text_of(call))
-    opening = chart.add_construct(passage, name, _roles(name, piece))
-    results = list(_results(chart, ownership, statement, piece, passage))
-    after = [*point, Note("MARK", opening + 2), *results]
-    chart.marks.append(Mark(Joint.COMMAS, *piece.span, [*point, Note("MARK", opening)], after))
-
-
-def _roles(name: str, piece: Piece) -> list[Role]:
-    """A scan's body runs twice for an index, and in order."""
-    return [Role.CALLS] if "scan" in name.lower() else [Role.CALLS, Role.ITERATES]
+    roles = [Role.CALLS] + [Role.ITERATES] * ("scan" not in name.lower())  # a scan's is in order
+    assert statement.function
+    handle = next(iter(entries.signatures[statement.function].parameters), None)
+    policy = {each.text for each in piece.code.tokens_of(call.operands[1])}
+    if handle and not is_scalar(handle) and handle.name in policy:
+        roles += [Role.DIVIDES] + [Role.JOINS] * ("for" not in name.lower())
+    opening = chart.add_construct(passage, name, roles)
+    before = [*point, Note("MARK", opening), Note("LEND")]
+    after = [Note("RECLAIM"), *point, Note("MARK", opening + 2)]
+    after += _results(chart, ownership, statement, piece, passage)
+    chart.marks.append(Mark(Joint.COMMAS, *piece.span, before, after))
 
 
 def _results(

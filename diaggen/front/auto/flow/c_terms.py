@@ -21,7 +21,7 @@ from diaggen.lang.c.assignments import label_of
 from diaggen.lang.c.declarations import Declaration
 from diaggen.lang.c.expansion import Expanded
 from diaggen.lang.edits import Edit, Form
-from diaggen.lang.legend import ONE, OPAQUE, Act, Link, Op, Spot, Term, type_term
+from diaggen.lang.legend import GRID_BARRIER, ONE, OPAQUE, Act, Link, Op, Spot, Term, type_term
 from diaggen.lang.marks import Joint, Mark, Note, Trait
 from diaggen.lang.model import Statement
 from diaggen.lang.trees import STORES, Node, Shape
@@ -51,7 +51,7 @@ class Scope:
     globals_: set[str]  # those that are known for variables, in C
     is_cpp: bool
     type_slot: Callable[[str], int | None]  # that of a type which is noted at the entry
-    is_block_group: Callable[[str], bool]
+    group_of: Callable[[str], str]
 
 
 @dataclass
@@ -469,13 +469,13 @@ class Marker:
             self.value(node)
             return
         groups = [ungrouped(each).text for each in (*arguments, *callee.operands)]
-        is_barrier = library.BARRIER.fullmatch(name) or (
-            name == "sync" and any(map(self.scope.is_block_group, groups))
-        )
+        group = "".join(map(self.scope.group_of, groups)) if name == "sync" else ""
+        is_barrier = library.BARRIER.fullmatch(name) or group
         term = Term(Op.CALL, name) if is_barrier else self._opaque_call(node)
         link = Link.CALLEE if name in self.scope.callees else Link.NONE
         act = Act.BARRIER if is_barrier else Act.CALL
-        self._finish(node, self.spot(act, node, name, value=term, link=link), Trait.NONE, "MARK")
+        label = GRID_BARRIER if "grid" in group else name
+        self._finish(node, self.spot(act, node, label, value=term, link=link), Trait.NONE, "MARK")
 
     def _storing_call(self, node: Node, shown: Edit) -> None:
         place = Term(Op.POINTEE, "", (self.value(node.operands[1]),))

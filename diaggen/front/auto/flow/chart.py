@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -47,6 +47,16 @@ class Plan(NamedTuple):
         return [edit for each in self.found for edit in each.edits]
 
 
+class Variables(NamedTuple):
+    """The names of a function that its routine has in the legend."""
+
+    locals: Sequence[str] = ()
+    views: Sequence[str] = ()
+    saved: Sequence[str] = ()
+    references: Sequence[str] = ()
+    declarers: Mapping[str, Function] = {}
+
+
 class Chart:
     def __init__(self, text: Traced, is_refused: Callable[[int], bool]) -> None:
         self.is_refused = is_refused  # whether the compiler has named the line at an offset
@@ -63,20 +73,16 @@ class Chart:
         self._variable_names: list[str] = []
         self._sources: dict[str, Source] = {}
 
-    def add_routine(
-        self,
-        function: Function,
-        is_named: bool,
-        locals_: Sequence[str] = (),
-        views: Sequence[str] = (),
-        saved: Sequence[str] = (),
-        references: Sequence[str] = (),
-    ) -> None:
+    def add_routine(self, function: Function, is_named: bool, variables: Variables) -> None:
+        """Those around it come first."""
         if function not in self._routines:
             self._routines[function] = len(self._routines)
             names = function.outermost.name, function.name
+            own, views, saved, references, declarers = variables
+            captured = {n: self._routines[e] for n, e in declarers.items() if e in self._routines}
+            kinds = is_named, is_kernel(function)
             self._routine_rows.append(
-                Routine(*names, is_named, is_kernel(function), locals_, views, saved, references)
+                Routine(*names, *kinds, own, views, saved, references, captured)
             )
 
     def add_passage(
@@ -89,7 +95,9 @@ class Chart:
         self._sources[position.in_trace.rpartition(":")[0]] = position.source
         text = " ".join(text.split())[:LONGEST_TEXT]
         passage = Passage(kind, position.in_trace, text, self._routines[function], *within)
-        self._passages.append(passage._replace(is_parallel=is_parallel(statement)))
+        self._passages.append(
+            passage._replace(is_parallel=is_parallel(statement), is_atomic=is_atomic(statement))
+        )
         self._statements.append(statement)
         return len(self._passages) - 1
 

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from diaggen.front.auto.flow.chart import Chart, event_of
 from diaggen.lang.directives import Directive, Mapped, acts_alone, root_of
-from diaggen.lang.legend import Act, Link, Op, Role, Spot, Term
+from diaggen.lang.legend import Act, Link, Move, Op, Role, Spot, Term
 from diaggen.lang.marks import Note, Trait
 from diaggen.lang.model import Function, Kind, Statement
 from diaggen.lang.pragmas import Pragma
 
+_GIVING_VALUES = ("firstprivate", "reduction", "linear")
 _FOLDS = {"+": "sum", "-": "sum", "*": "product", "max": "maxval", "min": "minval"}
 # Gives the arguments that tell where a data clause's item lies, if it can be evaluated again.
 Spelling = Callable[[str], tuple[str, ...]]
@@ -137,16 +139,21 @@ class Constructs:
     def moves(self, construct: Construct, spelling: Spelling) -> tuple[list[Note], list[Note]]:
         """The notes of its data clauses, before it and after."""
         notes: tuple[list[Note], list[Note]] = [], []
-        for each in construct.directive.mapped():
-            for found, move in zip(notes, (each.at_start, each.at_end), strict=True):
-                if move and (where := spelling(each.item)):
-                    found.append(self._move(construct, each, move, where))
+        for move in Move:
+            for each in construct.directive.mapped():
+                for found, moves in zip(notes, (each.at_start, each.at_end), strict=True):
+                    if move in moves and (where := spelling(each.item)):
+                        found.append(self._move(construct, each, move, where))
         return notes
 
-    def _move(self, construct: Construct, item: Mapped, move: str, where: tuple[str, ...]) -> Note:
-        spot = Spot(Act.MOVE, move, construct.passage, item.item)
+    def _move(self, construct: Construct, item: Mapped, move: Move, where: tuple[str, ...]) -> Note:
+        code = re.sub(r"(?<![\w$]) | (?![\w$])", "", item.item)
+        spot = Spot(
+            Act.MOVE, move.value, construct.passage, code, place=Term(Op.NAME, root_of(code))
+        )
         index = self._chart.add_spot(spot, Trait.ADDRESS | Trait.ENDS)
-        return Note("MOVE", index, (str(int(item.is_always)), *where))
+        is_always = item.is_always and move in (Move.UPLOAD, Move.DOWNLOAD)
+        return Note("MOVE", index, (str(int(is_always)), *where))
 
     def anchor(self, construct: Construct, name: str) -> int:
         return self._chart.add_spot(Spot(Act.ANCHOR, name, construct.passage, name))
@@ -182,8 +189,10 @@ class Constructs:
             owner = next(owners, None)
             is_copy = since == -1 and any(each.directive.copies_scalars for each in around)
             is_copy &= name not in map(root_of, self.mapped_items(statement.function))
+            if owner:
+                is_copy = name in map(root_of, owner.directive.items(*_GIVING_VALUES))
             chart.spots[index] = spot._replace(
-                private_to=owner.passage if owner else None, is_copy=is_copy and not owner
+                private_to=owner.passage if owner else None, is_copy=is_copy
             )
 
 

@@ -73,8 +73,8 @@ class FortranTracer:
         known = self._scope.locals
         edits: list[Edit] = []
         for each, tracing in tracings.items():
-            names = known.names_of(each, tracing.is_named)
-            self._chart.add_routine(each, tracing.is_named, names, saved=known.saved_by(each))
+            variables = known.variables_of(each, tracing.is_named)
+            self._chart.add_routine(each, tracing.is_named, variables)
         found = Constructs(
             self._chart,
             self._scope.statements,

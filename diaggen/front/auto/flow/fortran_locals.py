@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from diaggen.front.auto.columns import COUNTING_LOOP
+from diaggen.front.auto.flow.chart import Variables
 from diaggen.lang.fortran import intrinsics
 from diaggen.lang.fortran.declarations import Entity
 from diaggen.lang.fortran.program import FortranProgram
@@ -73,7 +74,7 @@ class Locals:
         inside = text[found.end() : closing(text, found.end() - 1)] if found else ""
         return split_at(inside, ",") if inside.strip() else []
 
-    def names_of(self, function: Function, is_named: bool) -> list[str]:
+    def _names_of(self, function: Function, is_named: bool) -> list[str]:
         """Its local variables and its host's. A named function's result is its caller's."""
         scopes = list(self._program.scopes(self.headings[function]))
         assigned = {name for name in self._assigned if not any(each.has(name) for each in scopes)}
@@ -83,9 +84,13 @@ class Locals:
             names -= {*self.dummies(each), self.result_name(each) * is_named}
         return sorted(names)
 
-    def saved_by(self, function: Function) -> list[str]:
-        scope = next(self._program.scopes(self.headings[function]))
-        return sorted(name for name, entity in scope.entities.items() if is_saved(entity))
+    def variables_of(self, function: Function, is_named: bool) -> Variables:
+        heading, names = self.headings[function], self._names_of(function, is_named)
+        own = next(self._program.scopes(heading))
+        saved = [name for name in names if is_saved(self.entity(name, heading) or Entity())]
+        host = function.parent
+        declarers = {name: host for name in names if host and not own.has(name)}
+        return Variables(names, (), saved, self.dummies(function), declarers)
 
     def entity(self, name: str, statement: Statement) -> Entity | None:
         result = statement.function and self._results.get(statement.function)

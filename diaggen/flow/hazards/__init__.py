@@ -1,0 +1,1 @@
+"""What is wrong in one run by itself, with no reference. Each module finds one kind."""

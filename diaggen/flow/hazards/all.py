@@ -1,0 +1,37 @@
+"""Runs every finder, and keeps one finding for each two lines."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from diaggen.flow.hazards import bounds, copies, nonfinite, overflows, races, stale, unwritten
+from diaggen.flow.hazards.hazard import Hazard
+from diaggen.flow.run import Run
+from diaggen.flow.tables import UNKNOWN
+
+# Each is often the cause of what a later one finds.
+_FINDERS = (
+    overflows.hazards,
+    bounds.hazards,
+    races.hazards,
+    stale.hazards,
+    copies.hazards,
+    unwritten.hazards,
+    nonfinite.hazards,
+)
+
+
+def hazards_of(run: Run) -> list[Hazard]:
+    return merged(run, (each for find in _FINDERS for each in find(run)))
+
+
+def merged(run: Run, found: Iterable[Hazard]) -> list[Hazard]:
+    firsts: dict[object, Hazard] = {}
+    for each in found:
+        sites = frozenset(run.flow.site(e) for e in (each.event, each.other) if e != UNKNOWN)
+        first = firsts.setdefault((each.kind, sites), each)
+        if first is not each:
+            first.events = np.r_[first.events, each.events[~np.isin(each.events, first.events)]]
+    return list(firsts.values())

@@ -1,0 +1,65 @@
+"""A signed integer wraps, or an unsigned one does on its way into an index."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from diaggen.flow.events import IS_REAL, number
+from diaggen.flow.hazards.hazard import Hazard
+from diaggen.flow.overflows import overflows
+from diaggen.flow.run import Run
+from diaggen.flow.spots import Meaning
+from diaggen.flow.tables import UNKNOWN
+from diaggen.trace.keys import places_in_runs
+from diaggen.trace.model import Array
+
+_CUTTING = ("%", "&", ">>", "^", "min", "max", "fmod", "modulo")  # as a hash is, to fit its table
+
+
+def hazards(run: Run) -> Iterator[Hazard]:
+    indices: Array | None = None
+    for each in overflows(run.flow, np.arange(len(run.events))):
+        own = np.arange(len(each.events))
+        if not (each.is_arithmetic and each.type.startswith("i")):
+            indices = _in_indices(run) if indices is None else indices
+            own = own[indices[each.events] & ~_cuts(run.flow.meaning(int(each.events[0])))]
+        if len(own):
+            remark = (
+                f"{number(each.wanted[own[0]])} becomes {number(each.got[own[0]])}, as {each.type}"
+            )
+            mend = (
+                "Compute it in a wider type"
+                if each.wanted[own[0]] > 0 or each.type[0] == "i"
+                else "Compute it in a signed type"
+            )
+            yield Hazard(
+                "overflow",
+                "has an integer that overflows",
+                each.events[own],
+                remark=remark,
+                mend=mend,
+            )
+
+
+def _cuts(meaning: Meaning) -> bool:
+    terms = (e for tree in (meaning.spot.value, meaning.spot.place) if tree for e in tree.walk())
+    return any(each.text in _CUTTING for each in terms)
+
+
+def _in_indices(run: Run) -> Array:
+    """Whether each event goes uncut into the address of an access that misses its array."""
+    events, flow = run.events, run.flow
+    is_found = np.zeros(len(events) + 1, bool)
+    is_cut = flow.spots.column("cuts", _cuts)
+    fresh = np.concatenate([np.empty(0, np.int64), *run.strays])
+    is_found[fresh] = is_found[UNKNOWN] = True
+    while len(fresh):
+        fresh = fresh[~is_cut[events.spot[fresh]]]
+        counts = events.count[fresh].astype(np.int64)
+        operands = events.operands[np.repeat(events.first[fresh], counts) + places_in_runs(counts)]
+        earlier = np.r_[operands, events.source[fresh].clip(UNKNOWN)]
+        fresh = np.unique(earlier[~is_found[earlier] & ~IS_REAL[events.kind[earlier]]])
+        is_found[fresh] = True
+    return is_found[:-1]

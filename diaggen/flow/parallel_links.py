@@ -1,0 +1,212 @@
+"""Links what parallel constructs hand on unseen: copies of variables, reductions and atomics."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+
+import numpy as np
+
+from diaggen.flow.events import IS_REAL, IS_WHOLE, contradicted, have_same_bytes, real_values
+from diaggen.flow.spots import Meaning
+from diaggen.flow.strands import Strands
+from diaggen.flow.tables import UNKNOWN, Latest
+from diaggen.flow.transfers import Linked
+from diaggen.lang.legend import Act, Link, Op, Role
+from diaggen.trace.keys import starts_of
+from diaggen.trace.model import Array
+
+_FOLDS: dict[str, Callable[[Array], float]] = {"sum": np.sum, "product": np.prod, "maxval": np.max, "minval": np.min}
+
+
+def link_parallel_code(flow: Linked, strands: Strands) -> None:
+    if strands.instances:
+        _link_atomics(flow, strands)
+        _link_reductions(flow, strands)
+        _link_copies(flow)
+
+
+def scalar_of(meaning: Meaning) -> str:
+    """The variable that a spot reads or writes whole, with its outermost function."""
+    spot, place = meaning.spot, meaning.own_place
+    is_whole = place is not None and place.op is Op.NAME and spot.act is not Act.MOVE
+    if not is_whole and spot.act is not Act.PARAMETER:
+        return ""
+    return f"{meaning.first_spot} {meaning.routine.name} {place.text if place else spot.label}"
+
+
+def scalars(flow: Linked) -> Array:
+    """A number for each spot's, from 1."""
+    names: dict[str, int] = {"": 0}
+    return flow.spots.column(
+        "scalar", lambda e: names.setdefault(scalar_of(e), len(names)), np.int64
+    )
+
+
+def is_constructs_own(meaning: Meaning) -> bool:
+    return meaning.spot.private_to is not None or meaning.spot.is_copy
+
+
+def last_by_name(flow: Linked, stores: Array, reads: Array) -> Array:
+    """Among some stores, the last to the variable of each read."""
+    names, spot = scalars(flow), flow.events.spot
+    return Latest().answer(names[spot[stores]], stores, stores, names[spot[reads]], reads)
+
+
+def _link_copies(flow: Linked) -> None:
+    """A thread, a region or a lambda may have its own copy of a variable, made as it started."""
+    events, spots = flow.events, flow.spots
+
+    def may_be_copy(meaning: Meaning) -> bool:
+        return meaning.passage.is_parallel or meaning.variable_name in meaning.routine.captured
+
+    is_named = (scalars(flow) != 0)[events.spot] & IS_WHOLE[events.kind]
+    is_original = is_named & ~spots.column("construct's own", is_constructs_own)[events.spot]
+    is_given = spots.doing(Act.PARAMETER)[events.spot] & (events.address != 0)
+    reads = np.flatnonzero(
+        is_named
+        & flow.is_load
+        & (events.source < 0)
+        & spots.column("may be copy", may_be_copy)[events.spot]
+    )
+    originals = last_by_name(flow, np.flatnonzero(is_original & (flow.is_store | is_given)), reads)
+    shifts = events.address[originals].view(np.int64) - events.address[reads].view(np.int64)
+    is_same = have_same_bytes(events, reads, originals, shifts) & (shifts != 0)
+    events.source[reads[is_same]] = originals[is_same]
+    flow.displacement[reads[is_same]] = shifts[is_same]
+
+
+def _link_reductions(flow: Linked, strands: Strands) -> None:
+    events, spots = flow.events, flow.spots
+    results = np.flatnonzero((spots.doing(Act.WRITE) & spots.linked(Link.GATHER))[events.spot])
+    if not len(results):
+        return
+    runs = defaultdict(list)
+    for each in strands.instances:
+        runs[id(each.meaning.passage), each.thread].append(each)
+    closings = {key: np.array([e.closing for e in own]) for key, own in runs.items()}
+    named, lent = scalars(flow)[events.spot], strands.partials
+    of_variable = {
+        each: np.flatnonzero(named == each) for each in np.unique(named[results]).tolist()
+    }
+    threads = strands.threads_of(results).tolist()
+    for result, thread in zip(results.tolist(), threads, strict=True):
+        key = id(spots[events.spot[result]].passage), thread
+        if key not in runs or not IS_WHOLE[events.kind[result]]:
+            continue
+        run = runs[key][max(int(np.searchsorted(closings[key], result)) - 1, 0)]
+        own = lent if run.does(Role.CALLS) else of_variable[int(named[result])]
+        own = own[slice(*np.searchsorted(own, (run.opening, run.closing)))]
+        _gather(flow, result, own, run.does(Role.CALLS))
+
+
+def _gather(flow: Linked, result: int, accesses: Array, is_of_any_name: bool) -> None:
+    """Its operands become the threads' last parts, if those account for its value."""
+    events = flow.events
+    reads, stores = accesses[flow.is_load[accesses]], accesses[flow.is_store[accesses]]
+    _link_by_value(flow, reads[events.source[reads] < 0], stores)
+    ends = stores[~np.isin(stores, events.source[reads]) | ~_is_stored_again(flow, stores)]
+    before = [each for each in events.operands_of(result) if each != UNKNOWN]
+    labels = [flow.spots[each].spot.label for each in events.spot[ends].tolist()]
+    groups = [ends[np.array(labels) == each] for each in set(labels)] if is_of_any_name else [ends]
+    term = flow.spots[events.spot[result]].spot.value
+    fold, wanted = _FOLDS.get(term.text if term else ""), real_values(events, np.array([result]))[0]
+    for own in groups:
+        for parts in [*before, *own.tolist()], own.tolist(), own[-1:].tolist():
+            values = real_values(events, np.array(parts, np.int64))
+            slack = 1e-4 * np.abs(values).sum() * IS_REAL[events.kind[result]]
+            if parts and (not fold or abs(fold(values) - wanted) <= slack):
+                operands = [*events.operands_of(result), *parts]
+                events.first[result] = events.add_operands(np.array(operands))
+                events.count[result] = len(operands)
+                return
+
+
+def _is_stored_again(flow: Linked, stores: Array) -> Array:
+    """At the same address. A maximum is read many times after its last store."""
+    addresses = flow.events.address[stores][::-1]
+    is_last = np.zeros(len(stores), bool)
+    is_last[np.unique(addresses, return_index=True)[1]] = True
+    return ~is_last[::-1]
+
+
+def _link_by_value(flow: Linked, reads: Array, stores: Array) -> None:
+    """On a GPU, each thread's part has the same address."""
+    events = flow.events
+    reads = reads[events.bits[reads] != 0]
+    keys, asked = (events.bits[each].view(np.int64) for each in (stores, reads))
+    found = Latest().answer(keys, stores, stores, asked, reads)
+    events.source[reads[found != UNKNOWN]] = found[found != UNKNOWN]
+
+
+def _link_atomics(flow: Linked, strands: Strands) -> None:
+    """Their element is read just before and just after, when others may have come between. So only
+    the earliest and the latest of those values are sure, and they go to the ends of the chain."""
+    events, spots = flow.events, flow.spots
+    atomics = [each for each in strands.instances if each.meaning.spot.label.startswith("atomic")]
+    if not atomics:
+        return
+    numbers = strands.columns
+    stores = np.flatnonzero(flow.is_store & IS_WHOLE[events.kind])
+    stores = stores[np.take(numbers.is_guarded, strands.of(stores)) == 1]
+    stores = stores[spots.column("is apart", _is_apart)[events.spot[stores]]]
+    reads = np.array([_own_read(flow, each) for each in stores.tolist()], np.int64)
+    stores, reads = stores[reads != UNKNOWN], reads[reads != UNKNOWN]
+    if not len(stores):
+        return
+    teams = np.maximum(*(np.take(e, strands.of(stores)) for e in (numbers.region, numbers.team)))
+    regions = np.take(numbers.region, strands.of(stores))
+    teams = np.where(regions == UNKNOWN, teams, regions)
+    order = np.lexsort((stores, events.address[stores], teams))
+    stores, reads, teams = stores[order], reads[order], teams[order]
+    is_first = (np.diff(teams, prepend=-2) != 0) | (
+        np.diff(events.address[stores], prepend=np.uint64(0)) != 0
+    )
+    chains = np.cumsum(is_first)
+    starts = starts_of(chains)
+    lasts = np.r_[starts[1:], len(chains)] - 1
+    began, ended = _true_times(flow, strands, stores)
+    earliest, latest = (
+        reads[np.lexsort((began, chains))[starts]],
+        stores[np.lexsort((ended, chains))[lasts]],
+    )
+    first_bits, last_bits = events.bits[earliest], events.bits[latest]
+    was_broken = np.isin(chains, chains[~is_first & (events.source[reads] != np.roll(stores, 1))])
+    events.bits[reads[starts]], events.bits[stores[lasts]] = first_bits, last_bits
+    events.source[reads[~is_first]] = np.roll(stores, 1)[~is_first]
+    events.bits[reads[~is_first & was_broken]] = events.bits[
+        np.roll(stores, 1)[~is_first & was_broken]
+    ]
+    doubted = np.flatnonzero(events.source < UNKNOWN)
+    writers = contradicted(events.source[doubted])
+    is_mended = have_same_bytes(events, doubted, writers)
+    events.source[doubted[is_mended]] = writers[is_mended]
+
+
+def _is_apart(meaning: Meaning) -> bool:
+    return meaning.passage.is_atomic and meaning.spot.act is Act.WRITE
+
+
+def _own_read(flow: Linked, store: int) -> int:
+    events = flow.events
+    own = (e for e in events.operands_of(store) if e != UNKNOWN and flow.is_load[e])
+    return next((each for each in own if events.address[each] == events.address[store]), UNKNOWN)
+
+
+def _true_times(flow: Linked, strands: Strands, stores: Array) -> tuple[Array, Array]:
+    """When each one's statement began and ended. A device's marks have that for their value."""
+    events = flow.events
+    runs = [
+        each for each in strands.instances if each.does(Role.GUARDS) and each.closing != UNKNOWN
+    ]
+    openings, closings, threads = np.array([(e.opening, e.closing, e.thread) for e in runs]).T
+    order = np.lexsort((openings, threads))
+    keys = threads[order] << 31 | openings[order]
+    own = order[
+        np.searchsorted(keys, strands.threads_of(stores).astype(np.int64) << 31 | stores) - 1
+    ]
+    began, ended = (
+        np.where(events.bits[e] != 0, events.bits[e].view(np.int64), stores)
+        for e in (openings[own], closings[own])
+    )
+    return began, ended
