@@ -16,6 +16,7 @@ from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act, Op
 from diaggen.trace.model import Array
 
+_MOST_ARGUMENTS, _MOST_STEPS = 256, 2000
 _STEPS = (Op.ELEMENT, Op.MEMBER, Op.POINTEE, Op.ADDRESS, Op.CAST, Op.BINARY)
 
 
@@ -115,11 +116,15 @@ class Sharing:
         return bool(len(noted)) and self.is_shown(int(noted[-1]), boundary)
 
     def goes_by_thread(self, access: int, boundary: int) -> bool:
-        """Whether its address may rest on a thread's number, as an unseen function gave that."""
-        flow, pending = (
-            self._flow,
-            list(self._flow.place_operands(access) or self._flow.value_operands(access)),
-        )
+        """Whether it is a thread's own variable, or its address or its guard may rest on a thread's
+        number, as an unseen function gave that."""
+        flow = self._flow
+        if flow.meaning(access).spot.is_threads_own:
+            return True
+        pending = [*flow.place_operands(access), *self._tests_around(access)]
+        pending += flow.value_operands(access) if flow.is_load[access] else ()
+        updated = (e for e in flow.value_operands(access) if e >= 0 and self._is_at(e, access))
+        pending += updated
         seen: set[int] = set()
         while pending and len(seen) < _MOST_STEPS:
             if (event := pending.pop()) >= boundary and event not in seen:
@@ -128,8 +133,21 @@ class Sharing:
                 is_call = spot.act is Act.RESULT and spot.value and spot.value.op is Op.CALL
                 if is_call and self._events.source[event] < 0 and not self._events.address[event]:
                     return True
-                pending += flow.needs(event)
+                is_elements_value = flow.is_load[event] and flow.place_operands(event)
+                pending += flow.place_operands(event) if is_elements_value else flow.needs(event)
         return False
 
+    def _is_at(self, event: int, access: int) -> bool:
+        return bool(self._events.address[event] == self._events.address[access])
 
-_MOST_ARGUMENTS, _MOST_STEPS = 256, 2000
+    def _tests_around(self, access: int) -> list[int]:
+        events, meaning = self._events, self._flow.meaning(access)
+        near = np.arange(max(access - _MOST_STEPS, 0), access)
+        is_test = self._flow.spots.doing(Act.TEST)[events.spot[near]]
+        tests = near[is_test & (events.call[near] == events.call[access])].tolist()
+        lasts = {self._flow.meaning(each).spot.passage: each for each in tests}
+        found, parent = [], meaning.passage.parent
+        while parent is not None:
+            found += [lasts[parent]] if parent in lasts else []
+            parent = meaning.legend.passages[parent].parent
+        return found

@@ -29,7 +29,8 @@ class Strand(NamedTuple):
     iteration: int = 0
     outer: int = 0  # the strand that met that loop
     team: int = UNKNOWN  # the construct whose threads all run this code
-    phase: int = 0  # the same for those of them that have passed the same barriers
+    barriers: int = 0  # that this one of them has passed
+    phase: int = 0  # the same for those that have also made the same calls since, which may wait
     is_guarded: bool = False
     region: int = UNKNOWN  # the construct that offloads it
 
@@ -147,8 +148,9 @@ class Strands:
         elif (name := ordering_call(meaning)) and "lock" in name:
             is_free = any(each in name for each in ("unset", "unlock", "init", "destroy"))
             self._change(thread, event, is_guarded=not is_free)
+            self._pass_barrier(thread, event, int(self._events.spot[event]) + 1)
         elif name or (self.is_unseen_call[event] and self._strand(thread).loop == UNKNOWN):
-            self._pass_barrier(thread, event, int(self._events.spot[event]) if not name else 0)
+            self._pass_barrier(thread, event, 0 if name else int(self._events.spot[event]) + 1)
 
     def _strand(self, thread: int) -> Strand:
         return self.all[self._current.get(thread, 0)]
@@ -165,8 +167,12 @@ class Strands:
         self._enter(thread, event, self._add(self._strand(thread)._replace(**facts)))  # type: ignore[arg-type]
 
     def _pass_barrier(self, thread: int, event: int, which: int = 0) -> None:
+        """`which` tells one that only may be a barrier from another."""
         if self._current.get(thread, 0):
-            self._change(thread, event, phase=hash((self._strand(thread).phase, which, 1)))
+            own = self._strand(thread)
+            barriers = own.barriers + (not which)
+            phase = hash((own.phase, which)) if which else barriers
+            self._change(thread, event, barriers=barriers, phase=phase)
 
     def _join(self, event: int, thread: int, frames: list[_Frame], meaning: Meaning) -> None:
         """A worker has entered no function of its own, unless that is a library loop's body."""
@@ -205,7 +211,7 @@ class Strands:
             team.is_judged = False
         within = strand._replace(is_guarded=strand.is_guarded or instance.does(Role.GUARDS))
         if instance.does(Role.FORKS):
-            within = within._replace(team=number, phase=0)
+            within = within._replace(team=number, barriers=0, phase=0)
         if instance.does(Role.OFFLOADS):
             within = within._replace(region=number)
         before = self._current.get(thread, 0)
@@ -264,7 +270,7 @@ class Strands:
             before = self.all[frame.before]
             is_same_team = inner.team == before.team and inner.loop == before.loop
             if is_same_team and inner.phase != before.phase and not self._is_library(frame):
-                frame.before = self._add(before._replace(phase=inner.phase))
+                frame.before = self._add(before._replace(barriers=inner.barriers, phase=inner.phase))
             self._enter(thread, event + 1, frame.before)
         if Role.JOINS in meaning.passage.roles and (frame or meaning.spot.label == "barrier"):
             self._pass_barrier(thread, event + 1)

@@ -154,6 +154,7 @@ class Spot(NamedTuple):
     is_copy: bool = (
         False  # whether a construct's own starts with a value, by a clause or by default
     )
+    is_threads_own: bool = False  # as a `threadprivate` one is, which outlasts any construct
 
 
 class Passage(NamedTuple):

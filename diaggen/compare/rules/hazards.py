@@ -21,10 +21,13 @@ def suspects(case: Case) -> Iterator[Suspect]:
     if not case.flow.strands.instances:
         return
     is_short = bool((case.wrong.theirs == UNKNOWN).any()) or any(not e.pairing for e in case.parts)
-    for each in _found(case):
-        events = _both(each)
-        is_felt = case.reaches_wrong[events].any() or (is_short and _is_of_lost_scalar(case, each))
-        if is_felt:
+    found = _found(case)
+    felt = [each for each in found if case.reaches_wrong[_both(each)].any()]
+    # What a region stores in its own copy reaches nothing, but is missed.
+    missed = {case.events.spot[each.other] for each in felt if each.kind == "stale"}
+    for each in found:
+        is_lost = case.flow.meaning(each.other).spot.is_copy
+        if any(each is e for e in felt) or (is_lost and (is_short or case.events.spot[each.other] in missed)):
             case.explained[each.events] = True
             yield _suspect(each)
     for each in merged(case.port, stale.lost(case.port)):
@@ -71,11 +74,6 @@ def _is_inside(case: Case, hazard: Hazard) -> bool:
 def _both(hazard: Hazard) -> Array:
     is_race = hazard.kind == "race" and hazard.others is not None
     return np.r_[hazard.events, hazard.others] if is_race else hazard.events
-
-
-def _is_of_lost_scalar(case: Case, hazard: Hazard) -> bool:
-    """What a region stores in its own copy reaches nothing."""
-    return case.flow.meaning(hazard.other).spot.is_copy
 
 
 def _is_near(case: Case, hazard: Hazard) -> bool:

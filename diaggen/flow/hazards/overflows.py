@@ -15,13 +15,14 @@ from diaggen.flow.tables import UNKNOWN
 from diaggen.trace.keys import places_in_runs
 from diaggen.trace.model import Array
 
+_LEAST_WRAP = 256
 _CUTTING = ("%", "&", ">>", "^", "min", "max", "fmod", "modulo")  # as a hash is, to fit its table
 
 
 def hazards(run: Run) -> Iterator[Hazard]:
     indices: Array | None = None
     for each in overflows(run.flow, np.arange(len(run.events))):
-        own = np.arange(len(each.events))
+        own = np.flatnonzero(np.abs(each.wanted - each.got) >= _LEAST_WRAP)
         if not (each.is_arithmetic and each.type.startswith("i")):
             indices = _in_indices(run) if indices is None else indices
             own = own[indices[each.events] & ~_cuts(run.flow.meaning(int(each.events[0])))]

@@ -37,6 +37,8 @@ private:
 #define DIAG_TELLER static __host__ __device__ __forceinline__
 #elif defined(DIAG_OFFLOADS_ACC) /* a template cannot be marked as a routine */
 #define DIAG_TELLER DIAG_INLINE
+#elif defined(DIAG_OFFLOADS) /* a device cannot unwind */
+#define DIAG_TELLER DIAG_OUT_OF_LINE __attribute__((__nothrow__))
 #else
 #define DIAG_TELLER DIAG_OUT_OF_LINE
 #endif
@@ -244,6 +246,9 @@ DIAG_INLINE Value &&diag_initial(diag_here here, diag_spot spot, T &variable, Va
 struct diag_storing {
     diag_here here;
     diag_spot spot;
+#ifdef DIAG_OFFLOADS_ACC /* as a diag_scalar has */
+    diag_u64 padding;
+#endif
 };
 template <class T> DIAG_INLINE bool operator,(T &&stored, diag_storing storing) {
     diag_seen(storing.here, storing.spot, static_cast<T &&>(stored));
@@ -292,16 +297,25 @@ DIAG_INLINE size_t diag_given_bytes(diag_spot spot, size_t bytes) {
 #endif
 
 #ifdef DIAG_OFFLOADS
-template <class T> DIAG_INLINE diag_span diag_span_of(T &object, long) {
-    return {(const void *)diag_address_of(object), sizeof object};
+template <class T> struct diag_anchored {
+    static DIAG_MEMBER diag_u64 diag_base(T &object) { return diag_address_of(object); }
+    enum { diag_is_whole = 1 };
+};
+template <class T> struct diag_anchored<T *> {
+    static DIAG_MEMBER diag_u64 diag_base(T *pointer) { return diag_u64(pointer); }
+    enum { diag_is_whole = 0 };
+};
+template <class T> struct diag_anchored<T *const> : diag_anchored<T *> {};
+template <class T> struct diag_anchored<T *__restrict> : diag_anchored<T *> {};
+template <class T> struct diag_anchored<T *const __restrict> : diag_anchored<T *> {};
+template <class T> DIAG_INLINE diag_u64 diag_base_of(T &name) {
+    return diag_anchored<T>::diag_base(name);
 }
-template <class T, DIAG_ONLY_IF(!diag_is_array<T>::value), class = decltype(*diag_some<T>()),
-          DIAG_ONLY_IF(diag_is_scalar<T>::value)>
-DIAG_INLINE diag_span diag_span_of(T &pointer, int) {
-    return {(const void *)pointer, 0};
+template <class T> DIAG_INLINE diag_u64 diag_bytes_of(T &name) {
+    return diag_anchored<T>::diag_is_whole * sizeof name;
 }
-#define DIAG_BASE_OF(name) diag_u64(diag_span_of(name, 0).start)
-#define DIAG_BYTES_OF(name) diag_span_of(name, 0).bytes
+#define DIAG_BASE_OF diag_base_of
+#define DIAG_BYTES_OF diag_bytes_of
 
 template <class T, DIAG_ONLY_IF(diag_is_scalar<T>::value)>
 DIAG_INLINE void diag_tell_settled(diag_spot spot, T &result, int) {

@@ -74,13 +74,9 @@ int omp_get_team_num(void) DIAG_NO_THROW, omp_get_thread_num(void) DIAG_NO_THROW
 }
 #endif
 #endif
-/* gcc takes no directive for a function that is said to be unused. */
-#if defined(__GNUC__) && !defined(__clang__)
-#define DIAG_OWN_ROUTINE DIAG_ROUTINE static __attribute__((__optimize__("O2")))
-#else
-#define DIAG_OWN_ROUTINE DIAG_ROUTINE static
-#endif
-#define DIAG_OFFLOADED DIAG_OWN_ROUTINE __attribute__((noinline, __nothrow__))
+/* Not DIAG_HOT: gcc takes no directive for what is said to be unused, and a level of optimisation
+ * here would turn on exceptions for the device. */
+#define DIAG_OFFLOADED DIAG_ROUTINE static __attribute__((noinline, __nothrow__))
 
 #if defined(__NVCOMPILER) && defined(DIAG_OFFLOADS_ACC)
 extern int __pgi_gangidx(void), __pgi_workeridx(void), __pgi_vectoridx(void);
@@ -101,8 +97,8 @@ DIAG_OFFLOADED void diag_identify(diag_deed *deed) {
 #else
     deed->block = deed->thread = 0;
 #endif
-#if defined(DIAG_OFFLOADS_OMP) && defined(__GNUC__) && !defined(__clang__) && !defined(__NVCOMPILER)
-    enum { on_nvidia = 5 };
+#if defined(DIAG_OFFLOADS_OMP) && defined(__OPTIMIZE__) && !defined(__clang__) && !defined(__NVCOMPILER)
+    enum { on_nvidia = 5 }; /* gcc uses lanes only if it optimises, and then drops this on a host */
     unsigned lane = 0;
     if (__builtin_acc_on_device(on_nvidia)) __asm__ volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
     deed->thread += lane;

@@ -66,7 +66,7 @@ DIAG_LOCAL unsigned diag_find_open(const diag_order *order, unsigned open, diag_
 
 /* An iteration goes at the end of its loop, which its thread, its worker or its block has opened. */
 DIAG_LOCAL void diag_start_trip(diag_order *order, diag_device_thread *thread, const diag_deed *trip) {
-    const unsigned leaders[] = {trip->thread, trip->thread / DIAG_LANES * DIAG_LANES, 0};
+    const unsigned own = trip->thread, leaders[] = {own, own - own % DIAG_LANES, 0};
     unsigned loop = 0;
     for (int index = 0; index < 3 && !loop; index++) {
         const unsigned open = diag_thread_of(order, trip->block, leaders[index])->open;

@@ -5,7 +5,13 @@ enum {
     DIAG_TYPE_U8 = DIAG_TYPE_I8 + 4, DIAG_TYPE_BOOL = DIAG_TYPE_U8 + 4, DIAG_TYPE_PTR
 };
 typedef unsigned long long diag_word;
-typedef struct diag_scalar { int diag_type; diag_word diag_bits; } diag_scalar;
+typedef struct diag_scalar {
+    int diag_type;
+    diag_word diag_bits;
+#ifdef DIAG_OFFLOADS_ACC /* gcc cannot hand a value of just 16 bytes from lane to lane */
+    diag_word diag_padding;
+#endif
+} diag_scalar;
 
 /* A value that takes several records. The parts are numbered as in the trace format too. */
 enum { DIAG_WHOLE, DIAG_PART_X, DIAG_PART_RE = DIAG_PART_X + 4, DIAG_PART_HI = DIAG_PART_RE + 2 };

@@ -128,6 +128,7 @@ class CTracer:
 
         statements = [each.statement for each in plans]
         found = Constructs(self._chart, statements, self._program.pragmas, is_traced)
+        self._ownership.note_shared(found.deferred_names(self._program))
         self._atomics = {
             statement: pieces[0]
             for each in found.all

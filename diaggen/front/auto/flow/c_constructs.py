@@ -168,6 +168,7 @@ class CConstructs:
         statement, constructs = construct.statement, self._constructs
         loops, own = constructs.joined_loops(construct), constructs.of(statement)
         arrays = list(self._arrays(construct, is_private=True))
+        arrays[:0] = construct.trip if not construct.directive.takes_loop else ()
         heirs = [each for each in constructs.all if each.leader is construct]
         heirs += own[own.index(construct) + 1 :] if not loops else []
         if heirs:  # nothing can stand between their directives

@@ -10,7 +10,7 @@ from diaggen.front.auto.flow.chart import Chart, event_of
 from diaggen.lang.directives import Directive, Mapped, acts_alone, root_of
 from diaggen.lang.legend import Act, Link, Move, Op, Role, Spot, Term
 from diaggen.lang.marks import Note, Trait
-from diaggen.lang.model import Function, Kind, Statement
+from diaggen.lang.model import Function, Kind, Program, Statement
 from diaggen.lang.pragmas import Pragma
 
 _GIVING_VALUES = ("firstprivate", "reduction", "linear")
@@ -36,7 +36,11 @@ class Construct:
 
     @property
     def trip(self) -> list[Note]:
-        return [Note("TRIP", self.opening + 1)] if self.directive.takes_loop else []
+        """A thread's first event in a region tells that it is there, whatever it then calls."""
+        if self.directive.takes_loop:
+            return [Note("TRIP", self.opening + 1)]
+        is_plain = self._has_threads and self.directive.words[-1] == "parallel"
+        return [Note("MARK", self.opening + 1)] if is_plain else []
 
     def start(self) -> list[Note]:
         has_team = Role.FORKS in self.roles and not self.directive.takes_loop
@@ -61,7 +65,7 @@ class Constructs:
         self,
         chart: Chart,
         statements: Sequence[Statement],
-        pragmas: Iterable[Pragma],
+        pragmas: Sequence[Pragma],
         is_traced: Callable[[Statement], bool],
         fold: Callable[[str], str] = str,
     ) -> None:
@@ -70,6 +74,8 @@ class Constructs:
         self._statements = statements
         self._of: dict[Statement, list[Construct]] = {}
         self.all: list[Construct] = []
+        listed = (Directive.of(fold(e.text)) for e in pragmas if e.is_like("omp threadprivate"))
+        self._threads_own = {name for each in listed for name in each.items("threadprivate")}
         self.alone: list[Construct] = []  # those that govern no statement
         for statement in filter(is_traced, statements):
             for pragma in dict.fromkeys(statement.pragmas):
@@ -100,7 +106,7 @@ class Constructs:
             return Construct(
                 statement, pragma, directive, leader.passage, roles, leader.opening, leader
             )
-        at_pragma = Statement(Kind.SIMPLE, "", pragma.start, statement.parent, statement.function)
+        at_pragma = Statement(Kind.SIMPLE, "", pragma.start, statement, statement.function)
         passage = self._chart.add_passage(directive.family, at_pragma, pragma.text)
         opening = self._chart.add_construct(passage, " ".join(directive.words), roles)
         return Construct(statement, pragma, directive, passage, roles, opening)
@@ -165,6 +171,11 @@ class Constructs:
                 operator = modifier.split(",")[-1].strip() if name == "reduction" else "+"
                 yield from ((each, operator) for each in items)
 
+    def deferred_names(self, program: Program) -> set[str]:
+        """A task may run after they have changed, with the values that they had."""
+        tasks = (each.statement for each in self.all if Role.DEFERS in each.roles)
+        return {name for each in tasks for name in program.names_between(each.start, each.end)}
+
     def result_names(self) -> set[str]:
         return {root_of(item) for each in self.all for item, _ in self.results(each)}
 
@@ -174,9 +185,11 @@ class Constructs:
         """`privacy` gives where a variable becomes a thread's own by the language's rules, as an
         offset; -1 if it is a scalar of the function's that never does; or else None."""
         chart = self._chart
-        for index in range(first_spot, len(chart.spots) if self.all else 0):
+        for index in range(first_spot, len(chart.spots) if self.all or self._threads_own else 0):
             spot, statement = chart.spots[index], chart.statement_of(chart.spots[index].passage)
             name, around = chart.variable_named_by(spot), self.around(statement)
+            if name in self._threads_own:
+                chart.spots[index] = spot = spot._replace(is_threads_own=True)
             if not name or not around or chart.is_construct(spot.passage):
                 continue
             since = privacy(name, statement)

@@ -156,6 +156,7 @@ class FortranConstructs:
     def _inside(self, construct: Construct, point_notes: PointNotes) -> list[Edit]:
         statement, constructs = construct.statement, self._constructs
         loops, arrays = constructs.joined_loops(construct), list(self._private_arrays(construct))
+        arrays[:0] = construct.trip if not construct.directive.takes_loop else ()
         if heirs := [each for each in constructs.all if each.leader is construct]:
             heirs[0].inside += construct.inside + arrays
             return []
