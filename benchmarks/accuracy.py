@@ -37,7 +37,8 @@ def ports_of(pair: Pair, options: argparse.Namespace) -> Iterator[Port]:
     yield from (Port(pair, bug.kind, [bug]) for bug in pair.bugs)
     for names in pair.together:
         yield Port(pair, SEVERAL, [bug for bug in pair.bugs if bug.name in names])
-    yield from (Port(pair, RANDOM, [bug]) for bug in mutants(pair, options.random, options.seed))
+    drawn = [] if pair.port.model else mutants(pair, options.random, options.seed)
+    yield from (Port(pair, RANDOM, [bug]) for bug in drawn)
 
 
 def reference_of(pair: Pair, options: argparse.Namespace) -> Program:
@@ -72,7 +73,9 @@ def judge(options: argparse.Namespace, port: Port) -> Mark:
     program = Program(folder, pair.port, pair.planted(bugs), options.gpu, flags)
     reference = reference_of(pair, options)
     is_right = agree(reference.outputs(), program.outputs(), pair.rtol)
-    if bugs and is_right:
+    # A loop that may run in parallel mostly does not here, and is wrong all the same.
+    is_latent = pair.port.model and all(bug.kind == "race" for bug in bugs)
+    if bugs and is_right and not is_latent:
         return Mark.HARMLESS
     if not bugs and not is_right:
         raise Unusable("is not sound: its outputs are not the reference's")

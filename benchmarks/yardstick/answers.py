@@ -21,7 +21,8 @@ def right_lines(pair: Pair, bug: Bug, all_bugs: Sequence[Bug]) -> set[Line]:
     for name in planted.keys() - {pair.reference.source}:
         lines |= {(name, n) for each in bug.also for n in _lines_with(each, planted[name])}
     for name, number in list(lines):
-        lines.add((name, _start_of_statement(planted[name].splitlines(), number)))
+        if not name.lower().endswith(".f90"):
+            lines.add((name, _start_of_statement(planted[name].splitlines(), number)))
     if bug.twin:
         source = pair.reference.source
         lines |= {(source, number) for number in _lines_with(bug.twin, planted[source])}

@@ -24,6 +24,8 @@ KINDS = {
     "launch": 2,
 }
 
+MODELS = {"openacc": "-fopenacc", "openmp": "-fopenmp", "target": "-fopenmp"}
+
 
 @dataclass(frozen=True)
 class Side:
@@ -31,6 +33,7 @@ class Side:
     function: str
     callees: Sequence[str] = ()
     point: str = ""
+    model: str = ""  # of a port that is not CUDA
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,8 @@ def read_pair(folder: Path) -> Pair:
 def _check(pair: Pair, sources: Mapping[str, str]) -> None:
     reference, _ = sources[pair.reference.source], sources[pair.port.source]
     names = ["", "sound", *(bug.name for bug in pair.bugs)]  # each port has a folder of its name
+    if pair.port.model not in ("", *MODELS):
+        raise ValueError(f"the port's model must be one of {', '.join(MODELS)}")
     for bug in pair.bugs:
         if names.count(bug.name) > 1:
             raise ValueError(f"a bug needs a name of its own, and cannot have {bug.name!r}")

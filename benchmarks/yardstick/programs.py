@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import platform
 import shlex
 import subprocess
 import sys
@@ -11,12 +12,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from yardstick.pairs import Side
+from yardstick.pairs import MODELS, Side
 
 HARNESS = Path(__file__).resolve().parent.parent / "pairs"
 DIAGGEN = [sys.executable, "-m", "diaggen"]
 TRACE = "trace.diag"
 _COMPILERS = {".c": "gcc", ".cpp": "g++", ".f90": "gfortran"}
+_CLANG = "clang-19"
+_TO_GPU = """-foffload=nvptx-none -foffload-options=nvptx-none=-misa=sm_80 -foffload-options=-lm
+    -foffload-options=-lgfortran -no-pie""".split()
 _SECONDS_TO_RUN = 20
 
 Outputs = dict[str, dict[int, float]]
@@ -70,6 +74,7 @@ class Program:
             raise Unusable(f"does not build\n{built.stderr}")
         # As on a GPU, a barrier that some threads miss is to give a wrong answer, and no message.
         variables = {**os.environ, "DIAG_OUT": TRACE, "DIAG_LAX": "1"}
+        variables |= {"OMP_NUM_THREADS": "4", "OMP_WAIT_POLICY": "passive"}
         try:
             return subprocess.run(
                 "./program",
@@ -87,7 +92,9 @@ class Program:
 
     def _compiler(self) -> list[str]:
         suffix = Path(self.side.source).suffix.lower()
-        if suffix in _COMPILERS:
+        if self.side.model:
+            compiler = _with_directives(suffix, self.side.model, self.is_on_gpu)
+        elif suffix in _COMPILERS:
             compiler = [_COMPILERS[suffix], "-O1"]
         elif self.is_on_gpu:
             compiler = ["nvcc", "-arch=native", "--extended-lambda", "--expt-relaxed-constexpr"]
@@ -95,6 +102,17 @@ class Program:
             compiler = ["--emulate", "g++", "-arch=sm_80"]
         harness = str(HARNESS / "harness.f90") if suffix == ".f90" else f"-I{HARNESS}"
         return [*compiler, *shlex.split(self.flags), harness, self.side.source]
+
+
+def _with_directives(suffix: str, model: str, is_on_gpu: bool) -> list[str]:
+    """With no GPU, clang takes the host for a device with memory of its own."""
+    if model == "target" and not is_on_gpu:
+        folder = subprocess.check_output([_CLANG, "-print-resource-dir"], text=True).strip()
+        clang = _CLANG.replace("clang", "clang++") if suffix == ".cpp" else _CLANG
+        device = f"-fopenmp-targets={platform.machine()}-pc-linux-gnu"
+        return [clang, "-O1", "-fopenmp", device, f"-Wl,-rpath,{Path(folder).parents[1]}"]
+    offloading = _TO_GPU if is_on_gpu and model != "openmp" else ["-foffload=disable"]
+    return [_COMPILERS[suffix], "-O1", MODELS[model], *offloading]
 
 
 def _parsed(path: Path) -> Outputs:

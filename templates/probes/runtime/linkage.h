@@ -15,6 +15,8 @@
 #endif
 #ifdef DIAG_OFFLOADS_ACC /* which takes to a device only what is marked, or is inlined */
 #define DIAG_INLINE static inline __attribute__((__unused__, __always_inline__))
+#elif defined(DIAG_OFFLOADS_OMP) /* a device cannot unwind */
+#define DIAG_INLINE static inline __attribute__((__unused__, __nothrow__))
 #else
 #define DIAG_INLINE static DIAG_ANYWHERE inline __attribute__((__unused__))
 #endif
