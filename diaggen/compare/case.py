@@ -17,6 +17,7 @@ from diaggen.flow.events import IS_REAL, SPACE_SHIFT, real_values
 from diaggen.flow.run import Run
 from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import Transfer
+from diaggen.lang.legend import Act
 from diaggen.trace.model import Array
 
 _MOST_EVENTS = 1_500_000  # of a trace that is replayed whole
@@ -93,6 +94,13 @@ class Case:
         """Any store that outlasts its kernel counts, as a value may go on unseen, in a struct."""
         is_lasting = self.events.address[self.stores] >> np.uint64(SPACE_SHIFT) == 0
         found: Array = self.port.closure(self.stores[is_lasting]) != UNKNOWN
+        return found
+
+    @cached_property
+    def steers(self) -> Array:
+        """Whether an event goes into a test."""
+        tests = np.flatnonzero(self.flow.spots.doing(Act.TEST)[self.events.spot])
+        found: Array = self.port.closure(tests) != UNKNOWN
         return found
 
     @cached_property

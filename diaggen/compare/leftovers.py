@@ -10,6 +10,7 @@ from diaggen.compare.inputs import InputPair
 from diaggen.compare.outputs import Part, State
 from diaggen.flow.events import IS_POINTER
 from diaggen.flow.fields import Field
+from diaggen.flow.mirrors import is_on_far_side
 from diaggen.flow.run import Run
 from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import Deed, Transfer
@@ -24,7 +25,7 @@ def doubt_leftover(part: Part, given: Sequence[InputPair], port: Run) -> None:
         return
     theirs = part.pairing.theirs
     uploads = [each for each in port.flow.transfers.all if _is_upload(port, each)]
-    if not uploads or (port.flow.launching_events(theirs.rows["holder"]) == UNKNOWN).any():
+    if not uploads or not is_on_far_side(port.flow, theirs.rows["holder"]).all():
         return
     if name := _original_of(theirs, given, uploads, port) or _unused_array(port):
         part.states[:], part.may_be_a_bug, part.is_left_on_device = State.UNCHECKED, True, True
@@ -39,6 +40,7 @@ def _is_upload(port: Run, copy: Transfer) -> bool:
     roles = runtime_roles(meaning.spot.value.text) if meaning.spot.value else []
     is_traced = port.occasions.of(np.array(copy.event)) != UNKNOWN
     is_upwards = "to" in roles and "HostToDevice" in meaning.passage.text
+    is_upwards |= bool(port.flow.strands.bodies)  # a library's copy does not say which way it goes
     return bool(copy.deed is Deed.COPY and is_traced and is_upwards)
 
 

@@ -36,10 +36,17 @@ class Mappings:
         is_move = flow.spots.doing(Act.MOVE)
         found = np.flatnonzero(is_move[flow.events.spot]) if is_move.any() else np.empty(0, int)
         starts = flow.transfers.address_of(found).tolist()
-        self.all = [
-            Moved(e, Move(flow.meaning(e).spot.label), start, start + int(flow.events.bits[e]))
-            for e, start in zip(found.tolist(), starts, strict=True)
-        ]
+        self.all: list[Moved] = []
+        held: list[Moved] = []
+        for event, start in zip(found.tolist(), starts, strict=True):
+            past = start + int(flow.events.bits[event])
+            moved = Moved(event, Move(flow.meaning(event).spot.label), start, past)
+            held += [moved] if moved.move is Move.ALLOCATION else []
+            wholes = (each for each in held if each.start <= start < each.past)
+            if moved.move is Move.RELEASE and (whole := next(wholes, None)):
+                moved = moved._replace(start=whole.start, past=whole.past)  # a part ends it all
+                held.remove(whole)
+            self.all.append(moved)
 
     @cached_property
     def _doubts(self) -> Array:
@@ -111,7 +118,7 @@ class Mappings:
     @cached_property
     def fresh_reads(self) -> tuple[Array, Array]:
         """A device's reads of a copy that nothing has filled; and the allocation of each."""
-        flow, events = self._flow, self._events
+        flow = self._flow
         reads = np.flatnonzero(flow.is_load) if self.all else np.empty(0, np.int64)
         reads = reads[flow.strands.is_on_device(reads)]
         regions = np.take(flow.strands.columns.region, flow.strands.of(reads))

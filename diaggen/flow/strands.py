@@ -182,10 +182,12 @@ class Strands:
         lenders = [each for each in self._lending if each[0] != thread]
         if not lenders or (is_adopted is Act.ENTER and not is_iteration):
             return
+        own = [e for e in lenders if self.instances[e[1][-1].instance].meaning.passage is meaning.passage]
+        lenders = own or (lenders[:1] if is_iteration else lenders)
         if len({lender for lender, _ in lenders}) > 1:  # it may be any one's
-            for _, own in lenders:
-                self.instances[own[-1].instance].is_judged = False
-        _, lent = lenders[0 if is_iteration else -1]
+            for frame in (each for _, lent in lenders for each in lent):
+                self.instances[frame.instance].is_judged = False
+        _, lent = lenders[-1]
         frames += (_Frame(e.instance, e.before, e.within, e.loop) for e in lent)
         del frames[: next((n for n, e in enumerate(frames) if self._is_library(e)), -1)]
         self._enter(thread, event, frames[-1].within)

@@ -10,7 +10,7 @@ from diaggen.compare.case import Case
 from diaggen.compare.mentions import callers, setting_lines
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.flow.fields import Field
-from diaggen.flow.hazards.copies import crosses
+from diaggen.flow.mirrors import crosses
 from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import Deed, Transfer
 from diaggen.trace.model import Array

@@ -9,10 +9,12 @@ import numpy as np
 
 from diaggen.compare.case import Case
 from diaggen.compare.suspect import Mention, Suspect
-from diaggen.flow.hazards import bounds, races, stale
+from diaggen.flow.hazards import bounds, copies, races, stale
 from diaggen.flow.hazards.all import merged
 from diaggen.flow.hazards.hazard import Hazard
 from diaggen.flow.homes import Owner
+from diaggen.flow.mirrors import misses
+from diaggen.flow.transfers import Deed
 from diaggen.flow.tables import UNKNOWN
 from diaggen.trace.model import Array
 
@@ -22,7 +24,7 @@ def suspects(case: Case) -> Iterator[Suspect]:
         return
     is_short = bool((case.wrong.theirs == UNKNOWN).any()) or any(not e.pairing for e in case.parts)
     found = _found(case)
-    felt = [each for each in found if case.reaches_wrong[_both(each)].any()]
+    felt = [e for e in found if (case.reaches_wrong | case.steers)[_both(e)].any()]
     # What a region stores in its own copy reaches nothing, but is missed.
     missed = {case.events.spot[each.other] for each in felt if each.kind == "stale"}
     for each in found:
@@ -30,6 +32,7 @@ def suspects(case: Case) -> Iterator[Suspect]:
         if any(each is e for e in felt) or (is_lost and (is_short or case.events.spot[each.other] in missed)):
             case.explained[each.events] = True
             yield _suspect(each)
+    yield from map(_suspect, _of_mirrors(case))
     for each in merged(case.port, stale.lost(case.port)):
         if (
             _is_inside(case, each)
@@ -42,7 +45,7 @@ def suspects(case: Case) -> Iterator[Suspect]:
 def hidden(case: Case) -> Iterator[Suspect]:
     """Those that reach a result, though they did this run no harm."""
     if case.flow.strands.instances:
-        yield from (_suspect(e) for e in _found(case) if case.reaches_result[_both(e)].any())
+        yield from (_suspect(e) for e in _found(case) if (case.reaches_result | case.steers)[_both(e)].any())
     for download, allocation, count in case.port.mappings.unfilled():
         name = case.flow.meaning(download.event).variable_root
         if name not in case.flow.meaning(download.event).routine.locals or any(
@@ -59,6 +62,15 @@ def hidden(case: Case) -> Iterator[Suspect]:
                 also=[Mention(allocation.event, "makes the copy")],
                 remarks=[remark],
             )
+
+
+def _of_mirrors(case: Case) -> Iterator[Hazard]:
+    """A library's loop has one buffer, and the code around it another."""
+    if case.flow.strands.bodies:
+        found = misses(case.flow, [e for e in case.transfers if e.deed is Deed.COPY], True)
+        is_wrong = case.reaches_wrong[found.reads] & ~case.is_verified[found.reads]
+        case.explained[found.reads[is_wrong]] = True
+        yield from merged(case.port, copies.of_misses(case.port, found, is_wrong))
 
 
 def _found(case: Case) -> list[Hazard]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -52,12 +53,19 @@ def _missed_stores(run: Run) -> Iterator[Hazard]:
     is_missed = flow.strands.is_on_device(reads) != flow.strands.is_on_device(stores)
     is_missed &= run.mappings.is_sure(stores, reads) & flow.is_store[stores]
     for own, missed in by_spots(flow, reads[is_missed], stores[is_missed]):
-        read, store = int(own[0]), int(missed[0])
         is_on_device = bool(flow.strands.is_on_device(own[:1])[0])
-        sides = ("device", "host") if is_on_device else ("host", "device")
-        remark = f"The {sides[0]} has {run.spelt(read)} = {run.value(read)}, and the {sides[1]} has stored {run.value(store)}"
-        mend, place = _mend(run, read, store, is_on_device)
-        yield Hazard("stale", _CHARGE, own, store, "stores it last", remark, mend, place, missed)
+        mend, place = _mend(run, int(own[0]), int(missed[0]), is_on_device)
+        yield replace(missed_store(run, own, missed, is_on_device, mend), place=place)
+
+
+def missed_store(run: Run, reads: Array, stores: Array, is_on_device: bool, mend: str) -> Hazard:
+    read, store = int(reads[0]), int(stores[0])
+    own, other = ("device", "host") if is_on_device else ("host", "device")
+    remark = (
+        f"The {own} has {run.spelt(read)} = {run.value(read)}, "
+        f"and the {other} has stored {run.value(store)}"
+    )
+    return Hazard("stale", _CHARGE, reads, store, "stores it last", remark, mend, others=stores)
 
 
 def _mend(run: Run, read: int, store: int, is_on_device: bool) -> tuple[str, int]:

@@ -98,7 +98,7 @@ class CTracer:
     def trace(self, plans: Sequence[Plan], tracings: Mapping[Function, Tracing]) -> list[Edit]:
         """Gives the probes of values alone that are still needed."""
         cuts = [self._cut(plan, tracings) for plan in plans]
-        for each, tracing in tracings.items():
+        for each, tracing in sorted(tracings.items(), key=lambda e: e[0].start):
             variables = variables_of(self._locals, self._program, each)
             self._chart.add_routine(each, tracing.is_named, variables)
         constructs = self._constructs(plans, tracings)

@@ -9,7 +9,7 @@ from diaggen.front.auto.flow.c_entries import Entries
 from diaggen.front.auto.flow.c_locals import Ownership, callee_name, is_scalar
 from diaggen.front.auto.flow.c_pieces import Piece, Purpose, ungrouped
 from diaggen.front.auto.flow.chart import Chart
-from diaggen.front.auto.flow.constructs import combined
+from diaggen.front.auto.flow.constructs import combined, read_by_name
 from diaggen.lang.c.library import PARALLEL_CALL
 from diaggen.lang.legend import PARALLEL_CALL_KIND, Role
 from diaggen.lang.marks import Joint, Mark, Note
@@ -68,5 +68,6 @@ def _results(
         if not found or not is_scalar(found.declarator) or "*" in found.declarator.indirection:
             return
         kind = re.search("|".join(_OPERATORS), " ".join(code[:-2]).lower())
-        spot = combined(chart, passage, name, _OPERATORS[kind[0]] if kind else "+", None)
+        unread = read_by_name(chart, passage, name)  # its old value does not count
+        spot = combined(chart, passage, name, _OPERATORS[kind[0]] if kind else "+", unread)
         yield Note("OBJECT", spot, (name,))

@@ -213,9 +213,9 @@ def _has_own(construct: Construct) -> bool:
     return construct.directive.takes_loop or bool({Role.FORKS, Role.OFFLOADS} & {*construct.roles})
 
 
-def combined(chart: Chart, passage: int, name: str, operator: str, before: int | None) -> int:
+def combined(chart: Chart, passage: int, name: str, operator: str, before: int) -> int:
     """The spot of a reduction's result. A reader finds the threads' parts, and gives it those."""
-    given = (event_of(len(chart.spots) if before is None else before),)
+    given = (event_of(before),)
     fold = _FOLDS.get(operator)
     value = Term(Op.MATHS, fold, given) if fold else Term(Op.CALL, operator, given)
     spot = Spot(Act.WRITE, name, passage, name, value, Term(Op.NAME, name), link=Link.GATHER)

@@ -72,7 +72,7 @@ class FortranTracer:
         plans = [self._settled(plan, firsts) for plan in plans]
         known = self._scope.locals
         edits: list[Edit] = []
-        for each, tracing in tracings.items():
+        for each, tracing in sorted(tracings.items(), key=lambda e: e[0].start):
             variables = known.variables_of(each, tracing.is_named)
             self._chart.add_routine(each, tracing.is_named, variables)
         found = Constructs(
