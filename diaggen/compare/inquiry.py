@@ -37,7 +37,8 @@ from diaggen.compare.starts import Starts
 from diaggen.compare.suspect import MOST_ALSO, Mention, Suspect
 from diaggen.flow.events import IS_REAL, IS_WHOLE
 from diaggen.flow.tables import UNKNOWN
-from diaggen.lang.legend import Act
+from diaggen.lang.c.library import PARALLEL_CALL
+from diaggen.lang.legend import Act, Role
 
 # These need no twins. Each is often the cause of what a later one would find.
 _BY_FACTS: tuple[Callable[[Case], Iterator[Suspect]], ...] = (
@@ -86,7 +87,17 @@ def suspects(case: Case, failures: list[str]) -> list[Suspect]:
         )
     found = [*_wrong_indices(case, found, by_values), *_on_common_lines(case, found), *by_values]
     found = list({id(each): each for each in found}.values())
+    for each in found:
+        each.event = _in_users_code(case, each.event)
     return merged(case, sorted(found, key=lambda each: not each.is_sure) or _last_resort(case))
+
+
+def _in_users_code(case: Case, event: int) -> int:
+    """The loop within a `parallel_for` only does what its caller asked."""
+    if not PARALLEL_CALL.fullmatch(case.flow.meaning(event).routine.name):
+        return event
+    around = (e for e in reversed(case.flow.strands.instances) if e.opening < event < e.closing)
+    return next((each.opening for each in around if each.does(Role.CALLS)), event)
 
 
 def _wrong_indices(case: Case, by_facts: list[Suspect], by_values: list[Suspect]) -> list[Suspect]:

@@ -4,6 +4,7 @@ nothing to order them. The iterations may have run on one thread."""
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -97,10 +98,8 @@ class _Search:
         for own in np.split(order, starts_of(spots)[1:]) if len(order) else ():
             own = own[np.argsort(pairs[0, own])]
             tried = own[np.linspace(0, len(own) - 1, _MOST_TRIED).astype(int)].tolist()
-            if any(
-                self._is_real(*pairs[:, e].tolist(), int(constructs[e]))
-                for e in dict.fromkeys(tried)
-            ):
+            cases = ((*pairs[:, e].tolist(), int(constructs[e])) for e in dict.fromkeys(tried))
+            if any(starmap(self._is_real, cases)):
                 construct = self._strands.instances[constructs[own[0]]]
                 yield Races(pairs[0, own], pairs[1, own], construct, is_of_iterations)
 
@@ -144,16 +143,8 @@ class _Search:
         threads, addresses = self._strands.threads_of(runs), events.address[runs]
         owners, elements = len(np.unique(threads)), len(np.unique(addresses))
         is_apart = len(np.unique(hashed((threads, addresses)))) == elements
-        is_by_name = bool(self._flow.meaning(store).variable_name) or elements == owners
-        is_global = (
-            self._flow.meaning(store).variable_name
-            not in self._flow.meaning(store).routine.references
-        )
-        return (
-            owners > 1
-            and is_apart
-            and is_by_name
-            and is_global
-            and not construct.does(Role.OFFLOADS)
-            and elements % owners == 0
-        )
+        meaning = self._flow.meaning(store)
+        is_whole = elements % owners == 0 and (bool(meaning.variable_name) or elements == owners)
+        is_global = meaning.variable_name not in meaning.routine.references
+        is_hosts = not construct.does(Role.OFFLOADS)
+        return owners > 1 and is_apart and is_whole and is_global and is_hosts

@@ -15,7 +15,9 @@ from diaggen.flow.graph import Flow
 from diaggen.flow.occasions import Occasions
 from diaggen.flow.spots import Meaning
 from diaggen.flow.tables import UNKNOWN
-from diaggen.lang.legend import Act, Legend
+from diaggen.lang.legend import OPAQUE, Act, Legend, Spot
+from diaggen.trace.keys import hashed
+from diaggen.trace.model import Array
 
 Gate = tuple[int, int]  # a statement: its legend's first spot, and its number there
 
@@ -42,12 +44,39 @@ def _is_turning(meaning: Meaning) -> bool:
     return is_own_test or meaning.spot.act in (Act.COUNT, Act.ENTER)
 
 
+def _are_repeated(flow: Flow, turning: Array) -> Array:
+    """Loops that a directive joins all record their counters at each trip of the innermost."""
+    events, spots = flow.events, flow.spots
+    is_repeated = np.zeros(len(turning), bool)
+    if flow.strands.instances:
+        is_outer = spots.column("joined", _is_outer_of_joined)[events.spot[turning]]
+        own = np.flatnonzero(is_outer)
+        keys = hashed((events.call[turning[own]], events.spot[turning[own]]))
+        order = np.argsort(keys, kind="stable")
+        own, keys = own[order], keys[order]
+        bits = events.bits[turning[own]]
+        is_repeated[own[1:]] = (keys[1:] == keys[:-1]) & (bits[1:] == bits[:-1])
+    return is_repeated
+
+
+def _is_outer_of_joined(meaning: Meaning) -> bool:
+    def is_joined(spot: Spot) -> bool:
+        return spot.act is Act.COUNT and spot.value == OPAQUE
+
+    inner = (e for e in meaning.legend.spots[meaning.index + 1 :][:1] if is_joined(e))
+    passages = meaning.legend.passages
+    return is_joined(meaning.spot) and any(
+        passages[e.passage].parent == meaning.spot.passage for e in inner
+    )
+
+
 class Course:
     def __init__(self, flow: Flow, occasions: Occasions) -> None:
         self._flow = flow
         self._events = flow.events
         self._parents = occasions.parent
         turning = np.flatnonzero(flow.spots.column("turning", _is_turning)[flow.events.spot])
+        turning = turning[~_are_repeated(flow, turning)]
         roots = flow.of_calls(flow.calls.root, turning)
         order = np.argsort(roots, kind="stable")
         self._roots, self._turning = roots[order].astype(np.int64), turning[order]

@@ -60,9 +60,19 @@ class Mappings:
         unseen = np.flatnonzero(flow.strands.is_unseen_call)
         return np.union1d(exits[is_outermost], unseen[~flow.strands.is_on_device(unseen)])
 
+    def lives(self) -> Iterator[tuple[Moved, int]]:
+        """Each allocation, with the event of its release; or one past them all."""
+        held: dict[int, Moved] = {}
+        for each in self.all:
+            if each.move is Move.ALLOCATION:
+                held[each.start] = each
+            elif each.move is Move.RELEASE and each.start in held:
+                yield held.pop(each.start), each.event
+        yield from ((each, len(self._events)) for each in held.values())
+
     def is_sure(self, earlier: Array, later: Array) -> Array:
         """Whether all that the host did between each two events is traced."""
-        return np.searchsorted(self._doubts, earlier) == np.searchsorted(self._doubts, later)
+        return np.equal(*(np.searchsorted(self._doubts, each) for each in (earlier, later)))
 
     def _covered(self, accesses: Array) -> Iterator[tuple[Moved, Array]]:
         """Each move, with the places among some accesses of those that it takes in."""
@@ -113,7 +123,7 @@ class Mappings:
         for each, own in self._covered(stores):
             if each.move is Move.DOWNLOAD:
                 brought[own] |= stores[own] < each.event
-        return stores[~(brought & flow.strands.is_on_device(stores))]
+        return np.extract(~(brought & flow.strands.is_on_device(stores)), stores)
 
     @cached_property
     def fresh_reads(self) -> tuple[Array, Array]:

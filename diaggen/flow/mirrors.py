@@ -38,7 +38,9 @@ def crosses(flow: Flow, copy: Transfer) -> bool:
 
 def is_on_far_side(flow: Flow, chosen: Array) -> Array:
     in_loop = np.take(flow.strands.columns.loop, flow.strands.of(chosen)) != UNKNOWN
-    found: Array = (flow.launching_events(chosen) != UNKNOWN) | (in_loop & bool(flow.strands.bodies))
+    found: Array = (flow.launching_events(chosen) != UNKNOWN) | (
+        in_loop & bool(flow.strands.bodies)
+    )
     return found
 
 
@@ -52,10 +54,10 @@ def misses(flow: Flow, copies: list[Transfer], takes_assignments: bool = False) 
     if takes_assignments:
         made, shifts = _by_assignments(flow, reads)
     for each in (each for each in copies if each.rows == 1):
-        for own, other in (each.to, each.source), (each.source, each.to):
-            inside = np.arange(*np.searchsorted(addresses, (own, own + each.bytes)))
+        for start, other in (each.to, each.source), (each.source, each.to):
+            inside = np.arange(*np.searchsorted(addresses, (start, start + each.bytes)))
             inside = inside[(times[inside] > each.event) & (made[inside] < each.event)]
-            made[inside], shifts[inside] = each.event, other - own
+            made[inside], shifts[inside] = each.event, other - start
     own = np.flatnonzero((made != UNKNOWN) & (events.source[reads] <= made))
     reads, made = reads[own], made[own]
     stores = transfers.locate(addresses[own] + shifts[own], times[own]).writer

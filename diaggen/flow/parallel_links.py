@@ -16,7 +16,12 @@ from diaggen.lang.legend import Act, Link, Op, Role
 from diaggen.trace.keys import starts_of
 from diaggen.trace.model import Array
 
-_FOLDS: dict[str, Callable[[Array], float]] = {"sum": np.sum, "product": np.prod, "maxval": np.max, "minval": np.min}
+_FOLDS: dict[str, Callable[[Array], float]] = {
+    "sum": np.sum,
+    "product": np.prod,
+    "maxval": np.max,
+    "minval": np.min,
+}
 
 
 def link_parallel_code(flow: Linked, strands: Strands) -> None:

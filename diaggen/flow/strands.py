@@ -182,7 +182,11 @@ class Strands:
         lenders = [each for each in self._lending if each[0] != thread]
         if not lenders or (is_adopted is Act.ENTER and not is_iteration):
             return
-        own = [e for e in lenders if self.instances[e[1][-1].instance].meaning.passage is meaning.passage]
+        own = [
+            e
+            for e in lenders
+            if self.instances[e[1][-1].instance].meaning.passage is meaning.passage
+        ]
         lenders = own or (lenders[:1] if is_iteration else lenders)
         if len({lender for lender, _ in lenders}) > 1:  # it may be any one's
             for frame in (each for _, lent in lenders for each in lent):
@@ -272,7 +276,9 @@ class Strands:
             before = self.all[frame.before]
             is_same_team = inner.team == before.team and inner.loop == before.loop
             if is_same_team and inner.phase != before.phase and not self._is_library(frame):
-                frame.before = self._add(before._replace(barriers=inner.barriers, phase=inner.phase))
+                frame.before = self._add(
+                    before._replace(barriers=inner.barriers, phase=inner.phase)
+                )
             self._enter(thread, event + 1, frame.before)
         if Role.JOINS in meaning.passage.roles and (frame or meaning.spot.label == "barrier"):
             self._pass_barrier(thread, event + 1)
@@ -291,6 +297,9 @@ class Strands:
         (keys, strands), threads = self._table, self.threads_of(chosen).astype(np.int64)
         places = np.searchsorted(keys, threads << 31 | chosen, "right") - 1
         return np.where(keys[places] >> 31 == threads, strands[places], 0)
+
+    def at(self, event: int) -> Strand:
+        return self.all[int(self.of(np.array([event]))[0])]
 
     @cached_property
     def columns(self) -> Strand:

@@ -7,10 +7,11 @@ from typing import Any
 
 import click
 
+from diaggen.flow.hazards.all import by_mends
 from diaggen.flow.hazards.hazard import Hazard
 from diaggen.flow.run import Run
 from diaggen.flow.tables import UNKNOWN
-from diaggen.report.wording import counted, cut, heading, short_sites, wrapped
+from diaggen.report.wording import counted, cut, heading, listed, short_sites, wrapped
 from diaggen.trace.export import aligned, printable
 
 
@@ -33,28 +34,31 @@ def document(run: Run, hazards: Sequence[Hazard]) -> dict[str, Any]:
 
 def report(run: Run, hazards: Sequence[Hazard]) -> str:
     """With colours, for the caller to strip."""
-    found = counted(len(hazards), "hazard") if hazards else "No hazards"
+    groups = by_mends(run, hazards)
+    found = counted(len(groups), "hazard") if hazards else "No hazards"
     headline = f"{found} in {counted(len(run.events), 'event')}."
     sections = [[click.style(headline, fg="red" if hazards else "green", bold=True)]]
     shortened = short_sites([run.flow.catalogue])
-    sections += (list(_lines(run, each, shortened)) for each in hazards)
+    sections += (list(_lines(run, each, shortened)) for each in groups)
     sections.append([click.style("note: ", fg="yellow") + each for each in notes(run)])
     return shortened("\n\n".join(filter(None, map("\n".join, sections)))) + "\n"
 
 
 def notes(run: Run) -> Iterator[str]:
-    if not run.flow.is_whole:
-        yield "the trace is not of the whole run, so missing stores, copies and barriers between threads of a host are not looked for"
-    for site in dict.fromkeys(
-        run.flow.site(e.opening) for e in run.flow.strands.instances if not e.is_judged
-    ):
-        yield printable(
-            f"{site} has tasks or nested teams, whose order is not recorded, so races between its threads are not looked for"
-        )
-
-
-def _lines(run: Run, hazard: Hazard, shortened: Callable[[str], str]) -> Iterator[str]:
     flow = run.flow
+    if not flow.is_whole:
+        yield (
+            "the trace is not of the whole run, so a missing store, copy or barrier of a host's "
+            "threads is not looked for"
+        )
+    for site in dict.fromkeys(
+        flow.site(e.opening) for e in flow.strands.instances if not e.is_judged
+    ):
+        yield printable(f"races in {site} are not looked for, since it has tasks or nested teams")
+
+
+def _lines(run: Run, group: Sequence[Hazard], shortened: Callable[[str], str]) -> Iterator[str]:
+    flow, hazard = run.flow, group[0]
     times = f", {counted(len(hazard.events), 'time')}" * (len(hazard.events) > 1)
     yield heading(printable(f"{hazard.kind}: {flow.site(hazard.event)} {hazard.charge}{times}"))
     rows = {flow.site(hazard.event): (hazard.event, "")}
@@ -66,3 +70,7 @@ def _lines(run: Run, hazard: Hazard, shortened: Callable[[str], str]) -> Iterato
     )
     for sentence in filter(None, (hazard.remark, hazard.mend)):
         yield from wrapped(f"{shortened(sentence)}.", "  ")
+    if others := [
+        *dict.fromkeys(flow.site(e.event) for e in group).keys() - {flow.site(hazard.event)}
+    ]:
+        yield from wrapped(f"The same holds for {listed(sorted(map(shortened, others)))}.", "  ")

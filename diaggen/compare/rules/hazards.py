@@ -2,81 +2,81 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from itertools import chain, compress
 
 import numpy as np
 
 from diaggen.compare.case import Case
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.flow.hazards import bounds, copies, races, stale
-from diaggen.flow.hazards.all import merged
+from diaggen.flow.hazards.all import by_mends, merged
 from diaggen.flow.hazards.hazard import Hazard
 from diaggen.flow.homes import Owner
 from diaggen.flow.mirrors import misses
-from diaggen.flow.transfers import Deed
 from diaggen.flow.tables import UNKNOWN
+from diaggen.flow.transfers import Deed
 from diaggen.trace.model import Array
 
 
 def suspects(case: Case) -> Iterator[Suspect]:
-    if not case.flow.strands.instances:
-        return
-    is_short = bool((case.wrong.theirs == UNKNOWN).any()) or any(not e.pairing for e in case.parts)
-    found = _found(case)
-    felt = [e for e in found if (case.reaches_wrong | case.steers)[_both(e)].any()]
-    # What a region stores in its own copy reaches nothing, but is missed.
-    missed = {case.events.spot[each.other] for each in felt if each.kind == "stale"}
-    for each in found:
-        is_lost = case.flow.meaning(each.other).spot.is_copy
-        if any(each is e for e in felt) or (is_lost and (is_short or case.events.spot[each.other] in missed)):
+    if case.flow.strands.instances:
+        found = [*_felt(case), *_of_mirrors(case), *_lost(case)]
+        for each in found:
             case.explained[each.events] = True
-            yield _suspect(each)
-    yield from map(_suspect, _of_mirrors(case))
-    for each in merged(case.port, stale.lost(case.port)):
-        if (
-            _is_inside(case, each)
-            and (is_short or _is_near(case, each))
-            and _is_callers(case, each)
-        ):
-            yield _suspect(each)
+        yield from map(_suspect, by_mends(case.port, found))
 
 
 def hidden(case: Case) -> Iterator[Suspect]:
     """Those that reach a result, though they did this run no harm."""
     if case.flow.strands.instances:
-        yield from (_suspect(e) for e in _found(case) if (case.reaches_result | case.steers)[_both(e)].any())
+        found = (e for e in _found(case) if (case.reaches_result | case.steers)[_both(e)].any())
+        yield from map(_suspect, by_mends(case.port, found))
+    outputs = [each.pairing.theirs.rows["address"] for each in case.parts if each.pairing]
     for download, allocation, count in case.port.mappings.unfilled():
-        name = case.flow.meaning(download.event).variable_root
-        if name not in case.flow.meaning(download.event).routine.locals or any(
-            e.ours.name == name or (e.pairing and e.pairing.theirs.name == name) for e in case.parts
-        ):
-            charge = (
-                f"copies back {count:,} bytes of `{name}` that nothing has stored on the device"
-            )
-            remark = "They take the place of what the host had there, unless it is copied in first"
-            yield Suspect(
-                "unwritten",
-                charge,
-                download.event,
-                also=[Mention(allocation.event, "makes the copy")],
-                remarks=[remark],
-            )
-
-
-def _of_mirrors(case: Case) -> Iterator[Hazard]:
-    """A library's loop has one buffer, and the code around it another."""
-    if case.flow.strands.bodies:
-        found = misses(case.flow, [e for e in case.transfers if e.deed is Deed.COPY], True)
-        is_wrong = case.reaches_wrong[found.reads] & ~case.is_verified[found.reads]
-        case.explained[found.reads[is_wrong]] = True
-        yield from merged(case.port, copies.of_misses(case.port, found, is_wrong))
+        if any(((download.start <= each) & (each < download.past)).any() for each in outputs):
+            name = case.flow.meaning(download.event).variable_root
+            charge = f"copies back {count:,} bytes of `{name}` that nothing stored on the device"
+            remark = "They take the place of what the host had there, unless that is copied in"
+            also = [Mention(allocation.event, "makes the copy")]
+            yield Suspect("unwritten", charge, download.event, also=also, remarks=[remark])
 
 
 def _found(case: Case) -> list[Hazard]:
     run = case.port
     found = chain(bounds.unmapped(run), races.of_constructs(run), stale.hazards(run))
     return [each for each in merged(run, found) if _is_inside(case, each)]
+
+
+def _felt(case: Case) -> Iterator[Hazard]:
+    """What a region stores in its own copy of a scalar reaches nothing, but is missed."""
+    found, spots = _found(case), case.events.spot
+    is_felt = [(case.reaches_wrong | case.steers)[_both(each)].any() for each in found]
+    missed = {spots[each.other] for each in compress(found, is_felt) if each.kind == "stale"}
+    for each, is_so in zip(found, is_felt, strict=True):
+        is_missed = _lacks_outputs(case) or spots[each.other] in missed
+        if is_so or (is_missed and case.flow.meaning(each.other).spot.is_copy):
+            yield each
+
+
+def _of_mirrors(case: Case) -> list[Hazard]:
+    """A library's loop has one buffer, and the code around it another."""
+    if not case.flow.strands.bodies:
+        return []
+    found = misses(case.flow, [each for each in case.transfers if each.deed is Deed.COPY], True)
+    is_wrong = case.reaches_wrong[found.reads] & ~case.is_verified[found.reads]
+    return merged(case.port, copies.of_misses(case.port, found, is_wrong))
+
+
+def _lost(case: Case) -> Iterator[Hazard]:
+    for each in merged(case.port, stale.lost(case.port)):
+        is_callers = _is_inside(case, each) and case.port.homes.of(each.event).owner is Owner.CALLER
+        if is_callers and (_lacks_outputs(case) or _stores_what_is_wanted(case, each)):
+            yield each
+
+
+def _lacks_outputs(case: Case) -> bool:
+    return bool((case.wrong.theirs == UNKNOWN).any()) or not all(e.pairing for e in case.parts)
 
 
 def _is_inside(case: Case, hazard: Hazard) -> bool:
@@ -88,25 +88,21 @@ def _both(hazard: Hazard) -> Array:
     return np.r_[hazard.events, hazard.others] if is_race else hazard.events
 
 
-def _is_near(case: Case, hazard: Hazard) -> bool:
-    """Whether it stores a value that a wrong output should have."""
-    values, right = case.values_of(hazard.events), np.sort(case.values_of(case.wrong.ours, 0))
-    places = np.searchsorted(right, values).clip(1, max(len(right) - 1, 1))
-    nearest = (right.take(places - each, mode="clip") for each in (0, 1)) if len(right) else ()
-    return any(np.isclose(values, each, rtol=1e-6, atol=0).any() for each in nearest)
+def _stores_what_is_wanted(case: Case, hazard: Hazard) -> bool:
+    """To single precision."""
+    wanted, values = case.values_of(case.wrong.ours, 0), case.values_of(hazard.events)
+    return bool(np.isin(values.astype(np.float32), wanted.astype(np.float32)).any())
 
 
-def _is_callers(case: Case, hazard: Hazard) -> bool:
-    return case.port.homes.of(hazard.event).owner is Owner.CALLER
-
-
-def _suspect(hazard: Hazard) -> Suspect:
-    also = [Mention(hazard.place, "is where the mend belongs"), Mention(hazard.other, hazard.role)]
+def _suspect(group: Sequence[Hazard]) -> Suspect:
+    first, *others = group
+    also = [Mention(first.place, "is where the mend belongs"), Mention(first.other, first.role)]
+    also += (Mention(each.event, "does so too") for each in others)
     return Suspect(
-        hazard.kind,
-        hazard.charge,
-        hazard.event,
+        first.kind,
+        first.charge,
+        first.event,
         also=[each for each in also if each.event != UNKNOWN],
-        remarks=[hazard.remark, hazard.mend],
-        count=len(hazard.events),
+        remarks=[first.remark, first.mend],
+        count=sum(len(each.events) for each in group),
     )

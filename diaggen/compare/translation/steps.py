@@ -120,7 +120,9 @@ class Steps:
             yield Suspect.first_of("extent", "covers too little", mentions, twin=lost)
         elif (test := self._twin_guard(1, absent.event, lost)) == UNKNOWN:
             charge = "has no twin, and keeps a statement from running"
-            yield self._misplaced(absent.event, lost) or Suspect("branch", charge, absent.event, lost)
+            yield self._misplaced(absent.event, lost) or Suspect(
+                "branch", charge, absent.event, lost
+            )
         elif not self._pairs.are_equal(test, absent.event):
             yield test, absent.event
 
@@ -130,7 +132,9 @@ class Steps:
         if self._pairs.twin_spot(1, test) == UNKNOWN or not len(runs):
             return None
         also = [Mention(test, "is that test")]
-        return Suspect("branch", "is under a test that its twin is not", int(runs[0]), lost, also, test)
+        return Suspect(
+            "branch", "is under a test that its twin is not", int(runs[0]), lost, also, test
+        )
 
     def _passed_over(self, read: int, writers: Runs) -> Suspect | None:
         """The reference stores a whole array at once, and the twin's loops leave an element out."""

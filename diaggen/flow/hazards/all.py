@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
@@ -35,3 +36,12 @@ def merged(run: Run, found: Iterable[Hazard]) -> list[Hazard]:
         if first is not each:
             first.events = np.r_[first.events, each.events[~np.isin(each.events, first.events)]]
     return list(firsts.values())
+
+
+def by_mends(run: Run, found: Iterable[Hazard]) -> list[list[Hazard]]:
+    """One missing barrier or copy is a hazard for every line that meets it."""
+    groups: dict[object, list[Hazard]] = defaultdict(list)
+    for each in found:
+        cause = next((e for e in (each.place, each.other) if e != UNKNOWN), each.event)
+        groups[each.kind, each.mend, run.flow.site(cause)].append(each)
+    return list(groups.values())

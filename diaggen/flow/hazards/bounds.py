@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from diaggen.fields import CODES
 from diaggen.flow.hazards.hazard import Hazard, by_spots
 from diaggen.flow.run import Run
 from diaggen.flow.tables import UNKNOWN
-from diaggen.lang.legend import Move
 
 _CHARGE = "is outside its array"
 
@@ -27,35 +27,21 @@ def hazards(run: Run) -> Iterator[Hazard]:
 
 
 def unmapped(run: Run) -> Iterator[Hazard]:
-    """A device has only the sections that clauses name."""
+    """A device has only the sections that clauses name. An access that is just outside one is
+    meant for it if the same spot has others inside."""
     flow, moves = run.flow, run.mappings.all
     accesses = np.flatnonzero(flow.is_load | flow.is_store) if moves else np.empty(0, np.int64)
     accesses = accesses[flow.strands.is_on_device(accesses)]
-    labels = flow.spots.column(
-        "label in routine", lambda e: hash((e.routine_number, e.spot.label)), np.int64
-    )
-    own_labels, addresses = labels[run.events.spot[accesses]], flow.transfers.address_of(accesses)
-    claims, is_inside = np.full(len(accesses), UNKNOWN), np.zeros(len(accesses), bool)
-    for each in (each for each in moves if each.move is Move.ALLOCATION):
-        ends = (
-            e.event
-            for e in moves
-            if e.move is Move.RELEASE and e.start == each.start and e.event > each.event
-        )
-        during = slice(*np.searchsorted(accesses, (each.event, next(ends, len(run.events)))))
-        is_inside[during] |= (each.start <= addresses[during]) & (addresses[during] < each.past)
-        meaning = flow.meaning(each.event)
-        is_named = own_labels[during] == hash((meaning.routine_number, meaning.variable_root))
-        is_near = np.maximum(each.start - addresses[during], addresses[during] - each.past) < _NEAR
-        claims[during][is_named & is_near] = each.event
-    is_outside = (claims != UNKNOWN) & ~is_inside
+    spots, addresses = run.events.spot[accesses], flow.transfers.address_of(accesses)
+    claims, is_mapped = np.full(len(accesses), UNKNOWN), np.zeros(len(accesses), bool)
+    for each, end in run.mappings.lives():
+        during = slice(*np.searchsorted(accesses, (each.event, end)))
+        distances = np.maximum(each.start - addresses[during], addresses[during] - each.past + 1)
+        is_mapped[during] |= distances <= 0
+        is_meant = np.isin(spots[during], spots[during][distances <= 0])
+        claims[during][is_meant & (distances <= CODES["OVERRUN"])] = each.event
+    is_outside = (claims != UNKNOWN) & ~is_mapped
     for own, made in by_spots(flow, accesses[is_outside], claims[is_outside]):
-        item = flow.meaning(int(made[0])).spot.code
-        remark = f"{run.spelt(int(own[0]))} is not in `{item}`"
-        mend = "Map more of it, or mend the index"
-        yield Hazard(
-            "bounds", "is outside what the device has", own, int(made[0]), "maps it", remark, mend
-        )
-
-
-_NEAR = 256  # bytes. The recorder takes no address that is further off for its array's
+        remark = f"{run.spelt(int(own[0]))} is not in `{flow.meaning(int(made[0])).spot.code}`"
+        words = "maps it", remark, "Map more of it, or mend the index"
+        yield Hazard("bounds", "is outside what the device has", own, int(made[0]), *words)

@@ -25,7 +25,9 @@ def hazards(run: Run) -> Iterator[Hazard]:
         own = np.flatnonzero(np.abs(each.wanted - each.got) >= _LEAST_WRAP)
         if len(own) and not (each.is_arithmetic and each.type.startswith("i")):
             indices = _in_indices(run) if indices is None else indices
-            own = own[indices[each.events[own]] & (not _cuts(run.flow.meaning(int(each.events[0]))))]
+            own = own[
+                indices[each.events[own]] & (not _cuts(run.flow.meaning(int(each.events[0]))))
+            ]
         if len(own):
             remark = (
                 f"{number(each.wanted[own[0]])} becomes {number(each.got[own[0]])}, as {each.type}"

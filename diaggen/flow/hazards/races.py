@@ -12,7 +12,7 @@ from diaggen.flow.hazards.hazard import Hazard, by_spots
 from diaggen.flow.kernel_races import races
 from diaggen.flow.run import Run
 from diaggen.flow.tables import UNKNOWN
-from diaggen.lang.legend import PARALLEL_CALL_KIND, Op, Role, Term
+from diaggen.lang.legend import Op, Role, Term
 
 _OPERATORS = {"+": "+", "-": "+", "*": "*", "max": "max", "min": "min", "&&": "&&", "||": "||"}
 
@@ -68,79 +68,72 @@ def mend_in_kernel(run: Run, access: int, store: int) -> tuple[str, int]:
 
 
 def of_constructs(run: Run) -> Iterator[Hazard]:
-    """A read says more than a second store, and an iteration more than a thread."""
     flow, seen = run.flow, set[object]()
-    found = sorted(
-        construct_races(flow, run.homes),
-        key=lambda e: (flow.is_store[e.accesses[0]], not e.is_of_iterations, e.accesses[0]),
-    )
-    for each in found:
+    for each in sorted(construct_races(flow, run.homes), key=lambda e: _rank(run, e)):
         access, store = int(each.accesses[0]), int(each.stores[0])
-        if flow.is_store[access] and (flow.site(store), flow.meaning(store).spot.label) in seen:
-            continue
-        seen.update((flow.site(e), flow.meaning(e).spot.label) for e in (access, store))
-        who = "iteration" if each.is_of_iterations else "thread"
-        remark = f"One {who} {verb_of(run, access)} {run.spelt(access)}, and another stores it"
-        mend, place = _mend(run, each)
-        yield Hazard(
-            "race",
-            f"races with another {who}",
-            each.accesses,
-            store,
-            "stores it",
-            remark,
-            mend,
-            place,
-            each.stores,
-        )
+        own, other = ((flow.site(e), flow.meaning(e).spot.label) for e in (access, store))
+        is_told = other in seen and (flow.is_store[access] or _is_guarded(run, access))
+        seen |= {own, other}
+        if not is_told:
+            who = "iteration" if each.is_of_iterations else "thread"
+            remark = f"One {who} {verb_of(run, access)} {run.spelt(access)}, and another stores it"
+            mend, place = _mend(run, each)
+            words = store, "stores it", remark, mend, place
+            yield Hazard("race", f"races with another {who}", each.accesses, *words, each.stores)
+
+
+def _rank(run: Run, found: Races) -> tuple[bool, bool, bool, bool, int]:
+    """A plain read says the most; and a library's loop says more than the directives within it."""
+    access = int(found.accesses[0])
+    kinds = not found.construct.does(Role.CALLS), not found.is_of_iterations
+    return _is_guarded(run, access), bool(run.flow.is_store[access]), *kinds, access
+
+
+def _is_guarded(run: Run, access: int) -> bool:
+    return run.flow.strands.at(access).is_guarded
 
 
 def _mend(run: Run, found: Races) -> tuple[str, int]:
     flow, access, store = run.flow, int(found.accesses[0]), int(found.stores[0])
     construct, name = found.construct, flow.meaning(store).spot.label
-    is_library = construct.meaning.passage.kind == PARALLEL_CALL_KIND
-    site, facts = flow.site(construct.opening), flow.strands.columns
-    strands = flow.strands.of(np.array([access, store]))
-    loops = [
-        flow.strands.instances[e] if e != UNKNOWN else None for e in np.take(facts.loop, strands)
-    ]
-    is_one_loop = all(loops) and len({id(e.meaning.passage) for e in loops if e}) == 1
-    is_one_body = flow.meaning(access).routine is flow.meaning(store).routine
-    is_teams = is_library and construct.does(Role.DIVIDES) and not is_one_body
-    if is_teams or not (
-        found.is_of_iterations or is_one_loop or flow.site(access) == flow.site(store)
-    ):
+    is_library, site = construct.does(Role.CALLS), flow.site(construct.opening)
+    if _are_of_two_constructs(run, found):
         return _barrier(run, access, store)
-    is_one_element = len(np.unique(run.events.address[found.stores])) * 2 <= len(
-        found.stores
-    ) or not run.flow.place_operands(store)
     if operator := _updating(run, store):
-        if (
-            run.flow.place_operands(store)
-            and flow.meaning(store).variable_name != run.spelt(store)
-            and not run.spelt(store) == name
-        ):
+        if "[" in run.spelt(store):
             return "The update must be atomic", UNKNOWN
-        clause = "a parallel reduction" if is_library else f"reduction({operator}:{name})"
+        clause = "to be a reduction" if is_library else f"reduction({operator}:{name})"
         return f"{site} needs {clause}", construct.opening
-    if is_one_element and _is_stored_first(run, found):
+    if _is_stored_first(run, found):
         clause = f"its own `{name}` in each iteration" if is_library else f"private({name})"
         return f"{site} needs {clause}", construct.opening
     if flow.is_store[access]:
         return "Either an index is wrong, or one of them should not run", construct.opening
-    mend = "the iterations depend on each other. Store to another array, or run this loop in order"
-    return f"At {site}, {mend}", construct.opening
+    mend = "store to another array, or run this loop in order"
+    return f"The iterations of {site} depend on each other: {mend}", construct.opening
+
+
+def _are_of_two_constructs(run: Run, found: Races) -> bool:
+    flow, pair = run.flow, (int(found.accesses[0]), int(found.stores[0]))
+    if found.construct.does(Role.CALLS):
+        routines = {flow.meaning(each).routine_number for each in pair}
+        return found.construct.does(Role.DIVIDES) and len(routines) > 1
+    loops = (flow.strands.at(each).loop for each in pair)
+    spots = {flow.events.spot[flow.strands.instances[e].opening] if e >= 0 else e for e in loops}
+    is_one_place = flow.site(pair[0]) == flow.site(pair[1]) or (len(spots) == 1 and min(spots) >= 0)
+    return not found.is_of_iterations and not is_one_place
 
 
 def _barrier(run: Run, access: int, store: int) -> tuple[str, int]:
     """After the construct that holds the one which comes first in the text."""
     flow = run.flow
     first, second = sorted((access, store), key=lambda each: flow.meaning(each).spot.passage)
-    thread = flow.strands.threads_of(np.array([first]))[0]
+    thread, function = flow.strands.threads_of(np.array([first]))[0], flow.meaning(first).routine
     holders = (
-        e
-        for e in reversed(flow.strands.instances)
-        if e.thread == thread and e.opening < first < e.closing and not e.does(Role.GUARDS)
+        each
+        for each in reversed(flow.strands.instances)
+        if each.thread == thread and each.opening < first < each.closing
+        if each.meaning.routine.name == function.name and not each.does(Role.GUARDS)
     )
     holder = next(holders, None)
     if holder and not holder.does(Role.FORKS) and not holder.does(Role.JOINS):
@@ -175,18 +168,13 @@ def _operator_of(term: Term) -> str:
 
 
 def _is_stored_first(run: Run, found: Races) -> bool:
-    """Whether an iteration stores the element before it reads that."""
-    events, strands = run.events, run.flow.strands
-    access = int(found.accesses[0])
+    """Whether all use the same few elements, and each stores one before it reads that."""
+    events, strands, access = run.events, run.flow.strands, int(found.accesses[0])
+    if 2 * len(np.unique(events.address[found.stores])) > len(found.stores) > 1:
+        return False
     if run.flow.is_store[access]:
-        return not run.flow.place_operands(access)
+        return "[" not in run.spelt(access)
     earlier = np.arange(found.construct.opening, access)
-    earlier = earlier[
-        (events.address[earlier] == events.address[access]) & run.flow.is_store[earlier]
-    ]
-    return bool(
-        (
-            strands.iterations(earlier, found.construct)
-            == strands.iterations(np.array([access]), found.construct)
-        ).any()
-    )
+    is_there = (events.address[earlier] == events.address[access]) & run.flow.is_store[earlier]
+    own, *others = strands.iterations(np.r_[access, earlier[is_there]], found.construct).tolist()
+    return own in others

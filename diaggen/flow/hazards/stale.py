@@ -36,9 +36,7 @@ def _spellings(run: Run, event: int, name: str) -> list[str]:
     """`event` is a directive's, or is in a region."""
     strands, kind = run.flow.strands, run.flow.meaning(event).passage.kind
     if kind not in _SPELLINGS:
-        kind = strands.instances[
-            strands.all[strands.of(np.array([event]))[0]].region
-        ].meaning.passage.kind
+        kind = strands.instances[strands.at(event).region].meaning.passage.kind
     return [f"`{each.format(name)}`" for each in _SPELLINGS[kind]]
 
 
@@ -93,16 +91,10 @@ def _never_sent(run: Run) -> Iterator[Hazard]:
         read, allocation = int(own[0]), int(made[0])
         name = flow.meaning(allocation).variable_root
         remark = f"Nothing has been copied to {run.spelt(read)} on the device, or stored there"
-        mend = f"{flow.site(allocation)} needs {_spellings(run, allocation, name)[0]}, unless a store is missing"
-        yield Hazard(
-            "stale",
-            "reads a copy that was never filled",
-            own,
-            allocation,
-            "makes the copy",
-            remark,
-            mend,
-        )
+        clause = _spellings(run, allocation, name)[0]
+        mend = f"{flow.site(allocation)} needs {clause}, unless a store is missing"
+        words = "makes the copy", remark, mend
+        yield Hazard("stale", "reads a copy that was never filled", own, allocation, *words)
 
 
 def lost(run: Run) -> Iterator[Hazard]:
@@ -140,9 +132,12 @@ def _of_regions_copies(run: Run) -> Iterator[Hazard]:
     is_missed &= flow.of_calls(flow.calls.entry, reads) < stores
     for own, missed in by_spots(flow, reads[is_missed], stores[is_missed]):
         read, store = int(own[0]), int(missed[0])
-        region = flow.strands.instances[flow.strands.all[flow.strands.of(missed[:1])[0]].region]
+        region = flow.strands.instances[flow.strands.at(store).region]
         name = flow.meaning(read).spot.label
-        remark = f"It has {name} = {run.value(read)}, and the region has stored {run.value(store)} in a copy of its own"
+        remark = (
+            f"It has {name} = {run.value(read)}, "
+            f"and the region has stored {run.value(store)} in a copy of its own"
+        )
         mend = (
             f"{flow.site(region.opening)} needs a reduction, or {_spellings(run, store, name)[1]}"
         )

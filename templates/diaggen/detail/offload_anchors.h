@@ -12,8 +12,6 @@ typedef struct {
 } diag_anchor;
 
 enum { DIAG_PAGE_SHIFT = 12, DIAG_STRAY_PAGES = 1 << 10 };
-/* An index that is a little off still belongs to its array. */
-enum { DIAG_OVERRUN = 256 };
 
 typedef struct {
     diag_anchor all[DIAG_ANCHORS];

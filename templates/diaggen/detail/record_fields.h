@@ -51,6 +51,8 @@ enum { DIAG_GAP_NONE, DIAG_GAP_OTHER_POINTS, DIAG_GAP_ANYTHING };
 /* The top of an address on a GPU, where each block, or each thread, has the same ones. */
 enum { DIAG_SPACE_SHIFT = 62 };
 enum { DIAG_SPACE_GLOBAL, DIAG_SPACE_SHARED, DIAG_SPACE_LOCAL };
+/* An offloaded access that is no more bytes than this outside an array still counts as of it. */
+enum { DIAG_OVERRUN = 256 };
 
 /* An event in a HEVT chunk. */
 DIAG_FIELD(EVENT_KIND, 0, 8)

@@ -10,6 +10,7 @@ from diaggen.front.auto.flow.c_locals import Ownership, callee_name, is_scalar
 from diaggen.front.auto.flow.c_pieces import Piece, Purpose, ungrouped
 from diaggen.front.auto.flow.chart import Chart
 from diaggen.front.auto.flow.constructs import combined, read_by_name
+from diaggen.lang.c.expansion import spelt
 from diaggen.lang.c.library import PARALLEL_CALL
 from diaggen.lang.legend import PARALLEL_CALL_KIND, Role
 from diaggen.lang.marks import Joint, Mark, Note
@@ -39,7 +40,7 @@ def mark_parallel_call(
     if not call or not piece.code:
         return
     name = callee_name(call.operands[0])
-    passage = chart.add_passage(PARALLEL_CALL_KIND, statement, piece.code.text_of(call))
+    passage = chart.add_passage(PARALLEL_CALL_KIND, statement, spelt(piece.tokens))
     roles = [Role.CALLS] + [Role.ITERATES] * ("scan" not in name.lower())  # a scan's is in order
     assert statement.function
     handle = next(iter(entries.signatures[statement.function].parameters), None)

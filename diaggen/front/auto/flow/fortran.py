@@ -83,7 +83,12 @@ class FortranTracer:
             str.lower,
         )
         self._constructs = constructs = FortranConstructs(self._scope, found)
-        self._outliving = find_owners(self._scope, plans, constructs.loops, found.result_names() | found.deferred_names(self._program))
+        self._outliving = find_owners(
+            self._scope,
+            plans,
+            constructs.loops,
+            found.result_names() | found.deferred_names(self._program),
+        )
         for each in tracings:
             self._entries.add(each)
         for plan in plans:

@@ -192,9 +192,9 @@ class FortranConstructs:
         if not entity or is_saved(entity):
             return None
         for each in statement.lineage():
-            if each.keyword == "block" and each.start >= outermost.start:
-                if name in next(self._scope.program.scopes(each)).entities:
-                    return each.start
+            is_block = each.keyword == "block" and each.start >= outermost.start
+            if is_block and name in next(self._scope.program.scopes(each)).entities:
+                return each.start
         assert statement.function
         is_functions = (
             name in next(self._scope.program.scopes(known.headings[statement.function])).entities
