@@ -161,7 +161,8 @@ def _automatic(
 ) -> Automatic | None:
     is_asked_for = options.auto or any(isinstance(site.request, Auto) for site in draft.sites)
     counts_calls = any(CALL_COUNT in code for each in probes for code in each.point or () if code)
-    if not (is_asked_for or counts_calls):
+    may_be_offloaded = bool(probes and options.build and options.build.offloads)
+    if not (is_asked_for or counts_calls or may_be_offloaded):
         return None
     if options.style == "legacy":
         raise error(draft.text.position(0), *_NO_LEGACY_AUTO)

@@ -47,6 +47,8 @@ def check_regions(subject: Subject, program: Program) -> Iterator[Diagnostic]:
                 or offloading.finding(around)
             )
         finding = findings[key]
+        if placed.spots:
+            continue
         if finding and finding[0] is Code.OFFLOADED:  # once is enough for a whole region
             finding = None if (finding, around.function) in told else finding
             told.add((findings[key], around.function))

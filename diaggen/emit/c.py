@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
-from diaggen.emit.c_flow import code_around
+from diaggen.emit.c_flow import FlowCode
 from diaggen.emit.cstrings import c_string, label_string, opaque_c_string
 from diaggen.emit.legends import LegendTable
 from diaggen.emit.writer import Insertion
@@ -57,6 +57,7 @@ class Emitter:
     ) -> None:
         self._marks = marking.marks if marking else ()
         self._legend = LegendTable(marking) if marking else None
+        self._flow = self._legend and FlowCode(self._legend, _where)
         # The weather codes are those that pipe their output through a rewriter of names.
         is_weather = options.reads_m4 or any(each.probe.weather for each in probes)
         self._string = opaque_c_string if is_weather else label_string
@@ -107,8 +108,8 @@ class Emitter:
         """Those of the automatic probes. Where two meet, one closes before the next opens."""
         wraps: list[_Wrap] = []
         for mark in self._marks:
-            assert self._legend
-            code = code_around(mark, self._legend, _where)
+            assert self._flow
+            code = self._flow.around(mark)
             margin = "" if mark.joint in (Joint.LINES, Joint.ONCE) else None
             wraps.append(_Wrap(mark.start, mark.end, code, margin=margin))
         wraps += map(self._wrap_of, self._edits)
@@ -150,6 +151,9 @@ class Emitter:
         codes = [_one_line(code, placed) for code in probe.expressions]
         if probe.starts_step:
             text = str(macros.step(indent or " ", codes[0]))
+        elif placed.spots and self._flow:
+            when, length = (_one_line(each or "", placed) for each in (probe.when, probe.length))
+            text = indent + self._flow.probe(placed, codes, when, length)
         else:
             where, subscript = _where_and_subscript(placed)
             origins = zip(self._origins[placed.site.start], codes, strict=True)

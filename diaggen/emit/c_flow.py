@@ -6,28 +6,37 @@ from collections.abc import Callable, Sequence
 
 from diaggen.emit.legends import LegendTable
 from diaggen.lang.marks import Joint, Mark, Note
+from diaggen.lang.placing import PlacedProbe
 from diaggen.probes import Point
 from diaggen.templating import builtin_macros
 
 _WITH_POINT = ("NAMED", "AT")
 
 
-def code_around(mark: Mark, table: LegendTable, where: Callable[[Point | None], str]) -> str:
-    """With a NUL in place of the code that the mark spans."""
-    macros = builtin_macros("flow.j2")
+class FlowCode:
+    def __init__(self, table: LegendTable, where: Callable[[Point | None], str]) -> None:
+        self._table = table
+        self._where = where
+        self._macros = builtin_macros("flow.j2")
 
-    def spelt(note: Note, *more: str) -> str:
-        arguments = [*note.arguments, *more]
+    def _spelt(self, note: Note, *more: str) -> str:
+        arguments, table = [*note.arguments, *more], self._table
         if note.form in _WITH_POINT:
-            arguments.append(where(note.point))
+            arguments.append(self._where(note.point))
         if note.spot is not None:
-            arguments.insert(0, macros.spot(table.name, note.spot, table.flags_of(note.spot)))
-        return str(macros.note(note.form, arguments))
+            arguments.insert(0, self._macros.spot(table.name, note.spot, table.flags_of(note.spot)))
+        return str(self._macros.note(note.form, arguments))
 
-    def all_spelt(notes: Sequence[Note]) -> list[str]:
-        return list(map(spelt, notes))
+    def around(self, mark: Mark) -> str:
+        """With a NUL in place of the code that the mark spans."""
+        if mark.joint is Joint.AROUND:
+            return self._spelt(mark.before[0], "\0")
+        joined = getattr(self._macros, mark.joint.name.lower())
+        return str(joined(list(map(self._spelt, mark.before)), list(map(self._spelt, mark.after))))
 
-    if mark.joint is Joint.AROUND:
-        return spelt(mark.before[0], "\0")
-    joined = getattr(macros, mark.joint.name.lower())
-    return str(joined(all_spelt(mark.before), all_spelt(mark.after)))
+    def probe(self, placed: PlacedProbe, codes: Sequence[str], when: str, count: str) -> str:
+        """One that is placed by hand in offloaded code."""
+        values = (self._macros.value(code, bool(count)) for code in codes)
+        events = map(self._spelt, (Note("OWN", each) for each in placed.spots), values)
+        lead = list(map(self._spelt, placed.lead))
+        return str(self._macros.probe(lead, list(events), when, count))

@@ -249,6 +249,9 @@ class Emitter:
         macros, codes = builtin_macros("fortran.j2"), map(on_one_line, probe.expressions)
         if probe.starts_step:
             text = macros.step(*codes)
+        elif placed.spots and self._flow:
+            where = self._coordinates(placed.point or Point(), function)
+            text = self._flow.probe(placed, list(codes), where, on_one_line(probe.when or ""))
         else:
             labels = (_string(probe.label_of(code)) for code in probe.expressions)
             point = placed.point or Point()

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from diaggen.emit.legends import LegendTable, device_suffix
 from diaggen.fields import CODES, FIELDS
 from diaggen.lang.marks import Marking, Note, with_wrappers
+from diaggen.lang.placing import PlacedProbe
 from diaggen.options import Options
+from diaggen.probes import Point
 from diaggen.templating import builtin_macros
 
 _OF_ANY_RANK = ("ARRAY", "MOVE", "ANCHOR", "ARRIVED")
@@ -48,6 +50,15 @@ class FlowCode:
         spot = "" if note.spot is None else self._spot(note.spot)
         where = self._macros.where(note.point.axes, coordinates) if note.point else ""
         return str(self._macros.note(form, spot, note.arguments or [argument], where))
+
+    def probe(
+        self, placed: PlacedProbe, codes: Sequence[str], coordinates: Sequence[str], when: str
+    ) -> str:
+        """One that is placed by hand in offloaded code."""
+        lead = [self.note(e._replace(point=e.point or Point()), coordinates) for e in placed.lead]
+        pairs = zip(placed.spots, codes, strict=True)
+        events = [self.note(Note("SEE", spot), (), f"({code})") for spot, code in pairs]
+        return str(self._macros.probe(lead, events, when))
 
     def expression(self, code: str) -> str:
         return with_wrappers(code, lambda index: self._macros.wrapper(self._spot(index)))

@@ -13,7 +13,7 @@ from diaggen.flow.elements import Elements, Start
 from diaggen.flow.events import HAS_VALUE, SPACE_SHIFT
 from diaggen.flow.graph import Bytes, Flow
 from diaggen.flow.tables import UNKNOWN
-from diaggen.lang.legend import Act
+from diaggen.lang.legend import PROBE_KIND, Act
 from diaggen.trace.export import (
     RECORD_FIELDS,
     csv_row,
@@ -101,8 +101,9 @@ class Records:
         added = self._places(chosen) | self._makers(chosen)
         kinds = flow.spots.column("act", lambda each: each.spot.act.value, object)[spots]
         kinds[(kinds == Act.RESULT) & (added["address"] != 0)] = Act.READ.value
+        is_placed = flow.spots.column("placed", lambda each: each.passage.kind == PROBE_KIND)[spots]
         added |= {
-            "kind": np.where(spots == UNKNOWN, "probe", kinds),
+            "kind": np.where((spots == UNKNOWN) | is_placed, PROBE_KIND, kinds),
             "source": self._sources(chosen),
             "operands": _objects(map(self._operands, chosen.tolist())),
             "code": flow.spots.column("code", lambda each: each.spot.code or None, object)[spots],

@@ -107,6 +107,7 @@ class Role(str, Enum):
 
 
 PARALLEL_CALL_KIND = "parallel call"
+PROBE_KIND = "probe"  # of one that is placed by hand in offloaded code
 GRID_BARRIER = "grid sync"  # the label of one that all the blocks of a launch pass
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
+from diaggen.lang.marks import Note
 from diaggen.lang.model import Function, Program, Surroundings, lineage
 from diaggen.probes import WEATHER_POINT, Levels, Point, Probe, Site, WeatherMacro
 
@@ -16,6 +17,9 @@ class PlacedProbe(NamedTuple):
     site: Site
     surroundings: Surroundings
     point: Point | None  # None: the thread's own index, or nothing on a host
+    # In offloaded code its values are events of the data flow:
+    spots: Sequence[int] = ()  # one for each expression
+    lead: Sequence[Note] = ()  # what gives those their point
 
     def code(self) -> Iterator[str]:
         """Every piece of code that the user gave it."""

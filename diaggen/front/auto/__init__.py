@@ -9,6 +9,7 @@ from functools import partial
 from diaggen.front import Draft
 from diaggen.front.auto.finder import Finder, Found
 from diaggen.front.auto.flow.chart import Depth, Plan
+from diaggen.front.auto.flow.placed import as_statement
 from diaggen.front.auto.flow.points import Tracing
 from diaggen.front.auto.flow.tracers import Tracer, Tracers
 from diaggen.front.auto.points import parse_point, point_error
@@ -17,7 +18,7 @@ from diaggen.lang.c.macros import MacroUses
 from diaggen.lang.c.program import CProgram
 from diaggen.lang.edits import Edit
 from diaggen.lang.marks import Marking
-from diaggen.lang.model import UNCLOSED, Function, Kind, Program, Statement
+from diaggen.lang.model import UNCLOSED, Function, Kind, Place, Program, Statement
 from diaggen.lang.placing import PlacedProbe, PointsInForce
 from diaggen.options import Options
 from diaggen.probes import CALL_COUNT, Auto, Point
@@ -65,12 +66,16 @@ class Automatic:
 
     def run(self, probes: Sequence[PlacedProbe]) -> list[PlacedProbe]:
         """Finds the edits. Gives back the probes placed by hand, with --point where it holds."""
+        offloaded = {each.site.start for each in probes if self._is_offloaded(each)}
+        if offloaded:
+            self._trace_regions(each for each in probes if each.site.start in offloaded)
         for outermost in self._program.functions:
             if self._is_named(outermost) or (self._tracers and self._tracers.follows(outermost)):
                 self._read(outermost)
-        if self._tracers:
-            self.marking = self._tracers.finish(self._may_name_kernel, self._may_mark)
         probes = list(map(self._with_given_point, probes))
+        if self._tracers:
+            probes = [self._with_events(e) if e.site.start in offloaded else e for e in probes]
+            self.marking = self._tracers.finish(self._may_name_kernel, self._may_mark)
         openings: list[Edit] = []
         for function, points in self._points_used.items():
             codes = " ".join(code for point in points for code in point or () if code)
@@ -78,6 +83,28 @@ class Automatic:
             openings += self._finder(function).opening(function, counts_calls)
         self.edits[:0] = openings
         return probes
+
+    def _is_offloaded(self, placed: PlacedProbe) -> bool:
+        """Whether it is in code for a device, and can be recorded there."""
+        around, probe, here = placed.surroundings, placed.probe, as_statement(placed)
+        is_plain = around.place is Place.STATEMENT and not (probe.weather or probe.starts_step)
+        if not (self._tracers and is_plain and around.function and self._offloading(here)):
+            return False
+        return not self._obstacle(here) and not self._is_refused(here.start)
+
+    def _trace_regions(self, probes: Iterable[PlacedProbe]) -> None:
+        """Those functions need their calls and their regions traced, though not their statements."""
+        assert self._tracers
+        statements = (each for function in self._program.functions for each in function.statements)
+        holders = [e.function for e in statements if any(p.offloads for p in e.pragmas)]
+        for function in filter(None, (*holders, *(e.surroundings.function for e in probes))):
+            if not self._tracers.follows(function.outermost):
+                self._starts.setdefault(function, function.end)
+
+    def _with_events(self, placed: PlacedProbe) -> PlacedProbe:
+        function = placed.surroundings.function
+        assert self._tracers and function
+        return self._tracers.with_events(placed, self._start_of(function) != UNCLOSED)
 
     def _is_named(self, outermost: Function) -> bool:
         """Whether it, or a function in it, is to have probes for its own sake."""
@@ -244,8 +271,7 @@ class Automatic:
         if not function or not around.is_code or placed.probe.starts_step:
             return placed
         if placed.point is None and self._given_point and not self._start_of(function):
-            start = placed.site.start
-            here = Statement(Kind.SIMPLE, "", start, around.construct, function, end=start)
+            here = as_statement(placed)
             self._note_point(self._given_point, function)
             return placed._replace(point=self._finder(function).live_point(self._given_point, here))
         if CALL_COUNT in " ".join(filter(None, placed.point or ())):

@@ -6,7 +6,7 @@ from bisect import bisect_right
 
 import numpy as np
 
-from diaggen.lang.legend import Act, Legend, Passage, Routine, Spot
+from diaggen.lang.legend import PROBE_KIND, Act, Legend, Passage, Routine, Spot
 from diaggen.trace.formats.chunks import PART, PARTS, SITE, TYPE, Malformed, Records, as_trace_bits
 from diaggen.trace.formats.events import Events, host_events, warp_events
 from diaggen.trace.model import TYPES, Array, Catalogue, View
@@ -53,8 +53,8 @@ class Legends:
         """Such a record is counted, so that `diff` numbers the others as `show` does."""
         if site < _FIRST_SITE or self._catalogue.view is not View.COMPARED:
             return False
-        spot, _, routine = self._meaning(site)
-        return spot.act is Act.RETURN or not routine.is_named
+        spot, passage, routine = self._meaning(site)
+        return spot.act is Act.RETURN or not (routine.is_named or passage.kind == PROBE_KIND)
 
     def fields_of(self, site: int) -> list[str] | None:
         """A spot's label, place, function and statement."""

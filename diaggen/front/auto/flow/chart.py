@@ -85,6 +85,9 @@ class Chart:
                 Routine(*names, *kinds, own, views, saved, references, captured)
             )
 
+    def has_routine(self, function: Function) -> bool:
+        return function in self._routines
+
     def add_passage(
         self, kind: str, statement: Statement, text: str, within: tuple[int | None, int] = (None, 0)
     ) -> int:

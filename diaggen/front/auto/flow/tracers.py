@@ -9,6 +9,7 @@ from typing import Protocol
 from diaggen.front.auto.finder import Finder
 from diaggen.front.auto.flow.callees import callees_in_fortran, is_accessor
 from diaggen.front.auto.flow.chart import Chart, Plan
+from diaggen.front.auto.flow.placed import with_events
 from diaggen.front.auto.flow.points import Tracing
 from diaggen.lang.c.declarations import file_variables
 from diaggen.lang.c.program import CProgram
@@ -16,6 +17,7 @@ from diaggen.lang.c.signatures import Signature
 from diaggen.lang.edits import Edit
 from diaggen.lang.marks import Marking
 from diaggen.lang.model import Function, Program, Statement
+from diaggen.lang.placing import PlacedProbe
 from diaggen.probes import Callees
 from diaggen.source.traced import Traced
 
@@ -83,6 +85,9 @@ class Tracers:
 
         assert isinstance(finder, FortranFinder) and isinstance(self._program, FortranProgram)
         return FortranTracer(Scope(self._chart, self._program, finder, self._followed, outermost))
+
+    def with_events(self, placed: PlacedProbe, is_named: bool) -> PlacedProbe:
+        return with_events(placed, self._chart, is_named)
 
     def finish(
         self, is_named: Callable[[str], bool], may_mark: Callable[[Statement], bool]
