@@ -7,13 +7,16 @@ from fnmatch import fnmatchcase
 from functools import partial
 
 from diaggen.front import Draft
+from diaggen.front.auto.c_iterations import iteration_points
 from diaggen.front.auto.finder import Finder, Found
 from diaggen.front.auto.flow.chart import Depth, Plan
 from diaggen.front.auto.flow.placed import as_statement
 from diaggen.front.auto.flow.points import Tracing
 from diaggen.front.auto.flow.tracers import Tracer, Tracers
 from diaggen.front.auto.points import parse_point, point_error
+from diaggen.front.auto.serialised import serialised
 from diaggen.front.auto.tallies import REFUSED, Tally
+from diaggen.lang.c.library import PARALLEL_CALL
 from diaggen.lang.c.macros import MacroUses
 from diaggen.lang.c.program import CProgram
 from diaggen.lang.edits import Edit
@@ -48,6 +51,9 @@ class Automatic:
         self._obstacle = obstacle
         self._given_point = None if options.point is None else parse_point(options.point)
         self._points = PointsInForce(draft.sites, program)
+        self._iterations: dict[Function | None, Point] = {}
+        if isinstance(program, CProgram) and PARALLEL_CALL.search(draft.text):
+            self._iterations |= iteration_points(program).items()
         self._new_finder = _finder_maker(draft, program, options)
         self._finders: dict[Function, Finder] = {}
         self._tallies: dict[Function, Tally] = {}
@@ -179,6 +185,8 @@ class Automatic:
                 companions += finder.companions_of(statement)
         self.edits += tracer.trace(plans, tracings) if tracer else _edits_of(plans)
         self.edits += companions
+        if tracings and self._options.build:
+            self.diagnostics += serialised(plans, self._options.build, self._draft.text)
         for each in tracer.flow_only if tracer else ():
             if each.function and each.start >= starts[each.function]:
                 self._tally(each.function).count_as_probed(self._draft.text.position(each.start))
@@ -202,7 +210,8 @@ class Automatic:
         return tracings
 
     def _point_at(self, statement: Statement) -> Point | None:
-        return self._points.at(statement.start, statement.function) or self._given_point
+        chosen = self._points.at(statement.start, statement.function) or self._given_point
+        return chosen or self._iterations.get(statement.function)
 
     def _plan(
         self, statement: Statement, finder: Finder, tracer: Tracer | None, tally: Tally | None
