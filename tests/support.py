@@ -41,7 +41,13 @@ COMPILERS = {
 }
 GPU = pytest.param("gpu", marks=pytest.mark.gpu)
 
+# With no GPU, gcc's regions run on the host. Clang's have memory of their own there.
+NVPTX = "-foffload=nvptx-none -foffload-options=nvptx-none=-misa=sm_80 -no-pie"
+NVPTX += " -foffload-options=-lm -foffload-options=-lgfortran"
+APART = "-fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -Wl,-rpath,/usr/lib/llvm-19/lib"
+
 _OPTIONAL_COMPILERS = {"gfortran", "clang", "clang++", "nvcc", "hipcc", "mpicc", "mpifort", FLANG}
+_OPTIONAL_COMPILERS |= {"clang-19", "clang++-19"}
 _built = {}
 _RECORD = re.compile(r"ZAP +(\S+) +(\S+) @ i=(-?\d+) j=(-?\d+) k=(-?\d+) (\w+) (.*)")
 

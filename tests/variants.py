@@ -1,5 +1,6 @@
 """Many variants of a function in one program, so that one build serves many comparisons."""
 
+import json
 import warnings
 
 import diaggen
@@ -60,6 +61,15 @@ class Variants:
         with warnings.catch_warnings():
             warnings.simplefilter("error")
             return diaggen.compare(self._trace, self._trace, functions=(reference, port), **options)
+
+    def hazards(self, work):
+        """Those of each variant, as JSON has them."""
+        found = {name: [] for name in self._starts}
+        listed = work.cli("hazards", self._trace, "--format=json", status=None).stdout
+        for each in json.loads(listed)["hazards"]:
+            line = int(each["site"].rpartition(":")[2])
+            found[max((at, n) for n, at in self._starts.items() if at <= line)[1]].append(each)
+        return found
 
     def report(self, work, reference, port, *options, status=1):
         names = "--reference", reference, "--candidate", port

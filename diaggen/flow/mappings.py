@@ -57,6 +57,7 @@ class Mappings:
         is_outermost = (
             np.maximum(*(column_of(e, calls) for e in (flow.calls.caller, flow.calls.shares))) < 0
         )
+        is_outermost &= flow.launching_events(exits) == UNKNOWN
         unseen = np.flatnonzero(flow.strands.is_unseen_call)
         return np.union1d(exits[is_outermost], unseen[~flow.strands.is_on_device(unseen)])
 

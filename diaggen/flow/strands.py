@@ -20,6 +20,7 @@ from diaggen.trace.keys import hashed
 from diaggen.trace.model import Array
 
 _WARY_OF = ("lock", "barrier")  # in the name of a call that orders what is around it
+_NEAR = 256  # events, among which are those of other threads
 
 
 class Strand(NamedTuple):
@@ -334,9 +335,6 @@ class Strands:
             self._spots.column("lent", _is_lent)[events.spot] & (events.address != 0)
         )
         return chosen[np.isin(events.call[chosen], list(self.bodies))]
-
-
-_NEAR = 256  # events, among which are those of other threads
 
 
 def _has_workers(meaning: Meaning) -> bool:

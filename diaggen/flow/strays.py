@@ -13,6 +13,7 @@ from diaggen.trace.keys import hashed, starts_of
 from diaggen.trace.model import Array
 
 _MOST_CALLS = 16  # of one spot, whose arrays are looked up
+_MOST_COUNTED = 1000
 
 
 def strays(flow: Flow, homes: Homes) -> Iterator[Array]:
@@ -50,6 +51,3 @@ def _outside(homes: Homes, ordered: Array) -> Iterator[int]:
             if not homes.misses_array(each):
                 break
             yield each
-
-
-_MOST_COUNTED = 1000

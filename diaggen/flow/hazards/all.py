@@ -25,7 +25,10 @@ _FINDERS = (
 
 
 def hazards_of(run: Run) -> list[Hazard]:
-    return merged(run, (each for find in _FINDERS for each in find(run)))
+    found = merged(run, (each for find in _FINDERS for each in find(run)))
+    racing = {run.events.spot[each.event] for each in found if each.kind == "race"}
+    # A read that comes before the store which it races with finds nothing there.
+    return [e for e in found if e.kind != "unwritten" or run.events.spot[e.event] not in racing]
 
 
 def merged(run: Run, found: Iterable[Hazard]) -> list[Hazard]:

@@ -13,6 +13,8 @@ from diaggen.flow.tables import UNKNOWN
 from diaggen.trace.keys import places_in_runs
 from diaggen.trace.model import Array
 
+_MOST_SHOWN = 6
+
 
 def hazards(run: Run) -> Iterator[Hazard]:
     flow, events = run.flow, run.events
@@ -50,9 +52,6 @@ def hazards(run: Run) -> Iterator[Hazard]:
             "makes an infinity",
             remark,
         )
-
-
-_MOST_SHOWN = 6
 
 
 def _having(run: Run, chosen: Array, test: np.ufunc) -> Array:

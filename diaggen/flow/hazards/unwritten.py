@@ -9,6 +9,8 @@ import numpy as np
 from diaggen.fields import CODES
 from diaggen.flow.events import IS_POINTER, IS_WHOLE, SPACE_SHIFT
 from diaggen.flow.hazards.hazard import Hazard, by_spots
+from diaggen.flow.mappings import last_writers
+from diaggen.flow.parallel_links import scalar_of, scalars
 from diaggen.flow.run import Run
 from diaggen.flow.spots import Meaning
 from diaggen.flow.tables import UNKNOWN
@@ -65,8 +67,9 @@ def _lacking_operands(run: Run) -> Array:
 
 def _of_memory(run: Run) -> Iterator[Hazard]:
     flow, events = run.flow, run.events
-    is_plain = IS_WHOLE[events.kind] & ~IS_POINTER[events.kind] & (events.source == UNKNOWN)
-    reads = np.flatnonzero(flow.is_load & is_plain & (events.rest == UNKNOWN))
+    is_plain = flow.is_load & IS_WHOLE[events.kind] & ~IS_POINTER[events.kind]
+    reads = np.flatnonzero(is_plain & (events.source == UNKNOWN) & (events.rest == UNKNOWN))
+    reads = np.union1d(reads, _of_leftovers(run, is_plain))
     filled = flow.transfers.reads[flow.transfers.contents.deed != Deed.ALLOCATION]
     reads = reads[~np.isin(reads, filled) & ~_are_only_passed(run, reads)]
     exposed = {each.home.name for each in run.exposures}
@@ -91,6 +94,21 @@ def _of_memory(run: Run) -> Iterator[Hazard]:
                 remark=f"It has {run.spelt(found)} = {run.value(found)}",
                 mend=mend,
             )
+
+
+def _is_private_scalar(meaning: Meaning) -> bool:
+    return meaning.spot.private_to is not None and bool(scalar_of(meaning))
+
+
+def _of_leftovers(run: Run, is_plain: Array) -> Array:
+    """The reads of a private variable whose place on the stack was last another's."""
+    flow, events, spots = run.flow, run.events, run.events.spot
+    is_private = flow.spots.column("private scalar", _is_private_scalar)
+    reads = np.flatnonzero(is_plain & is_private[spots])
+    writers, names = last_writers(flow, reads), scalars(flow)
+    is_others = (names[spots[writers]] != names[spots[reads]]) & (events.source[reads] < UNKNOWN)
+    found: Array = reads[is_others]
+    return found
 
 
 def _are_only_passed(run: Run, reads: Array) -> Array:
@@ -121,7 +139,7 @@ def _is_new(run: Run, read: int, exposed: set[str]) -> bool:
         is_own = array.name in maker.routine.locals and array.name not in maker.routine.saved
         is_fresh = maker.spot.link is Link.FRESH or maker.spot.private_to is not None
         return not maker.spot.is_copy and (is_fresh or (maker.legend.is_fortran and is_own))
-    return meaning.spot.private_to is not None and not array and meaning.spot.is_scalar
+    return _is_private_scalar(meaning) and not array
 
 
 def _may_store_unseen(meaning: Meaning) -> bool:

@@ -99,7 +99,7 @@ class Automatic:
         return not self._obstacle(here) and not self._is_refused(here.start)
 
     def _trace_regions(self, probes: Iterable[PlacedProbe]) -> None:
-        """Those functions need their calls and their regions traced, though not their statements."""
+        """Their functions need their calls and regions traced, though not their statements."""
         assert self._tracers
         statements = (each for function in self._program.functions for each in function.statements)
         holders = [e.function for e in statements if any(p.offloads for p in e.pragmas)]

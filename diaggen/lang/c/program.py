@@ -276,4 +276,4 @@ def _as_tokens(code: list[str], start: int) -> Iterator[Token]:
 
 
 def _without_comments(text: str) -> str:
-    return re.sub(r" ?([(,]) ?| (?=\))", r"\1", " ".join(words(text)))
+    return re.sub(r" ?([(\[,:]) ?| (?=[)\]])", r"\1", " ".join(words(text)))

@@ -136,7 +136,10 @@ class CTracer:
             if (pieces := self._cutter.pieces_of(statement))
         }
         parts = self._chart, self._program, self._finder, self._ownership
-        return CConstructs(*parts, found)
+        constructs = CConstructs(*parts, found)
+        loops = (each for each in statements if each.kind is Kind.LOOP)
+        self._ownership.note_shared(found.unset_names() - set(map(constructs.counter_of, loops)))
+        return constructs
 
     def _at(
         self,

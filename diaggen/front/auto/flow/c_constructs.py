@@ -11,7 +11,7 @@ from diaggen.front.auto.flow.c_locals import Ownership, is_scalar
 from diaggen.front.auto.flow.c_pieces import SET_ONCE
 from diaggen.front.auto.flow.c_terms import slot_of
 from diaggen.front.auto.flow.chart import Chart
-from diaggen.front.auto.flow.constructs import Construct, Constructs, combined, read_by_name
+from diaggen.front.auto.flow.constructs import Construct, Constructs
 from diaggen.lang.c.declarations import Declaration
 from diaggen.lang.c.lexer import is_name, words
 from diaggen.lang.c.program import CProgram
@@ -84,23 +84,10 @@ class CConstructs:
             end[:0] = (note for _, notes in own for note in notes)
         if self._chart.is_refused(construct.pragma.start):
             return start, end
-        followers = [each for each in self._constructs.all if each.leader is construct]
-        for each in construct, *followers:
-            for item, operator in self._constructs.results(each):
-                if self._is_scalar(item, each.statement):
-                    read = read_by_name(self._chart, construct.passage, item)
-                    before.append(Note("OBJECT", read, (item,)))
-                    result = combined(self._chart, construct.passage, item, operator, read)
-                    after.append(
-                        Note(
-                            "SETTLED" if Role.OFFLOADS in construct.roles else "OBJECT",
-                            result,
-                            (item,),
-                        )
-                    )
-                else:
-                    unseen = self._chart.add_passage("assignment", each.statement, item)
-                    self._chart.describe(unseen, is_opaque=True)
+        olds, results = self._constructs.result_notes(construct, "OBJECT", self._is_scalar)
+        before += olds
+        after += results
+        for each in self._constructs.with_followers(construct):
             after += self._arrays(each, is_private=False)
         if Role.OFFLOADS in construct.roles:
             before += self._anchors(construct)
@@ -220,7 +207,7 @@ class CConstructs:
         outermost = self._constructs.around(statement)[-1].statement
         if "&" not in found.declarator.indirection and found.start >= outermost.start:
             return found.start
-        return -1 if is_scalar(found.declarator) and not found.declarator.extents else None
+        return None if found.declarator.extents or "&" in found.declarator.indirection else -1
 
 
 def _base_of(item: str) -> str:

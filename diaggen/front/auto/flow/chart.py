@@ -17,6 +17,7 @@ from diaggen.source.text import Source
 from diaggen.source.traced import Traced
 
 _DEEPEST = 100  # of a tree, so that no reader runs out of stack
+_PARTS = (Op.ELEMENT, Op.MEMBER)
 _MAY_BE_PARALLEL = r"(?:omp|acc) (?!(?:target ?)?data|host_data|atomic|critical|routine)"
 
 
@@ -121,12 +122,19 @@ class Chart:
     def is_construct(self, passage: int) -> bool:
         return self._passages[passage].kind in ("omp", "acc")
 
+    def _place_of(self, spot: Spot) -> Term | None:
+        """An update has the place of its own read."""
+        place = spot.place
+        return self.spots[int(place.text)].place if place and place.op is Op.SPOT else place
+
+    def takes_part(self, spot: Spot) -> bool:
+        place = self._place_of(spot)
+        return place is not None and place.op in _PARTS
+
     def variable_named_by(self, spot: Spot) -> str:
         """That which a spot reads or writes, or a part of; and not one that only leads there."""
-        place = spot.place
-        if place is not None and place.op is Op.SPOT:  # an update has the place of its own read
-            place = self.spots[int(place.text)].place
-        while place is not None and place.op in (Op.ELEMENT, Op.MEMBER):
+        place = self._place_of(spot)
+        while place is not None and place.op in _PARTS:
             place = place.operands[0]
         if place is not None and place.op is Op.VARIABLE:
             slot = int(place.text)

@@ -171,10 +171,37 @@ class Constructs:
                 operator = modifier.split(",")[-1].strip() if name == "reduction" else "+"
                 yield from ((each, operator) for each in items)
 
+    def with_followers(self, construct: Construct) -> list[Construct]:
+        return [construct, *(each for each in self.all if each.leader is construct)]
+
+    def result_notes(
+        self, construct: Construct, form: str, is_scalar: Callable[[str, Statement], bool]
+    ) -> tuple[list[Note], list[Note]]:
+        """Before it and after. `form` is the language's for a variable with its address."""
+        chart, passage = self._chart, construct.passage
+        before: list[Note] = []
+        after: list[Note] = []
+        last_form = "SETTLED" if Role.OFFLOADS in construct.roles else form
+        for each in self.with_followers(construct):
+            for item, operator in self.results(each):
+                if is_scalar(item, each.statement):
+                    read = read_by_name(chart, passage, item)
+                    result = combined(chart, passage, item, operator, read)
+                    before.append(Note(form, read, (item,)))
+                    after.append(Note(last_form, result, (item,)))
+                else:
+                    unseen = chart.add_passage("assignment", each.statement, item)
+                    chart.describe(unseen, is_opaque=True)
+        return before, after
+
     def deferred_names(self, program: Program) -> set[str]:
         """A task may run after they have changed, with the values that they had."""
         tasks = (each.statement for each in self.all if Role.DEFERS in each.roles)
         return {name for each in tasks for name in program.names_between(each.start, each.end)}
+
+    def unset_names(self) -> set[str]:
+        """Those that a clause gives each thread with no value."""
+        return {root_of(item) for each in self.all for item in each.directive.items("private")}
 
     def result_names(self) -> set[str]:
         return {root_of(item) for each in self.all for item, _ in self.results(each)}
@@ -201,6 +228,7 @@ class Constructs:
             )
             owner = next(owners, None)
             is_copy = since == -1 and any(each.directive.copies_scalars for each in around)
+            is_copy &= not chart.takes_part(spot)  # only its use shows that a typedef is no struct
             is_copy &= name not in map(root_of, self.mapped_items(statement.function))
             if owner:
                 is_copy = name in map(root_of, owner.directive.items(*_GIVING_VALUES))

@@ -83,11 +83,12 @@ class FortranTracer:
             str.lower,
         )
         self._constructs = constructs = FortranConstructs(self._scope, found)
+        unset = found.unset_names() - set(map(counter_of, self._scope.statements))
         self._outliving = find_owners(
             self._scope,
             plans,
             constructs.loops,
-            found.result_names() | found.deferred_names(self._program),
+            unset | found.result_names() | found.deferred_names(self._program),
         )
         for each in tracings:
             self._entries.add(each)

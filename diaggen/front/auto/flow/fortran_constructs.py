@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 
-from diaggen.front.auto.flow.constructs import Construct, Constructs, combined, read_by_name
+from diaggen.front.auto.flow.constructs import Construct, Constructs
 from diaggen.front.auto.flow.fortran_locals import counter_of, is_number, is_saved
 from diaggen.front.auto.flow.fortran_scope import Scope
 from diaggen.lang.directives import Directive, root_of
@@ -113,27 +113,16 @@ class FortranConstructs:
             end[:0] = (note for _, notes in own for note in notes)
         if self._chart.is_refused(construct.pragma.start):
             return start, end
-        followers = [each for each in self._constructs.all if each.leader is construct]
-        for each in construct, *followers:
-            for item, operator in self._constructs.results(each):
-                entity = self._scope.locals.entity(root_of(item), each.statement)
-                if item == root_of(item) and not (entity and entity.is_array):
-                    read = read_by_name(self._chart, construct.passage, item)
-                    before.append(Note("SEE", read, (item,)))
-                    result = combined(self._chart, construct.passage, item, operator, read)
-                    after.append(
-                        Note(
-                            "SETTLED" if Role.OFFLOADS in construct.roles else "SEE",
-                            result,
-                            (item,),
-                        )
-                    )
-                else:
-                    unseen = self._chart.add_passage("assignment", each.statement, item)
-                    self._chart.describe(unseen, is_opaque=True)
+        olds, results = self._constructs.result_notes(construct, "SEE", self._is_scalar)
+        before += olds
+        after += results
         if Role.OFFLOADS in construct.roles:
             before += self._anchors(construct)
         return before + start, end + after
+
+    def _is_scalar(self, item: str, statement: Statement) -> bool:
+        entity = self._scope.locals.entity(root_of(item), statement)
+        return item == root_of(item) and not (entity and entity.is_array)
 
     def _anchors(self, construct: Construct) -> Iterator[Note]:
         """Each is noted on the host and on the device, which says how their addresses go."""
