@@ -96,6 +96,7 @@ def read_options(scratch: Path) -> argparse.Namespace:
     add("--gpu", action="store_true", help="build the ports with nvcc, and do not emulate them")
     add("--random", type=int, default=5, metavar="N", help="random bugs for each pair (5)")
     add("--seed", type=int, default=0, help="of the random bugs (0)")
+    add("--bug", action="append", metavar="NAME", help="plant only those that are named so")
     add("--no-hints", dest="hints", action="store_false", help="name one function, and no point")
     add("--keep", type=Path, default=scratch, metavar="FOLDER", help="keep and reuse the traces")
     add("--diaggen", type=shlex.split, default=DIAGGEN, metavar="COMMAND", help="whose diff")
@@ -111,6 +112,7 @@ def main() -> int:
         folders = options.pairs or sorted(each.parent for each in HARNESS.glob("*/pair.toml"))
         pairs = [read_pair(each) for each in folders]
         ports = [port for pair in pairs for port in ports_of(pair, options)]
+        ports = [each for each in ports if not options.bug or each.name in (SOUND, *options.bug)]
         with ThreadPoolExecutor(options.jobs) as pool:
             list(pool.map(partial(prepare, options), pairs))
             scores = list(pool.map(partial(score, options), ports))

@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from support import ROOT
+from support import ROOT, need
 
 pytest.importorskip("tomllib")
 sys.path.append(str(ROOT / "benchmarks"))
@@ -72,6 +72,21 @@ def test_a_pair_from_its_sources_to_the_table(work, pair):
     credulous = "--diaggen=sh " + str(work / work.write("agrees", """echo '{"equal": true}'"""))
     again = work.run(*ACCURACY, "pair", "--random=0", "--keep=kept", credulous)
     assert "| formula | 1 | 0 (0%) | 0 (0%) | 0 (0%) | 1 |" in again.stdout
+
+
+@pytest.mark.parametrize(
+    "name, bug",
+    [
+        ("acc_rain", "flux-not-private"),
+        ("kokkos_grayscott", "sum-in-parallel-for"),
+        ("target_energybalance", "north-ring-not-fetched"),
+    ],
+)
+def test_a_pair_with_directives_or_a_library(work, name, bug):
+    need("gfortran", "clang-19")
+    pair = ROOT / "benchmarks/pairs" / name
+    done = work.run(*ACCURACY, pair, "--no-hints", "--jobs=1", f"--bug={bug}")
+    assert done.stderr.splitlines() == [f"{name}/sound: quiet", f"{name}/{bug}: first"]
 
 
 @pytest.mark.parametrize(

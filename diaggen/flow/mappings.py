@@ -35,6 +35,8 @@ class Mappings:
         self._flow, self._events = flow, flow.events
         is_move = flow.spots.doing(Act.MOVE)
         found = np.flatnonzero(is_move[flow.events.spot]) if is_move.any() else np.empty(0, int)
+        if flow.strands.has_fallen_back:  # though the runtime may say that there is a device
+            found = found[:0]
         starts = flow.transfers.address_of(found).tolist()
         self.all: list[Moved] = []
         held: list[Moved] = []

@@ -319,6 +319,12 @@ class Strands:
             own = np.where(loops == UNKNOWN, 0, np.take(self.columns.outer, own))
         return found
 
+    @property
+    def has_fallen_back(self) -> bool:
+        """Whether it has regions for a device, and all of them ran on the host."""
+        regions = [each for each in self.instances if each.does(Role.OFFLOADS)]
+        return bool(regions) and not any(each.is_on_device for each in regions)
+
     def is_on_device(self, chosen: Array) -> Array:
         """On one with memory of its own."""
         of_instances = np.array([each.is_on_device for each in self.instances] + [False])

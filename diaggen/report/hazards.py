@@ -51,6 +51,8 @@ def notes(run: Run) -> Iterator[str]:
             "the trace is not of the whole run, so a missing store, copy or barrier of a host's "
             "threads is not looked for"
         )
+    if flow.strands.has_fallen_back:
+        yield "the offloaded regions ran on the host, where no copy can be out of date"
     for site in dict.fromkeys(
         flow.site(e.opening) for e in flow.strands.instances if not e.is_judged
     ):

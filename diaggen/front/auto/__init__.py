@@ -63,6 +63,7 @@ class Automatic:
             around = program.surroundings[site.start]
             if isinstance(site.request, Auto) and around.is_code and around.function:
                 self._starts[around.function] = site.start
+        self._for_regions_alone: set[Function] = set()  # traced, though nothing names them
         self._tracers: Tracers | None = None
         if options.build and options.build.callees is not None:
             named = list(filter(self._is_named, program.functions))
@@ -104,8 +105,12 @@ class Automatic:
         statements = (each for function in self._program.functions for each in function.statements)
         holders = [e.function for e in statements if any(p.offloads for p in e.pragmas)]
         for function in filter(None, (*holders, *(e.surroundings.function for e in probes))):
-            if not self._tracers.follows(function.outermost):
-                self._starts.setdefault(function, function.end)
+            if (
+                not self._tracers.follows(function.outermost)
+                and self._start_of(function) == UNCLOSED
+            ):
+                self._starts[function] = function.end
+                self._for_regions_alone.add(function)
 
     def _with_events(self, placed: PlacedProbe) -> PlacedProbe:
         function = placed.surroundings.function
@@ -210,8 +215,9 @@ class Automatic:
         return tracings
 
     def _point_at(self, statement: Statement) -> Point | None:
-        chosen = self._points.at(statement.start, statement.function) or self._given_point
-        return chosen or self._iterations.get(statement.function)
+        function = statement.function
+        given = None if function in self._for_regions_alone else self._given_point
+        return self._points.at(statement.start, function) or given or self._iterations.get(function)
 
     def _plan(
         self, statement: Statement, finder: Finder, tracer: Tracer | None, tally: Tally | None

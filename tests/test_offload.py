@@ -1,0 +1,229 @@
+"""Probes in the regions of OpenACC and OpenMP, and in the bodies of a library's parallel loops."""
+
+from collections import Counter
+
+import pytest
+from support import APART, NVPTX, ROOT
+
+import diaggen
+
+ON_HOST = {"ACC_DEVICE_TYPE": "host", "OMP_TARGET_OFFLOAD": "disabled"}
+FIELDS = "label", "value", "site", "i"
+
+IN_C = """#include <stdio.h>
+enum { N = 6, M = 4 };
+ROUTINE
+static double damped(double x) {
+    double y = x / 2;
+    //$DIAG("y")
+    return y;
+}
+END_ROUTINE
+double relax(double *a, double *b) {
+    double sum = 0, t;
+    SPREAD
+    for (int i = 0; i < N; i++)
+        for (int k = 0; k < M; k++) {
+            t = damped(a[M * i + k]);
+            b[M * i + k] = t + k;
+        }
+    WAIT
+    ADD_UP
+    for (int i = 0; i < N; i++) {
+        if (b[M * i] > 2) sum += b[M * i];
+    }
+    return sum;
+}
+int main(void) {
+    double a[N * M], b[N * M];
+    for (int n = 0; n < N * M; n++) a[n] = n;
+    printf("%g\\n", relax(a, b));
+}
+"""
+OMP = {
+    "END_ROUTINE": "omp end declare target",
+    "ROUTINE": "omp declare target",
+    "SPREAD": "omp target teams distribute parallel for collapse(2) private(t) nowait "
+    "map(to: a[0:N * M]) map(from: b[0:N * M])",
+    "WAIT": "omp taskwait",
+    "ADD_UP": "omp target teams distribute parallel for map(to: b[0:N * M]) reduction(+: sum)",
+}
+ACC = {
+    "END_ROUTINE": "GCC diagnostic push",
+    "ROUTINE": "acc routine seq",
+    "SPREAD": "acc parallel loop collapse(2) private(t) async(1) default(none) "
+    "copyin(a[0:N * M]) copyout(b[0:N * M])",
+    "WAIT": "acc wait(1)",
+    "ADD_UP": "acc parallel loop copyin(b[0:N * M]) reduction(+: sum)",
+}
+IN_FORTRAN = """module physics
+  integer, parameter :: n = 6, m = 4
+contains
+  real(8) function damped(x)
+    ROUTINE
+    real(8), intent(in) :: x
+    damped = x / 2
+    !$DIAG("damped", label="y")
+  end function
+  real(8) function relax(a, b) result(total)
+    real(8) :: a(0:m-1, 0:n-1), b(0:m-1, 0:n-1), t, sum
+    integer :: i, k
+    sum = 0
+    SPREAD
+    do i = 0, n - 1
+      do k = 0, m - 1
+        t = damped(a(k, i))
+        b(k, i) = t + k
+      end do
+    end do
+    WAIT
+    ADD_UP
+    do i = 0, n - 1
+      if (b(0, i) > 2) sum = sum + b(0, i)
+    end do
+    total = sum
+  end function
+end module
+program main
+  use physics
+  real(8) :: a(n * m), b(n * m)
+  a = [(i, i = 0, n * m - 1)]
+  print '(i0)', nint(relax(a, b))
+end program
+"""
+FORTRAN_ACC = ACC | {
+    "SPREAD": "acc parallel loop collapse(2) private(t) async(1) copyin(a) copyout(b)",
+    "ADD_UP": "acc parallel loop copyin(b) reduction(+: sum)",
+}
+FORTRAN_OMP = OMP | {
+    "SPREAD": "omp target teams distribute parallel do collapse(2) private(t) map(a, b)",
+    "ADD_UP": "omp target teams distribute parallel do map(to: b) reduction(+: sum)",
+}
+BUILDS = {
+    "clang": ("relax.c", OMP, f"clang-19 {APART}"),
+    "gcc-acc": ("relax.c", ACC, f"gcc -O1 -fopenacc {NVPTX}"),
+    "g++-omp": ("relax.cpp", OMP, f"g++ -fopenmp {NVPTX}"),
+    "gfortran-acc": ("relax.f90", FORTRAN_ACC, f"gfortran -O1 -fopenacc {NVPTX}"),
+    "gfortran-omp": ("relax.f90", FORTRAN_OMP, f"gfortran -fopenmp {NVPTX}"),
+}
+
+
+def build(work, name, globs):
+    file, directives, compiler = BUILDS[name]
+    text, sentinel = (IN_FORTRAN, "!$") if file.endswith("f90") else (IN_C, "#pragma ")
+    for word, directive in directives.items():
+        text = text.replace(word, sentinel + directive)
+    done = work.cc(globs, f"--point=i=i {compiler} {work.write(file, text)} -o program")
+    assert "warning" not in done.stderr
+
+
+def check_regions(work):
+    assert work.run("./program").stdout == "28\n"
+    found = diaggen.read_trace("trace.diag")
+    stores = found[found["label"] == "b"]
+    wanted = [(n // 4, n / 2 + n % 4) for n in range(24)]
+    assert sorted(stores[["i", "value"]].tolist()) == sorted(wanted)
+    counts = Counter(found["label"].tolist())
+    assert (counts["t"], counts["if"], counts["sum"]) == (24, 6, 1 + 4)
+    work.run("./program", env={**ON_HOST, "DIAG_OUT": "host.diag"})
+    assert "The outputs agree" in work.cli("diff", "host.diag", "trace.diag").stdout
+    return work.cli("hazards", "trace.diag").stdout
+
+
+@pytest.mark.parametrize("name", BUILDS)
+def test_regions_record_all_and_agree_with_the_same_binary_on_the_host(work, name):
+    build(work, name, "relax")
+    report = check_regions(work)
+    assert name != "clang" or "ran on the host" not in report
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", [each for each in BUILDS if each != "clang"])
+def test_regions_on_a_gpu(work, name):
+    build(work, name, "relax")
+    assert "ran on the host" not in check_regions(work)
+
+
+def test_a_selection_and_a_buffer_that_is_too_small(work):
+    source = IN_C.replace("N = 6", "N = 3000")
+    for word, directive in OMP.items():
+        source = source.replace(word, "#pragma " + directive)
+    work.cc("relax", f"--point=i=i clang-19 {APART} {work.write('relax.c', source)} -o program")
+    small = {"DIAG_BUFFER_MB": "1"}
+    assert "set DIAG_BUFFER_MB=" in work.run("./program", env=small).stderr
+    assert "dropped" in work.cli("show", "--summary", "trace.diag", status=None).stderr
+    chosen = work.recorded(fields=("label", "value"), env={"DIAG_SELECT": "i=5"})
+    assert [value for label, value in chosen if label == "b"] == [10, 11.5, 13, 14.5]
+
+
+@pytest.mark.parametrize("name", ["clang", "gfortran-acc"])
+def test_a_probe_in_a_comment_needs_no_named_function(work, name):
+    build(work, name, "")
+    assert sorted(work.recorded(fields=("label", "value"))) == [("y", n / 2) for n in range(24)]
+
+
+def test_a_probe_in_a_region_has_its_point_its_condition_and_its_count(work):
+    source = """int main(void) {
+    double a[3] = {1, 2, 4};
+#pragma omp target teams distribute parallel for map(a)
+    for (int i = 0; i < 3; i++) {
+        //$DIAG_POINT("i")
+        //$DIAG("2 * a[i]", when="i > 0")
+        //$DIAG("a", count="2", when="i == 0")
+    }
+}
+"""
+    work.cc("", f"clang++-19 {APART} {work.write('k.cpp', source)} -o program")
+    assert work.recorded(fields=FIELDS) == [
+        ("a", 1, "k.cpp:7", 0),
+        ("a", 2, "k.cpp:7", 0),
+        ("2*a[i]", 4, "k.cpp:6", 1),
+        ("2*a[i]", 8, "k.cpp:6", 2),
+    ]
+
+
+def test_a_parallel_loop_stays_so_and_a_kernels_region_is_warned_of(work):
+    source = """void scale(int n, double *restrict a) {
+#pragma acc parallel loop copy(a[0:n])
+    for (int i = 0; i < n; i++) a[i] *= 2;
+#pragma acc kernels copy(a[0:n])
+    for (int i = 0; i < n; i++) a[i] += 1;
+}
+"""
+    flags = f"-O2 -fopenacc -fopt-info-omp-optimized={work / 'choices'} {NVPTX}"
+    said = work.cc("scale", f"gcc {flags} -c {work.write('k.c', source)}").stderr
+    choices = (work / "choices").read_text()  # of the compilation with probes, which is the last
+    assert "k.c:2:9: optimized: assigned OpenACC gang vector loop" in choices
+    assert "diag_" in work.run("nm", "k.o").stdout
+    assert "k.c:4:1: warning: with probes, the compiler may run the loops" in said
+
+
+def test_an_iteration_is_known_by_its_bodys_parameters(work):
+    source = """#include "portable.h"
+using namespace portable;
+struct Fill {
+    View<int> v;
+    void operator()(int row, const int column) const { v(row, column) = 10 * row + column; }
+};
+int main() {
+    View<int> v("v", 2, 2);
+    parallel_for("fill", MDRangePolicy({1, 0}, {2, 2}), Fill{v});
+    int total = 0;
+    parallel_reduce("add", 2, [=](int n, int &part) { part += v(1, n); }, total);
+    auto clear = [=](int n) { v(n) = -n; };
+    parallel_for("clear", RangePolicy(3, 4), clear);
+    auto other = [=](int n) { v(n) = 7; };
+    other(2);
+}
+"""
+    flags = f"-fopenmp -foffload=disable -I{ROOT / 'benchmarks/pairs'}"
+    work.cc("main Fill", f"g++ {flags} {work.write('k.cpp', source)} -o program")
+    found = work.recorded(fields=("label", "value", "i", "j"), env={"OMP_NUM_THREADS": "1"})
+    assert [each for each in found if each[0] != "total"] == [
+        ("v", 10, 1, 0),
+        ("v", 11, 1, 1),
+        ("part", 10, 0, 0),
+        ("part", 21, 1, 0),
+        ("v", -3, 3, 0),
+        ("v", 7, 0, 0),
+    ]
