@@ -11,7 +11,7 @@ from diaggen.source.diagnostics import Code
 
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 TOOLS = {"cmake": "cmake", "meson": "meson", "iconv": "iconv", "gfortran": "gfortran"}
-TOOLS["-lOpenCL"] = "clinfo"
+TOOLS |= {"-lOpenCL": "clinfo", "clang-19": "clang-19"}
 
 
 def text_of(name):

@@ -192,9 +192,9 @@ def test_a_parallel_loop_stays_so_and_a_kernels_region_is_warned_of(work):
 """
     flags = f"-O2 -fopenacc -fopt-info-omp-optimized={work / 'choices'} {NVPTX}"
     said = work.cc("scale", f"gcc {flags} -c {work.write('k.c', source)}").stderr
-    choices = (work / "choices").read_text()  # of the compilation with probes, which is the last
-    assert "k.c:2:9: optimized: assigned OpenACC gang vector loop" in choices
-    assert "diag_" in work.run("nm", "k.o").stdout
+    choices = (work / "choices").read_text()  # without probes, and with them
+    assert choices.count("k.c:2:9: optimized: assigned OpenACC gang vector loop") == 2
+    assert choices.count("k.c:4:9: optimized: assigned OpenACC gang loop") == 1
     assert "k.c:4:1: warning: with probes, the compiler may run the loops" in said
 
 
