@@ -270,6 +270,8 @@ def test_offloading_that_this_build_leaves_out_takes_no_probe_away(work, flag):
 @pytest.mark.parametrize(("flags", "top"), [(["-DOFFLOAD"], ""), ([], '#include "config.h"\n')])
 def test_a_function_that_loses_its_probes_is_reported(work, flags, top):
     work.write_all({"main.c": top + OFFLOADED, "config.h": "#define OFFLOAD\n"})
-    done = work.cli("cc", "--auto", "twice", "gcc", "-fopenmp", *flags, "-c", "main.c")
+    done = work.cli(
+        "cc", "--values-only", "--auto=twice", "gcc", "-fopenmp", *flags, "-c", "main.c"
+    )
     assert "1 of the 1 statements of `twice` are not traced" in done.stderr
     assert "omp declare target" in done.stderr

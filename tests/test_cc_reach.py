@@ -100,7 +100,7 @@ def test_a_directive_that_the_build_does_not_enable_is_a_comment(
     line = f"gfortran {work.write(f'k.{lang}', sources[lang])}"
     assert work.cc("main", f"{line} {other_flag} -o program").stderr == ""
     assert work.recorded(fields=["value"]) == [(1,), (2,)]
-    assert directive in work.cc("main", f"{line} {own_flag} -c").stderr
+    assert directive in work.cc("main", f"--values-only {line} {own_flag} -c").stderr
 
 
 @pytest.mark.parametrize(

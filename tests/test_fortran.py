@@ -280,7 +280,9 @@ end
 @pytest.mark.parametrize("flag", ["-fopenmp", "-fopenacc"])
 def test_parallel_regions_work_on_the_host(work, flag):
     assert work.codes(REGIONS, name="k.F90.j2") == ["offloaded"] * 2
-    trace = records(output(work, REGIONS, ON, flag, "-DIDEBUG=DIAG_ALL", check=False))
+    trace = records(
+        output(work, REGIONS, ON, flag, "-foffload=disable", "-DIDEBUG=DIAG_ALL", check=False)
+    )
     found = sorted((record.point[0], float(record.value)) for record in trace)
     assert found == [(i, -i) for i in range(1, 401) for _ in range(2)]
 

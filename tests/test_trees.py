@@ -228,7 +228,7 @@ int main() { int a[4]; f(a, 1); }
 
 def edits_of(text):
     draft = Draft(Traced.of(Source("f.cpp", text)), [], True, [], [], [])
-    automatic = Automatic(draft, CProgram(text), Options(auto=["f"]), lambda _: "")
+    automatic = Automatic(draft, CProgram(text), Options(auto=["f"]), lambda _: "", lambda _: "")
     automatic.run([])
     return automatic.edits
 

@@ -961,6 +961,8 @@
 #undef listeners
 #pragma push_macro("load")
 #undef load
+#pragma push_macro("loans")
+#undef loans
 #pragma push_macro("lock")
 #undef lock
 #pragma push_macro("logical1")
@@ -1187,6 +1189,8 @@
 #undef packet
 #pragma push_macro("packets")
 #undef packets
+#pragma push_macro("padding")
+#undef padding
 #pragma push_macro("page")
 #undef page
 #pragma push_macro("pages")
