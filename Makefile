@@ -12,7 +12,9 @@ endif
 demo: $(call installed,product)
 	@$(MAKE) --no-print-directory -C examples/rain
 
+# The tests start diaggen thousands of times, and Python may have been told to keep no bytecode.
 test: $(call installed,test)
+	python3 -m compileall -q diaggen
 	python3 -m pytest -n auto -m 'not alone'
 
 test-gpu: $(call installed,test)
