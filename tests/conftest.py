@@ -6,6 +6,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support import Workspace
 
+# Or each diaggen that a test starts spins a thread for every core as it imports numpy.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 settings.register_profile(
     "seeded",
     derandomize=True,
