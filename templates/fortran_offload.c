@@ -47,8 +47,10 @@ DIAG_ROUTINE void DIAG_BOUND(arrived)(diag_u64 spot, const diag_descriptor *arra
     if (array) diag_do(DIAG_DO_ARRIVED, spot, 0, 0, (diag_u64)array->start);
 }
 
+/* The linker compares types here, and C has none for most kinds of `logical`. */
 #define DIAG_SEEING(name, Stored, Bits, code, parts) \
-    DIAG_ROUTINE void DIAG_EXTERNAL(diag_see_##name)(diag_u64 spot, const Stored *object) { \
+    DIAG_ROUTINE void DIAG_EXTERNAL(diag_see_##name)(diag_u64 spot, const void *given) { \
+        const Stored *object = given; \
         if (!object || !DIAG_IS_ON()) return; \
         if (DIAG_GET(FLAG_RISKY, spot)) { \
             if (parts == 1 && code != DIAG_CODE_BOOL) \
@@ -57,7 +59,8 @@ DIAG_ROUTINE void DIAG_BOUND(arrived)(diag_u64 spot, const diag_descriptor *arra
         } \
         DIAG_TELL_PARTS(spot, object, object, Bits, code, parts); \
     } \
-    DIAG_ROUTINE Stored DIAG_EXTERNAL(diag_seen_##name)(diag_u64 spot, const Stored *object) { \
+    DIAG_ROUTINE Stored DIAG_EXTERNAL(diag_seen_##name)(diag_u64 spot, const void *given) { \
+        const Stored *object = given; \
         if (!object) return 0; \
         const Stored value = *object; \
         if (DIAG_IS_ON()) DIAG_TELL_PARTS(spot, &value, object, Bits, code, parts); \
@@ -67,7 +70,7 @@ DIAG_FORTRAN_TYPES(DIAG_SEEING)
 DIAG_END_DEVICE
 
 #define DIAG_SETTLING(name, Stored, Bits, code, parts) \
-    void DIAG_EXTERNAL(diag_settled_##name)(diag_u64 spot, const Stored *object) { \
+    void DIAG_EXTERNAL(diag_settled_##name)(diag_u64 spot, const void *object) { \
         Stored value; \
         diag_fetch_result(&value, object, sizeof value); \
         DIAG_TELL_PARTS(spot, &value, object, Bits, code, parts); \

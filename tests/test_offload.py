@@ -68,7 +68,10 @@ contains
   real(8) function relax(a, b) result(total)
     real(8) :: a(0:m-1, 0:n-1), b(0:m-1, 0:n-1), t, sum
     integer :: i, k
+    logical :: is_wet(0:n-1)
+    is_wet = .true.
     sum = 0
+    ENTER
     SPREAD
     do i = 0, n - 1
       do k = 0, m - 1
@@ -79,7 +82,7 @@ contains
     WAIT
     ADD_UP
     do i = 0, n - 1
-      if (b(0, i) > 2) sum = sum + b(0, i)
+      if (b(0, i) > 2 .and. is_wet(i)) sum = sum + b(0, i)
     end do
     total = sum
   end function
@@ -92,10 +95,12 @@ program main
 end program
 """
 FORTRAN_ACC = ACC | {
+    "ENTER": "acc enter data copyin(a(:, 0:n-1))",
     "SPREAD": "acc parallel loop collapse(2) private(t) async(1) copyin(a) copyout(b)",
     "ADD_UP": "acc parallel loop copyin(b) reduction(+: sum)",
 }
 FORTRAN_OMP = OMP | {
+    "ENTER": "omp target enter data map(to: a)",
     "SPREAD": "omp target teams distribute parallel do collapse(2) private(t) map(a, b)",
     "ADD_UP": "omp target teams distribute parallel do map(to: b) reduction(+: sum)",
 }
@@ -227,3 +232,16 @@ int main() {
         ("v", -3, 3, 0),
         ("v", 7, 0, 0),
     ]
+
+
+def test_a_routine_that_a_directive_lists_gets_no_probe_of_values_alone(work):
+    source = """module m
+  !$omp declare target(Twice)
+contains
+  subroutine twice(x)
+    x = 2 * x
+  end subroutine
+end module
+"""
+    listed = work.cli("check", "--auto=twice", work.write("k.f90", source)).stdout
+    assert "0 of 1 statements probed" in listed and "omp declare target(Twice)" in listed

@@ -20,6 +20,7 @@ _NO_OUTPUT = {
 # Their statements have a fixed form:
 _RIGID = r"omp (?:parallel ?)?workshare|(?:omp|acc) atomic"
 _SECTIONS = r"omp (?:parallel )?sections"
+_LISTS_ROUTINES = r"(?:acc routine|omp declare ?target(?: to| enter)?) ?\(([^)]*)"
 _CUDA_FORTRAN = {"global", "device"}
 _Finding = tuple[Code, str, str]
 _Obstacle = Callable[[Statement], str]
@@ -126,12 +127,20 @@ class _Offloading:
         self._in_c = options.lang == "c"
         self._build = options.build
         self._called = self._called_functions()
+        fold = str if self._in_c else str.lower
+        self._listed = {
+            name: pragma
+            for pragma in program.pragmas
+            if (found := re.match(_LISTS_ROUTINES, fold(pragma.text)))
+            for name in re.findall(r"\w+", found[1])
+        }
 
     def _pragma_for(self, around: Surroundings) -> Pragma | None:
         constructs = around.construct.lineage() if around.construct else ()
         pragmas = [pragma for each in constructs for pragma in each.pragmas if pragma.offloads]
         for function in around.function.lineage() if around.function else ():
-            pragmas += filter(None, (function.offloaded_by, self._called.get(function.name)))
+            by_name = (each.get(function.name) for each in (self._listed, self._called))
+            pragmas += filter(None, (function.offloaded_by, *by_name))
         return next(filter(self._may_be_compiled, pragmas), None)
 
     def can_record(self, around: Surroundings) -> bool:
@@ -146,11 +155,7 @@ class _Offloading:
         ):
             return False
         is_unmarked = function and pragma is self._called.get(function.name)
-        return build.offloads == "omp" or not is_unmarked or self._is_routine(function)
-
-    def _is_routine(self, function: Function | None) -> bool:
-        name = re.escape(function.name) if function else ""
-        return any(each.is_like(rf"acc routine ?\( ?{name} ?\)") for each in self._program.pragmas)
+        return build.offloads == "omp" or not is_unmarked
 
     def finding(self, around: Surroundings) -> _Finding | None:
         function = around.function

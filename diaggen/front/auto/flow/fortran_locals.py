@@ -196,8 +196,8 @@ def is_saved(entity: Entity) -> bool:
 
 def scope_of(statement: Statement) -> Statement:
     """The construct whose names it knows. A heading knows those of its own procedure."""
-    assert isinstance(statement, FortranStatement)
-    is_heading = statement.function and statement.heads(statement.function)
+    function = statement.function
+    is_heading = function and isinstance(statement, FortranStatement) and statement.heads(function)
     return statement if is_heading or not statement.parent else statement.parent
 
 
