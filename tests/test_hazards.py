@@ -335,3 +335,23 @@ int main(void) {
     assert "not of the whole run" in work.cli("hazards", "trace.diag").stdout
     work.write("log", "ZAP        a   1.0 @ i=0 j=0 k=0 f64 a.c:11\n")
     assert "log holds no data flow" in work.cli("hazards", "log", status=2).stderr
+
+
+def test_an_array_behind_a_cray_pointer_has_no_place_until_that_is_set(work):
+    source = """subroutine fill(n, start, total)
+  integer(8) :: start
+  real :: scratch(n), total
+  pointer (place, scratch)
+  place = start
+  do i = 1, n
+    scratch(i) = i
+  end do
+  total = scratch(1) + scratch(n)
+end
+real :: pool(8), total
+call fill(8, loc(pool), total)
+end
+"""
+    work.cc("fill", f"gfortran -fcray-pointer {work.write('k.f90', source)} -o program")
+    assert work.recorded(fields=["value"])[-1] == (9,)
+    assert work.cli("hazards", "trace.diag").stdout.startswith("No hazards")

@@ -61,6 +61,9 @@ class Scope:
             self._use(node)
         elif node.type in ("variable_declaration", "variable_modification"):
             self._variables(node)
+        elif node.type == "cray_pointer_declaration":
+            for pair in node.named_children:
+                self._entity(pair.named_children[-1]).attributes.add("pointee")
         elif node.type == "common_statement":
             for group in node.named_children:
                 for each in group.named_children if group.type == "variable_group" else [group]:

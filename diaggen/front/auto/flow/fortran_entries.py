@@ -21,8 +21,8 @@ from diaggen.probes import Point
 
 _FORMULA = re.compile(r"([\w$]+)\s*\((?:\s*[A-Za-z][\w$]*\s*,?)*\)\s*=")
 _ALLOCATE = re.compile(r"allocate\s*\((.*)\)", re.IGNORECASE)
-_NOT_OUTSIDE = ("optional", "parameter", "pointer")
-_NOT_AT_ENTRY = {"optional", "pointer", "allocatable", "parameter"}
+_NOT_OUTSIDE = ("optional", "parameter", "pointer", "pointee")
+_NOT_AT_ENTRY = {"optional", "pointer", "pointee", "allocatable", "parameter"}
 
 
 class Entries:
