@@ -338,7 +338,7 @@ int main(void) {
 
 
 def test_an_array_behind_a_cray_pointer_has_no_place_until_that_is_set(work):
-    source = """subroutine fill(n, start, total)
+    source = """subroutine fill(n, place, start, total)
   integer(8) :: start
   real :: scratch(n), total
   pointer (place, scratch)
@@ -348,10 +348,52 @@ def test_an_array_behind_a_cray_pointer_has_no_place_until_that_is_set(work):
   end do
   total = scratch(1) + scratch(n)
 end
-real :: pool(8), total
-call fill(8, loc(pool), total)
+real :: pool(20), total
+integer(8) :: last
+last = loc(pool)
+call fill(8, last, loc(pool(11)), total)
 end
 """
     work.cc("fill", f"gfortran -fcray-pointer {work.write('k.f90', source)} -o program")
     assert work.recorded(fields=["value"])[-1] == (9,)
     assert work.cli("hazards", "trace.diag").stdout.startswith("No hazards")
+
+
+def test_a_librarys_loops_with_policies_teams_and_directives_in_their_bodies(work):
+    source = """#include <string>
+struct Team { int rank; };
+struct Policy { int count; std::string name; Policy(int n) : count(n) {} };
+typedef Policy Teams;
+struct Within { int count; Within(const Team &, int n) : count(n) {} };
+template <class F> void parallel_for(const Policy &p, F f) { for (int i = 0; i < p.count; i++) f(i); }
+template <class F> void parallel_reduce(Within w, F f, double &sum) {
+    for (int i = 0; i < w.count; i++) f(i, sum);
+}
+template <class F> void parallel_reduce(const Policy &p, F f, double &sum) {
+    for (int i = 0; i < p.count; i++) f(Team{i}, sum);
+}
+template <class F> void single(F f) { f(); }
+double a[8];
+int main() {
+    double total = 0;
+    parallel_reduce(Teams(2), [=](const Team &team, double &part) {
+        double rows = 0;
+        parallel_reduce(Within(team, 2), [&](int j, double &of_rows) {
+            double row = 0;
+            parallel_reduce(Within(team, 2), [&](int i, double &of_row) { of_row += i + j; }, row);
+            of_rows += row;
+        }, rows);
+        single([&] { part += rows; });
+    }, total);
+    parallel_for(Teams(4), [=](int i) { a[i + 1] = a[i] + total; });
+    parallel_for(Teams(4), [=](int i) {
+#ifndef OTHER
+        a[0] += i;
+#endif
+    });
+}
+"""
+    work.cc("main", f"g++ {work.write('k.cpp', source)} -o program")
+    work.run("./program")
+    found = json.loads(work.cli("hazards", "trace.diag", "--format=json", status=1).stdout)
+    assert sorted(each["site"] for each in found["hazards"]) == ["k.cpp:26", "k.cpp:29"]

@@ -20,6 +20,7 @@ from diaggen.trace.keys import hashed
 from diaggen.trace.model import Array
 
 _WARY_OF = ("lock", "barrier")  # in the name of a call that orders what is around it
+_BODY_NAMES = ("", "operator()")
 _NEAR = 256  # events, among which are those of other threads
 
 
@@ -64,7 +65,7 @@ class _Frame:
 def is_body(meaning: Meaning) -> bool:
     """Whether its routine may be an iteration of a library's loop, and is not the library's own."""
     routine = meaning.routine
-    is_callable = routine.own_name in ("", "operator()") and not meaning.legend.is_fortran
+    is_callable = routine.own_name in _BODY_NAMES and not meaning.legend.is_fortran
     return is_callable and not PARALLEL_CALL.fullmatch(routine.name)
 
 
@@ -340,7 +341,10 @@ class Strands:
         chosen = np.flatnonzero(
             self._spots.column("lent", _is_lent)[events.spot] & (events.address != 0)
         )
-        return chosen[np.isin(events.call[chosen], list(self.bodies))]
+        is_captured = self._spots.column("captured", _is_captured)[events.spot[chosen]]
+        calls, bodies = events.call[chosen], list(self.bodies)
+        callers = column_of(self._flow.calls.caller, calls)
+        return chosen[np.isin(calls, bodies) | np.isin(callers, bodies) & is_captured]
 
 
 def _has_workers(meaning: Meaning) -> bool:
@@ -349,6 +353,14 @@ def _has_workers(meaning: Meaning) -> bool:
     return meaning.spot.act is Act.OPEN and (is_outer or bool(roles & {Role.FORKS, Role.OFFLOADS}))
 
 
+def _is_captured(meaning: Meaning) -> bool:
+    return meaning.variable_name in meaning.routine.captured
+
+
 def _is_lent(meaning: Meaning) -> bool:
+    """A lambda in the body may reach it too."""
     name, routine = meaning.variable_name, meaning.routine
-    return name in routine.references and name not in routine.captured and name != "this"
+    if _is_captured(meaning):
+        routine = meaning.legend.routines[routine.captured[name]]
+        return name in routine.references and routine.own_name in _BODY_NAMES
+    return name in routine.references and name != "this"

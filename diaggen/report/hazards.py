@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import click
+import numpy as np
 
 from diaggen.flow.hazards.all import by_mends
 from diaggen.flow.hazards.hazard import Hazard
@@ -51,6 +52,9 @@ def notes(run: Run) -> Iterator[str]:
             "the trace is not of the whole run, so a missing store, copy or barrier of a host's "
             "threads is not looked for"
         )
+    ran = (flow.spots[each].passage for each in np.unique(flow.events.spot).tolist() if each >= 0)
+    if sites := [*dict.fromkeys(e.site for e in ran if e.is_opaque and e.kind == "assignment")]:
+        yield printable(f"these statements may read or store unseen: {listed(sites)}")
     if flow.strands.has_fallen_back:
         yield "the offloaded regions ran on the host, where no copy can be out of date"
     for site in dict.fromkeys(

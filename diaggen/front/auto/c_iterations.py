@@ -16,7 +16,7 @@ from diaggen.probes import Point
 def iteration_points(program: CProgram) -> dict[Function, Point]:
     """A body within another has the outer one's coordinates first."""
     statements = [each for function in program.functions for each in function.statements]
-    calls = [each for each in statements if _is_parallel_call(each, program)]
+    calls = [each for each in statements if is_parallel_call(each, program)]
     functions = dict.fromkeys(each.function for each in statements if each.function)
     indices = {
         each: _indices(Signature(program, each))
@@ -32,7 +32,7 @@ def iteration_points(program: CProgram) -> dict[Function, Point]:
     return {each: Point(*names[: len(Point._fields)]) for each, names in found.items() if names}
 
 
-def _is_parallel_call(statement: Statement, program: CProgram) -> bool:
+def is_parallel_call(statement: Statement, program: CProgram) -> bool:
     if statement.kind is not Kind.SIMPLE or statement.end == UNCLOSED:
         return False
     callee = takewhile("(".__ne__, program.words_between(statement.start, statement.end))

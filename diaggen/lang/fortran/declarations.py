@@ -61,9 +61,10 @@ class Scope:
             self._use(node)
         elif node.type in ("variable_declaration", "variable_modification"):
             self._variables(node)
-        elif node.type == "cray_pointer_declaration":
-            for pair in node.named_children:
-                self._entity(pair.named_children[-1]).attributes.add("pointee")
+        elif re.match(r"(?i)pointer\s*\(", statement):  # Cray's, which may parse as a call
+            for pair in split_at(statement[len("pointer") :].lower(), ","):
+                for name in NAME.findall(pair)[1:2]:
+                    self.entities.setdefault(name, Entity()).attributes.add("pointee")
         elif node.type == "common_statement":
             for group in node.named_children:
                 for each in group.named_children if group.type == "variable_group" else [group]:

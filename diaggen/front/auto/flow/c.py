@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from diaggen.front.auto.c import CFinder
+from diaggen.front.auto.c_iterations import is_parallel_call
 from diaggen.front.auto.flow.c_apart import apart
 from diaggen.front.auto.flow.c_constructs import CConstructs
 from diaggen.front.auto.flow.c_entries import Entries
 from diaggen.front.auto.flow.c_locals import Ownership, is_scalar, variables_of
-from diaggen.front.auto.flow.c_parallel_calls import mark_parallel_call
+from diaggen.front.auto.flow.c_parallel_calls import mark_parallel_call, parallel_call
 from diaggen.front.auto.flow.c_pieces import SET_ONCE, Cutter, Piece, Purpose, effects_of, ungrouped
 from diaggen.front.auto.flow.c_terms import Marker, Scope, Use, slot_of
 from diaggen.front.auto.flow.c_transfers import Transfer
@@ -285,10 +286,20 @@ class CTracer:
             notes = [*before, *self._split(piece, statement, first_spot), *marker.hoisted]
             if notes:
                 self._chart.marks.append(Mark(Joint.COMMAS, *piece.span, notes))
-            if self._is_cpp:
-                mark_parallel_call(
-                    self._chart, self._ownership, self._entries, statement, piece, before
-                )
+        if self._is_cpp and plan.depth is not Depth.VALUE:
+            self._parallel_calls(plan, pieces, passage, tracing)
+
+    def _parallel_calls(
+        self, plan: Plan, pieces: Sequence[Piece], passage: int, tracing: Tracing
+    ) -> None:
+        """Their loops are marked even if their arguments can have no probes."""
+        statement = plan.statement
+        if not pieces and is_parallel_call(statement, self._program):
+            pieces = self._cutter.as_a_whole(statement)
+        for piece in filter(parallel_call, pieces):
+            point, _ = self._points(plan, [piece], passage, tracing)
+            parts = self._chart, self._ownership, self._entries
+            mark_parallel_call(*parts, statement, piece, point)
 
     def _marker(self, plan: Plan, piece: Piece, passage: int, after: Sequence[Note]) -> Marker:
         function = plan.statement.function
@@ -307,6 +318,8 @@ class CTracer:
         is_whole = plan.depth is Depth.WHOLE
         marker = Marker(scope, piece.code, plan.statement, passage, shown, is_whole, not is_whole)
         marker.after_store = after
+        if call := parallel_call(piece):
+            marker.objects = call.operands[1:]
         return marker
 
     def _expression(self, marker: Marker, piece: Piece, plan: Plan) -> None:

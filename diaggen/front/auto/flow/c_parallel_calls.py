@@ -35,7 +35,7 @@ def mark_parallel_call(
     piece: Piece,
     point: list[Note],
 ) -> None:
-    """A loop over a range that is made from its function's first parameter is one of a team."""
+    """A loop over a range that is made from the first parameter of a function around it is one of a team."""
     call = parallel_call(piece)
     if not call or not piece.code:
         return
@@ -43,9 +43,10 @@ def mark_parallel_call(
     passage = chart.add_passage(PARALLEL_CALL_KIND, statement, spelt(piece.tokens))
     roles = [Role.CALLS] + [Role.ITERATES] * ("scan" not in name.lower())  # a scan's is in order
     assert statement.function
-    handle = next(iter(entries.signatures[statement.function].parameters), None)
-    policy = {each.text for each in piece.code.tokens_of(call.operands[1])}
-    if handle and not is_scalar(handle) and handle.name in policy:
+    around = (entries.signatures.get(each) for each in statement.function.lineage())
+    handles = (handle for each in around if each for handle in each.parameters[:1] if handle)
+    policy = " ".join(each.text for each in piece.code.tokens_of(call.operands[1]))
+    if any(not is_scalar(each) and f"( {each.name} ," in policy for each in handles):
         roles += [Role.DIVIDES] + [Role.JOINS] * ("for" not in name.lower())
     opening = chart.add_construct(passage, name, roles)
     before = [*point, Note("MARK", opening), Note("LEND")]

@@ -65,6 +65,21 @@ class Cutter:
             return []
         return pieces
 
+    def as_a_whole(self, statement: Statement) -> list[Piece]:
+        """For notes before it and after alone, which no directive within it can upset."""
+        conditionals = self._program.conditionals
+        is_whole = conditionals.at(statement.start) is conditionals.at(statement.end - 1)
+        if (
+            statement.kind is not Kind.SIMPLE
+            or not is_whole
+            or self._finder.is_quoted(statement.start)
+        ):
+            return []
+        try:
+            return list(self._simple(statement))
+        except Skip:
+            return []
+
     def _cut(self, statement: Statement) -> Iterator[Piece]:
         if statement.kind is Kind.SIMPLE:
             yield from self._simple(statement)

@@ -67,6 +67,7 @@ class Marker:
     operands_use: Use = Use.OPERAND
     unborn: Sequence[str] = ()  # the variables that cannot be named before the expression
     after_store: Sequence[Note] = ()
+    objects: Sequence[Node] = ()  # arguments that, if a call makes them, are likely not copyable
     hoisted: list[Note] = field(default_factory=list)  # to come before the expression
     _known: dict[object, Term] = field(default_factory=dict)
 
@@ -337,7 +338,13 @@ class Marker:
         if may_be_librarys and (known := self._library_call(node, name, use)):
             return known
         term = self._opaque_call(node)
+        if self._makes_object(node):
+            return Term(Op.OPAQUE, "", (term,))
         return self._result(node, self.label(callee), term, use) or Term(Op.OPAQUE, "", (term,))
+
+    def _makes_object(self, node: Node) -> bool:
+        is_plain_call = node.shape is Shape.CALL and node.operands[0].shape is Shape.NAME
+        return is_plain_call and node in self.objects
 
     def _result(self, node: Node, label: str, term: Term, use: Use) -> Term | None:
         link = Link.CALLEE if self._may_be_followed(node) else Link.NONE
@@ -427,6 +434,7 @@ class Marker:
         if term.op is Op.NUMBER and is_followed and term.operands[0].text != "ptr":
             return self._hoist("OWN", spot, Trait.NONE, node.text)
         is_whole = term.op in _LEAVES and term.op is not Op.THREAD
+        is_whole |= self._makes_object(node)
         if is_whole or node.shape in (Shape.LIST, Shape.OPAQUE) or _is_of_choice_objects(node):
             return term
         return self.recorded(node, term)
