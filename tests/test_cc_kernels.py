@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from support import need
 
 gpu = pytest.mark.gpu
 
@@ -27,12 +28,14 @@ def registers(said):
     return sorted(map(int, re.findall(r"[Uu]sed (\d+) registers", said)))
 
 
-@pytest.mark.parametrize("flags", ["-t 2", "-G"])
-def test_each_kernel_keeps_to_its_own_registers(work, flags):
+@pytest.mark.parametrize("command", ["./nvcc_wrapper -t 2 k.cpp", "nvcc -G k.cu"])
+def test_each_kernel_keeps_to_its_own_registers(work, command):
+    need("nvcc")
+    (work / work.write("nvcc_wrapper", '#!/bin/sh\nexec nvcc -x cu "$@"\n')).chmod(0o755)
     source = hungry("static __global__ void work", 24) + hungry("__global__ void work_big", 50)
     source += hungry("__global__ void __launch_bounds__(512) work_bounded", 30)
-    work.write("k.cu", source + launching("work<<<1, 1024>>>(d, 1)"))
-    line = f"nvcc -arch=sm_90 {flags} -Xptxas -v -c k.cu"
+    work.write(command.split()[-1], source + launching("work<<<1, 1024>>>(d, 1)"))
+    line = f"{command} -arch=sm_90 -Xptxas -v -c"
     bare, probed = work.run(*line.split()).stderr, work.cc("work*", line).stderr
     assert "warning" not in probed
     limits = {name: max(-(-int(used) // 8) * 8, 32) for name, used in kernels(bare).items()}

@@ -365,7 +365,7 @@ struct Team { int rank; };
 struct Policy { int count; std::string name; Policy(int n) : count(n) {} };
 typedef Policy Teams;
 struct Within { int count; Within(const Team &, int n) : count(n) {} };
-template <class F> void parallel_for(const Policy &p, F f) { for (int i = 0; i < p.count; i++) f(i); }
+template <class F> void parallel_for(Policy p, F f) { for (int i = 0; i < p.count; i++) f(i); }
 template <class F> void parallel_reduce(Within w, F f, double &sum) {
     for (int i = 0; i < w.count; i++) f(i, sum);
 }

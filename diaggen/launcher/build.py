@@ -121,7 +121,7 @@ class _Build:
     def _compile_bare(self, flags: list[str]) -> Result:
         command, words = self._command, [*self._request.words, *flags]
         self._bare_words = words
-        if not command.runs("nvcc") or not any(map(command.is_cuda, command.sources)):
+        if not command.runs("nvcc") or not command.sources:
             return run_compiler(self._request, words)
         done = run([*words, REPORT_FLAG])
         self._registers = Registers(done.stderr)

@@ -72,8 +72,10 @@ class Preprocessing:
                 sides.append([*words, "-U__CUDA_ARCH__"])
             return [run_compiler(self._request, each, self._variables) for each in sides]
         # nvcc's own -E shows the device's side alone, and only if there is just one GPU.
-        stage = "-c" if self._command.is_cuda(self._source) else "-E"
-        steps = Steps(self._line(*flags, stage), self._variables, self._scratch)
+        # A wrapper may have it compile any C++ as CUDA, so only its steps tell.
+        steps = Steps(self._line(*flags, "-c"), self._variables, self._scratch)
+        if not any(" -E " in each for each in steps.commands):
+            steps = Steps(self._line(*flags, "-E"), self._variables, self._scratch)
         by_side = {"-D__CUDA_ARCH__=" in each: each for each in steps.commands if " -E " in each}
         to_output = (re.sub(r' -o "[^"]*" *$', "", each) for each in by_side.values())
         return [steps.take(f"{each} -dD -v") for each in to_output]

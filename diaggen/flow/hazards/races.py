@@ -11,9 +11,11 @@ from diaggen.flow.construct_races import Races, construct_races
 from diaggen.flow.hazards.hazard import Hazard, by_spots
 from diaggen.flow.kernel_races import races
 from diaggen.flow.run import Run
+from diaggen.flow.strands import is_body
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Op, Role, Term
 
+_UNTANGLING = "store to another array, or run this loop in order"
 _OPERATORS = {"+": "+", "-": "+", "*": "*", "max": "max", "min": "min", "&&": "&&", "||": "||"}
 
 
@@ -60,11 +62,20 @@ def mend_in_kernel(run: Run, access: int, store: int) -> tuple[str, int]:
             "The update must be atomic, or a barrier must part the reads from the stores",
             UNKNOWN,
         )
+    if _is_iteration(run, access) and _is_iteration(run, store):
+        return f"The iterations depend on each other: {_UNTANGLING}", UNKNOWN
     if len(set(flow.of_calls(flow.calls.block, np.array([access, store])).tolist())) > 1:
         return "No barrier orders two blocks: the kernel must not read what it stores", UNKNOWN
     place = next(iter(places_for_barrier(run, access, store)), UNKNOWN)
     where = "between them" if place == UNKNOWN else f"before {flow.site(place)}"
     return f"A barrier belongs {where}", place
+
+
+def _is_iteration(run: Run, access: int) -> bool:
+    """Whether a library's kernel, which is not traced, has called its lambda or functor."""
+    calls = run.flow.calls
+    root = run.flow.meaning(calls.entry[calls.root[run.events.call[access]]])
+    return is_body(root) and root.routine is run.flow.meaning(access).routine
 
 
 def of_constructs(run: Run) -> Iterator[Hazard]:
@@ -109,8 +120,7 @@ def _mend(run: Run, found: Races) -> tuple[str, int]:
         return f"{site} needs {clause}", construct.opening
     if flow.is_store[access]:
         return "Either an index is wrong, or one of them should not run", construct.opening
-    mend = "store to another array, or run this loop in order"
-    return f"The iterations of {site} depend on each other: {mend}", construct.opening
+    return f"The iterations of {site} depend on each other: {_UNTANGLING}", construct.opening
 
 
 def _are_of_two_constructs(run: Run, found: Races) -> bool:

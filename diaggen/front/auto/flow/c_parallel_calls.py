@@ -35,7 +35,7 @@ def mark_parallel_call(
     piece: Piece,
     point: list[Note],
 ) -> None:
-    """A loop over a range that is made from the first parameter of a function around it is one of a team."""
+    """A team's loop has a range that is made from the first parameter of a function around it."""
     call = parallel_call(piece)
     if not call or not piece.code:
         return
