@@ -66,11 +66,15 @@ def score(options: argparse.Namespace, port: Port) -> Score:
     return Score(port.pair.name, port.name, port.group, mark)
 
 
-def judge(options: argparse.Namespace, port: Port) -> Mark:
+def program_of(port: Port, options: argparse.Namespace) -> Program:
     pair, bugs = port.pair, port.bugs
     folder = options.keep / pair.name / ("gpu" if options.gpu else "emulated") / port.name
     flags = " ".join(bug.gpu_flags if options.gpu else bug.flags for bug in bugs)
-    program = Program(folder, pair.port, pair.planted(bugs), options.gpu, flags)
+    return Program(folder, pair.port, pair.planted(bugs), options.gpu, flags)
+
+
+def judge(options: argparse.Namespace, port: Port) -> Mark:
+    pair, bugs, program = port.pair, port.bugs, program_of(port, options)
     reference = reference_of(pair, options)
     is_right = agree(reference.outputs(), program.outputs(), pair.rtol)
     # A loop that may run in parallel mostly does not here, and is wrong all the same.
@@ -81,16 +85,16 @@ def judge(options: argparse.Namespace, port: Port) -> Mark:
         raise Unusable("is not sound: its outputs are not the reference's")
     traces = [str(each.trace(options.hints)) for each in (reference, program)]
     command = [*options.diaggen, "diff", *traces, "--format", "json"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    (folder / "report.json").write_text(done.stdout + done.stderr)
+    done = subprocess.run(command, cwd=program.folder, capture_output=True, text=True)
+    (program.folder / "report.json").write_text(done.stdout + done.stderr)
     if not done.stdout:
         print(f"{pair.name}/{port.name}: {done.stderr.strip()}", file=sys.stderr)
         return Mark.MISSED if bugs else Mark.FALSE_ALARM
     return mark_of(json.loads(done.stdout), [right_lines(pair, bug, bugs) for bug in bugs])
 
 
-def read_options(scratch: Path) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+def read_options(scratch: Path, about: str | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=about)
     add = parser.add_argument
     add("pairs", nargs="*", type=Path, help="folders with a pair.toml (all in pairs/)")
     add("--gpu", action="store_true", help="build the ports with nvcc, and do not emulate them")
@@ -108,7 +112,7 @@ def read_options(scratch: Path) -> argparse.Namespace:
 
 def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
-        options = read_options(Path(scratch))
+        options = read_options(Path(scratch), __doc__)
         folders = options.pairs or sorted(each.parent for each in HARNESS.glob("*/pair.toml"))
         pairs = [read_pair(each) for each in folders]
         ports = [port for pair in pairs for port in ports_of(pair, options)]

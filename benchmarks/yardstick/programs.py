@@ -8,6 +8,7 @@ import platform
 import shlex
 import subprocess
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,7 +65,17 @@ class Program:
             (self.folder / TRACE).rename(path)
         return path
 
+    def run_under(self, tool: Sequence[str]) -> tuple[str, float]:
+        """What the tool prints of it with no probes, and the seconds that it takes."""
+        self._build([])
+        start = time.perf_counter()
+        return self._execute(tool).stdout, time.perf_counter() - start
+
     def _run(self, options: Sequence[str]) -> subprocess.CompletedProcess[str]:
+        self._build(options)
+        return self._execute([])
+
+    def _build(self, options: Sequence[str]) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         for name, text in self.sources.items():
             (self.folder / name).write_text(text, "utf-8")
@@ -72,12 +83,14 @@ class Program:
         built = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
         if built.returncode:
             raise Unusable(f"does not build\n{built.stderr}")
+
+    def _execute(self, tool: Sequence[str]) -> subprocess.CompletedProcess[str]:
         # As on a GPU, a barrier that some threads miss is to give a wrong answer, and no message.
         variables = {**os.environ, "DIAG_OUT": TRACE, "DIAG_LAX": "1"}
         variables |= {"OMP_NUM_THREADS": "4", "OMP_WAIT_POLICY": "passive"}
         try:
             return subprocess.run(
-                "./program",
+                [*tool, "./program"],
                 cwd=self.folder,
                 env=variables,
                 capture_output=True,
@@ -93,7 +106,7 @@ class Program:
     def _compiler(self) -> list[str]:
         suffix = Path(self.side.source).suffix.lower()
         if self.side.model:
-            compiler = _with_directives(suffix, self.side.model, self.is_on_gpu)
+            compiler = with_directives(suffix, self.side.model, self.is_on_gpu)
         elif suffix in _COMPILERS:
             compiler = [_COMPILERS[suffix], "-O1"]
         elif self.is_on_gpu:
@@ -104,7 +117,7 @@ class Program:
         return [*compiler, *shlex.split(self.flags), harness, self.side.source]
 
 
-def _with_directives(suffix: str, model: str, is_on_gpu: bool) -> list[str]:
+def with_directives(suffix: str, model: str, is_on_gpu: bool) -> list[str]:
     """With no GPU, clang takes the host for a device with memory of its own."""
     if model == "target" and not is_on_gpu:
         folder = subprocess.check_output([_CLANG, "-print-resource-dir"], text=True).strip()
