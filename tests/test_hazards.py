@@ -112,7 +112,11 @@ LOOPS = Program(
     int side = 50000 + (int)x[0];
     long cells = (long)side * side;
     unsigned hash = 2654435761u * side;
-    out[hash % N] = cells;"""): [("(long)side", "side", "overflow", "long cells", None, "wider")],
+    int mask = 1 << (30 + (int)x[0]);
+    out[hash % N] = cells + mask;"""): [
+            ("(long)side", "side", "overflow", "long cells", None, "wider"),
+            ("1 << (30", "2 << (30", "overflow", "int mask", None, "wider"),
+        ],
         body("""
     real unused = sqrt(-x[0]);
     real root = sqrt(x[1] - 0.5);

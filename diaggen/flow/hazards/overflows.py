@@ -8,7 +8,7 @@ import numpy as np
 
 from diaggen.flow.events import IS_REAL, number
 from diaggen.flow.hazards.hazard import Hazard
-from diaggen.flow.overflows import overflows
+from diaggen.flow.overflows import Overflows, overflows
 from diaggen.flow.run import Run
 from diaggen.flow.spots import Meaning
 from diaggen.flow.tables import UNKNOWN
@@ -22,7 +22,8 @@ _CUTTING = ("%", "&", ">>", "^", "min", "max", "fmod", "modulo")  # as a hash is
 def hazards(run: Run) -> Iterator[Hazard]:
     indices: Array | None = None
     for each in overflows(run.flow, np.arange(len(run.events))):
-        own = np.flatnonzero(np.abs(each.wanted - each.got) >= _LEAST_WRAP)
+        is_wrapped = np.abs(each.wanted - each.got) >= _LEAST_WRAP
+        own = np.flatnonzero(is_wrapped & ~_reach_sign_bit(run, each))
         if len(own) and not (each.is_arithmetic and each.type.startswith("i")):
             indices = _in_indices(run) if indices is None else indices
             own = own[
@@ -46,9 +47,21 @@ def hazards(run: Run) -> Iterator[Hazard]:
             )
 
 
+def _operations(meaning: Meaning) -> set[str]:
+    trees = filter(None, (meaning.spot.value, meaning.spot.place))
+    return {each.text for tree in trees for each in tree.walk()}
+
+
 def _cuts(meaning: Meaning) -> bool:
-    terms = (e for tree in (meaning.spot.value, meaning.spot.place) if tree for e in tree.walk())
-    return any(each.text in _CUTTING for each in terms)
+    return not _operations(meaning).isdisjoint(_CUTTING)
+
+
+def _reach_sign_bit(run: Run, found: Overflows) -> Array:
+    """A shift may, as `1 << lane` does for a mask."""
+    if not len(found.events) or "<<" not in _operations(run.flow.meaning(int(found.events[0]))):
+        return np.zeros(len(found.events), bool)
+    fits: Array = (found.wanted > 0) & (found.wanted < 2.0 ** int(found.type[1:]))
+    return fits
 
 
 def _in_indices(run: Run) -> Array:
