@@ -118,6 +118,12 @@ def unseen_outputs(
         ):
             known.add(each.home.name)
             yield each.home.name, reason(each, 0)
+    outermost = np.array(run.flow.calls.entry)[run.occasions.is_outermost]
+    if any(run.flow.spots[each].routine.name == "main" for each in set(run.events.spot[outermost])):
+        mend = "name the function that computes it, with --reference and --candidate"
+        for home in run.boundary.ended:
+            if home.name not in known and is_wanted(home.name, settings):
+                yield home.name, f"it ends with `main`; {mend}"
     for site, target in unseen_stores(run.flow.catalogue):
         if target and target not in map(_root_of, known) and is_wanted(target, settings):
             yield target, f"the reference stores to it unseen, at {site}"

@@ -35,6 +35,7 @@ from diaggen.trace.model import Array
 RESULT = "the result"
 _PART = 1 << 20
 _SAMPLE = 256  # places in a copy, which tell the size of its elements
+_HEADER = 16  # bytes, which at the least lie between two allocations
 Found = tuple[Home, Array]  # entries
 
 
@@ -97,6 +98,7 @@ class Boundary:
         locals_ = np.r_[locals_, flow.strands.partials]
         self._private = distinct(np.concatenate([distinct(self._keys(e)) for e in _parts(locals_)]))
         self._is_shared = ~is_local  # with the caller, perhaps; of each spot
+        self.ended: list[Home] = []  # the arrays that were stored, and ended with the call
         self.inputs = list(self._fields(self._given(), is_input=True))
         self.outputs = list(self._fields([*self._left(), *self._returned()], is_input=False))
 
@@ -198,6 +200,7 @@ class Boundary:
         stores = stores[~np.isin(stores, self._mappings.lost_stores)]
         lasts = self._flow.true_ends(self._one_each(stores[::-1]))
         found = [(home, self._entries(own)) for home, own in self._by_home(lasts)]
+        self.ended = [home for home, _ in found if home.owner is Owner.CALLEE and home.bytes]
         found = [*self._copied(), *(each for each in found if each[0].owner is not Owner.CALLEE)]
         if self._flow.transfers.all:
             found = [(home, self._at_the_end(rows)) for home, rows in found]
@@ -325,7 +328,8 @@ class Boundary:
         arrays = (
             member
             for key, parts in by_name.items()
-            for rows in _apart(np.concatenate(parts))
+            for some in _apart(np.concatenate(parts))
+            for rows in self._by_views(some)
             for member in by_member(self._flow, key[0], rows, extents[key])
         )
         for name, whole, extent in arrays:
@@ -336,6 +340,20 @@ class Boundary:
                     yield Field.of(
                         name, type_, size, rows[kinds == type_], extent // size, is_input
                     )
+
+    def _by_views(self, rows: Array) -> list[Array]:
+        """A view's start is not recorded, and one lambda may be given several in turn. They are
+        told apart as stretches of memory that no loop spans."""
+        if rows["start"].any() or not self._flow.strands.bodies:
+            return [rows]
+        rows = rows[np.argsort(rows["address"], kind="stable")]
+        loops = self._flow.strands.outermost_loops(rows["holder"])
+        lasts = np.zeros(loops.max() + 2, np.int64)
+        np.maximum.at(lasts, loops, np.arange(len(rows)))
+        is_spanned = np.maximum.accumulate(lasts[loops]) > np.arange(len(rows))
+        is_gap = (np.diff(rows["address"]) > _HEADER) & ~is_spanned[:-1]
+        parts = np.split(rows, np.flatnonzero(is_gap) + 1)
+        return sorted(parts, key=lambda each: each["holder"].min())
 
     def _typed(self, rows: Array) -> tuple[Array, Array]:
         """A struct's words take the types that its members had. Its padding is left out."""

@@ -13,6 +13,7 @@ import numpy as np
 from diaggen.flow.elements import Elements, NamedArray
 from diaggen.flow.events import HAS_VALUE, IS_EXTENT, IS_POINTER, SIZE, SPACE_SHIFT
 from diaggen.flow.graph import Flow
+from diaggen.flow.occasions import Occasions
 from diaggen.flow.spots import Meaning
 from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import PROCESS_SHIFT
@@ -63,8 +64,9 @@ def _handover(meaning: Meaning) -> str:
 
 
 class Homes:
-    def __init__(self, flow: Flow) -> None:
+    def __init__(self, flow: Flow, occasions: Occasions) -> None:
         self._flow = flow
+        self._occasions = occasions
         self._events = flow.events
         self.elements = Elements(flow)
 
@@ -153,7 +155,13 @@ class Homes:
             return None
         is_freed = transfers.release_of(found) < len(self._events)
         name = self._name_given(found.to_pointer)
-        return Home(name, Owner.CALLEE if is_freed else Owner.UNSURE, found.to, found.bytes)
+        owner = Owner.CALLEE if is_freed else Owner.UNSURE
+        owner = Owner.CALLER if self._is_callers(found.event) else owner
+        return Home(name, owner, found.to, found.bytes)
+
+    def _is_callers(self, event: int) -> bool:
+        """Whether it is in traced code around the functions that are compared."""
+        return bool(self._occasions.of(np.array(event)) == UNKNOWN)
 
     def _name_given(self, allocation: int) -> str:
         following = (self._flow.meaning(each).spot for each in range(allocation, len(self._events)))
@@ -162,7 +170,7 @@ class Homes:
     def _of_array(self, array: NamedArray, is_again: bool = False) -> Home:
         meaning, first = self._flow.meaning(array.event), array.event
         spot, name = meaning.spot, array.name
-        if spot.act is Act.PARAMETER:
+        if spot.act is Act.PARAMETER or self._is_callers(first):
             owner = Owner.CALLER
         elif self._flow.transfers.is_released(array.start):
             owner = Owner.CALLEE

@@ -33,7 +33,7 @@ class Run:
         self.flow = flow
         self.events = flow.events
         self.occasions = Occasions(flow, function)
-        self.homes = Homes(flow)
+        self.homes = Homes(flow, self.occasions)
         self.moves = Moves(flow, self.occasions)
         self.mappings = Mappings(flow)
         self.boundary = Boundary(flow, self.occasions, self.homes, self.moves, self.mappings)

@@ -3,6 +3,7 @@ loop, in which team between which barriers, and on which side."""
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from diaggen.lang.legend import Act, Link, Op, Role
 from diaggen.trace.keys import hashed
 from diaggen.trace.model import Array
 
-_WARY_OF = ("lock", "barrier")  # in the name of a call that orders what is around it
+_ORDERING = re.compile(r"(?<![bc])lock|barrier")  # in the name of a call
 _BODY_NAMES = ("", "operator()")
 _NEAR = 256  # events, among which are those of other threads
 
@@ -72,7 +73,7 @@ def is_body(meaning: Meaning) -> bool:
 def ordering_call(meaning: Meaning) -> str:
     spot = meaning.spot
     name = spot.value.text.lower() if spot.value and spot.act is Act.CALL else ""
-    return name if any(each in name for each in _WARY_OF) and "block" not in name else ""
+    return name if _ORDERING.search(name) else ""
 
 
 class Strands:
@@ -147,7 +148,7 @@ class Strands:
             self._close(event, thread, frames, meaning)
         elif act in (Act.ENTER, Act.LEAVE) and is_body(meaning):
             self._turn(event, thread, frames, act)
-        elif (name := ordering_call(meaning)) and "lock" in name:
+        elif (name := ordering_call(meaning)) and "barrier" not in name:
             is_free = any(each in name for each in ("unset", "unlock", "init", "destroy"))
             self._change(thread, event, is_guarded=not is_free)
             self._pass_barrier(thread, event, int(self._events.spot[event]) + 1)
@@ -197,8 +198,6 @@ class Strands:
         frames += (_Frame(e.instance, e.before, e.within, e.loop) for e in lent)
         del frames[: next((n for n, e in enumerate(frames) if self._is_library(e)), -1)]
         self._enter(thread, event, frames[-1].within)
-        if is_iteration and facts.caller[call] == UNKNOWN:
-            facts.shares[call] = int(self._events.call[self.instances[frames[0].instance].opening])
 
     def _is_library(self, frame: _Frame) -> bool:
         return self.instances[frame.instance].does(Role.CALLS)
@@ -217,7 +216,9 @@ class Strands:
             instance.boundary = team.opening if team else self._root_entry(event)
         if team and instance.does(Role.DEFERS):
             team.is_judged = False
-        within = strand._replace(is_guarded=strand.is_guarded or instance.does(Role.GUARDS))
+        # A lock that one thread holds does not part the workers that it starts.
+        is_held = strand.is_guarded and not _has_workers(meaning)
+        within = strand._replace(is_guarded=is_held or instance.does(Role.GUARDS))
         if instance.does(Role.FORKS):
             within = within._replace(team=number, barriers=0, phase=0)
         if instance.does(Role.OFFLOADS):
@@ -253,6 +254,9 @@ class Strands:
         call = int(self._events.call[event])
         if frame and act is Act.ENTER and frame.body == UNKNOWN:
             frame.body, self.bodies[call] = call, frame.instance
+            if self._flow.calls.caller[call] == UNKNOWN:  # it is a worker's
+                opening = self.instances[frames[0].instance].opening
+                self._flow.calls.shares[call] = int(self._events.call[opening])
             is_teams = self.instances[frame.instance].does(Role.DIVIDES)
             self._iterate(event, thread, frame, self._index_of(event) if is_teams else event)
         elif frame and act is Act.LEAVE and frame.body == call:
@@ -317,6 +321,14 @@ class Strands:
                 == construct.opening
             )
             found = np.where(is_its, np.take(self.columns.iteration, own), found)
+            own = np.where(loops == UNKNOWN, 0, np.take(self.columns.outer, own))
+        return found
+
+    def outermost_loops(self, chosen: Array) -> Array:
+        """The instance of each one's, or UNKNOWN."""
+        own, found = self.of(chosen), np.full(len(chosen), UNKNOWN)
+        while (loops := np.take(self.columns.loop, own)).max(initial=UNKNOWN) != UNKNOWN:
+            found = np.where(loops == UNKNOWN, found, loops)
             own = np.where(loops == UNKNOWN, 0, np.take(self.columns.outer, own))
         return found
 

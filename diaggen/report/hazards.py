@@ -11,6 +11,8 @@ import numpy as np
 from diaggen.flow.hazards.all import by_mends
 from diaggen.flow.hazards.hazard import Hazard
 from diaggen.flow.run import Run
+from diaggen.flow.spots import Meaning
+from diaggen.flow.strands import is_body
 from diaggen.flow.tables import UNKNOWN
 from diaggen.report.wording import counted, cut, heading, listed, short_sites, wrapped
 from diaggen.trace.export import aligned, printable
@@ -52,15 +54,26 @@ def notes(run: Run) -> Iterator[str]:
             "the trace is not of the whole run, so a missing store, copy or barrier of a host's "
             "threads is not looked for"
         )
-    ran = (flow.spots[each].passage for each in np.unique(flow.events.spot).tolist() if each >= 0)
-    if sites := [*dict.fromkeys(e.site for e in ran if e.is_opaque and e.kind == "assignment")]:
+    ran = [flow.spots[each] for each in np.unique(flow.events.spot).tolist() if each >= 0]
+    if sites := [*dict.fromkeys(each.passage.site for each in ran if _may_hide_accesses(each))]:
         yield printable(f"these statements may read or store unseen: {listed(sites)}")
+    calls = np.unique(flow.events.spot[flow.strands.is_unseen_call]).tolist()
+    if calls and (run.mappings.all or flow.transfers.all):
+        names = listed(sorted({flow.spots[each].spot.label for each in calls}))
+        yield printable(f"no copy is called stale across a call that is not traced, as of {names}")
     if flow.strands.has_fallen_back:
         yield "the offloaded regions ran on the host, where no copy can be out of date"
     for site in dict.fromkeys(
         flow.site(e.opening) for e in flow.strands.instances if not e.is_judged
     ):
         yield printable(f"races in {site} are not looked for, since it has tasks or nested teams")
+
+
+def _may_hide_accesses(meaning: Meaning) -> bool:
+    passage = meaning.passage
+    is_parallel = passage.is_parallel or meaning.routine.is_kernel or is_body(meaning)
+    kinds = ("assignment", "declaration", "if") if is_parallel else ("assignment",)
+    return passage.is_opaque and passage.kind in kinds
 
 
 def _lines(run: Run, group: Sequence[Hazard], shortened: Callable[[str], str]) -> Iterator[str]:

@@ -83,6 +83,8 @@ def _unwritten(case: Case, reads: list[int]) -> Suspect | None:
         home, contents = homes.of(read), transfers.contents_of(read)
         address = int(contents.address if contents else transfers.address_of(np.array([read]))[0])
         time = int(transfers.time_of(np.array([read]))[0])
+        if any(each.home == home and each.event < read for each in case.port.exposures):
+            continue
         if _is_own_memory(case, read, home):
             own = np.array([each for each in reads if _is_own_memory(case, each, homes.of(each))])
             return unstored(case, own, address, time)

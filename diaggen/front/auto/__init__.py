@@ -206,7 +206,8 @@ class Automatic:
         for function, first in reversed(firsts.items()):
             is_named = self._start_of(function) != UNCLOSED
             refusals = self._refusals_at(first, [tracer.entry_of(function)], spans_lines=False)
-            is_wanted = (is_named or is_followed) and refusals < Depth.VALUE
+            is_called = is_followed or bool(self._tracers and self._tracers.follows(function))
+            is_wanted = (is_named or is_called) and refusals < Depth.VALUE
             if is_wanted and tracer.can_trace(function) and not self._obstacle(first):
                 point = self._point_at(first) if is_named else None
                 has_points = is_named and function in with_points
