@@ -52,6 +52,8 @@ LOOPS = Program(
     {
         body("""
     real t, sum = 0;
+    long clock(void);
+    clock();
 #pragma omp parallel for private(t) reduction(+ : sum)
     for (int i = 1; i < N; i++) {
         t = 2 * x[i - 1];

@@ -245,3 +245,22 @@ end module
 """
     listed = work.cli("check", "--auto=twice", work.write("k.f90", source)).stdout
     assert "0 of 1 statements probed" in listed and "omp declare target(Twice)" in listed
+
+
+def test_one_lambda_on_two_views_agrees_on_any_number_of_threads(work):
+    source = """#include "portable.h"
+using namespace portable;
+void scale(View<double> v) { parallel_for("scale", 8, [=](int i) { v(i) = 2 * v(i) + i; }); }
+void step(View<double> a, View<double> b) { scale(a), scale(b); }
+int main() {
+    const View<double> a("a", 8), between("between", 8 * omp_get_max_threads()), b("b", 8);
+    for (int i = 0; i < 8; i++) a(i) = 1 + 0.1 * i * i, b(i) = 3.3 + i;
+    step(a, b);
+}
+"""
+    flags = f"-fopenmp -foffload=disable -isystem {ROOT / 'benchmarks/pairs'}"
+    work.cc("step scale", f"g++ {flags} {work.write('k.cpp', source)} -o program")
+    for threads in "13":
+        work.run("./program", env={"OMP_NUM_THREADS": threads, "DIAG_OUT": threads})
+    said = work.cli("diff", "1", "3", "--reference=step", "--candidate=step").stdout
+    assert said.startswith("The outputs agree: v, in 16 elements")

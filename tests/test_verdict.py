@@ -388,3 +388,48 @@ def test_buffers_that_the_caller_owns(work, compiler):
         assert compare(reference, f"port_{reference}", alias={output: "buffer"})["equal"]
     assert compare("apart", "port_resident")["equal"]
     assert compare("apart", "staged_*")["equal"]
+
+
+def test_an_array_of_main_is_an_output_of_its_callee(work):
+    source = """#include <stdlib.h>
+int steps;
+void step(double *x) { for (int i = 0; i < 8; i++) x[i] = x[i] OP 0.5; steps++; }
+int main(void) {
+    double *x = malloc(8 * sizeof *x);
+    for (int i = 0; i < 8; i++) x[i] = i + 1.25;
+    step(x);
+    free(x);
+}
+"""
+    for name, operator in ("sum", "+"), ("rest", "-"):
+        work.cc("main", f"gcc -DOP={operator} {work.write('k.c', source)} -o program")
+        work.run("./program", env={"DIAG_OUT": name})
+    assert "x, since it ends with `main`" in work.cli("diff", "sum", "rest", status=1).stdout
+    said = work.cli("diff", "sum", "rest", "--reference=step", "--candidate=step", status=1).stdout
+    assert said.startswith("The outputs differ: x in 8 of 8 elements")
+
+
+def test_a_contained_procedure_has_outputs_and_its_siblings_are_followed(work):
+    source = """real(8) :: a(4), total
+a = [1.5, 2.25, 4., 7.]
+call step(a)
+contains
+subroutine step(a)
+  real(8) :: a(4)
+  call shift(a)
+  total = a(1)
+end subroutine
+subroutine shift(a)
+  real(8) :: a(4)
+  do i = 2, 4
+    a(i) = a(i) OP 0.5
+  end do
+end subroutine
+end
+"""
+    for name, operator in ("sum", "+"), ("rest", "-"):
+        work.cc("step", f"gfortran -DOP={operator} {work.write('k.F90', source)} -o program")
+        work.run("./program", env={"DIAG_OUT": name})
+    said = work.cli("diff", "sum", "rest", status=1).stdout
+    assert said.startswith("The outputs differ: a in 3 of 3 elements. The other output agrees.")
+    assert "Suspect: k.F90:13" in said

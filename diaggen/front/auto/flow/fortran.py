@@ -73,7 +73,7 @@ class FortranTracer:
         known = self._scope.locals
         edits: list[Edit] = []
         for each, tracing in sorted(tracings.items(), key=lambda e: e[0].start):
-            variables = known.variables_of(each, tracing.is_named)
+            variables = known.variables_of(each, tracing.is_named, tracings)
             self._chart.add_routine(each, tracing.is_named, variables)
         found = Constructs(
             self._chart,

@@ -6,7 +6,7 @@ A scalar is its own if every change of it is recorded, as in c_locals.py.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from diaggen.front.auto.columns import COUNTING_LOOP
 from diaggen.front.auto.flow.chart import Variables
@@ -74,18 +74,23 @@ class Locals:
         inside = text[found.end() : closing(text, found.end() - 1)] if found else ""
         return split_at(inside, ",") if inside.strip() else []
 
-    def _names_of(self, function: Function, is_named: bool) -> list[str]:
-        """Its local variables and its host's. A named function's result is its caller's."""
+    def _names_of(
+        self, function: Function, is_named: bool, traced: Container[Function]
+    ) -> list[str]:
+        """Its local variables, and a traced host's. A named function's result is its caller's."""
         scopes = list(self._program.scopes(self.headings[function]))
         assigned = {name for name in self._assigned if not any(each.has(name) for each in scopes)}
         names = set() if any(each.is_open for each in scopes) else assigned  # typed implicitly
-        for each, scope in zip(function.lineage(), scopes, strict=False):
-            names |= {n for n, e in scope.entities.items() if e.attributes.isdisjoint(_SHARING)}
+        for each, scope in reversed(list(zip(function.lineage(), scopes, strict=False))):
+            own = scope.entities.items() if each in traced else ()
+            names |= {name for name, entity in own if entity.attributes.isdisjoint(_SHARING)}
             names -= {*self.dummies(each), self.result_name(each) * is_named}
         return sorted(names)
 
-    def variables_of(self, function: Function, is_named: bool) -> Variables:
-        heading, names = self.headings[function], self._names_of(function, is_named)
+    def variables_of(
+        self, function: Function, is_named: bool, traced: Container[Function]
+    ) -> Variables:
+        heading, names = self.headings[function], self._names_of(function, is_named, traced)
         own = next(self._program.scopes(heading))
         saved = [name for name in names if is_saved(self.entity(name, heading) or Entity())]
         host = function.parent
