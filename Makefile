@@ -7,7 +7,7 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 installed = $(VENV)/$(1).installed
 endif
 
-.PHONY: demo test test-gpu lint clean
+.PHONY: demo test test-large test-gpu lint clean
 
 demo: $(call installed,product)
 	@$(MAKE) --no-print-directory -C examples/rain
@@ -15,7 +15,10 @@ demo: $(call installed,product)
 # The tests start diaggen thousands of times, and Python may have been told to keep no bytecode.
 test: $(call installed,test)
 	python3 -m compileall -q diaggen
-	python3 -m pytest -n auto -m 'not alone'
+	python3 -m pytest -n auto -m 'not alone and not large'
+
+test-large: $(call installed,test)
+	python3 -m pytest -n auto -m large
 
 test-gpu: $(call installed,test)
 	python3 -m pytest -n auto -m 'gpu and not alone' --require-gpu

@@ -134,6 +134,7 @@ def test_an_error_is_not_hidden_by_the_lack_of_diaggens_headers(work):
     assert "nowhere" in work.cc("work", "g++ -x c++ -DDEVICEEMU -c k.cu", status=1).stderr
 
 
+@pytest.mark.large
 def test_a_response_file_may_be_too_long_for_a_command_line(work):
     work.write_all({"it's here/k.h": HEADER, "main.text": f"#include <k.h>\n{MAIN}"})
     absent = "".join(f"-I/absent/{'x' * 200}/{number}\r\n" for number in range(12_000))

@@ -14,6 +14,7 @@ def test_no_system_header_changes(compiler, headers):
     assert (changed, refused) == ([], [])
 
 
+@pytest.mark.large
 def test_probes_planted_in_the_toolkit_raise_no_error():
     need("nvcc")
     counts, errors = corpus.plant(corpus.toolkit_headers())

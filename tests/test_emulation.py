@@ -35,6 +35,7 @@ def test_they_hold_with_probes_on_every_function(work):
     assert work.run("./program").stdout == "all hold\n"
 
 
+@pytest.mark.large
 def test_reals_of_16_bits_are_cudas_own_bit_for_bit(work):
     work.run("nvcc", "-arch=sm_80", PROGRAMS / "narrow.cu", "-o", "real")
     emulate(work, f"g++ {PROGRAMS / 'narrow.cu'} -o emulated")

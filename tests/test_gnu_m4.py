@@ -155,6 +155,7 @@ def test_runaways_are_refused_where_they_start(work, monkeypatch, text, style):
     assert (found.code, found.line) == ("limit", 3)
 
 
+@pytest.mark.large
 def test_long_loops_and_deep_recursion_are_no_runaways(monkeypatch):
     assert ours(f"{COUNT}count(100000)") == (b"done", 0)
     depth = "define(`depth', `ifelse($1, 0, 0, `incr($0(decr($1)))')')"

@@ -127,6 +127,7 @@ def test_no_plain_macro_breaks_a_header_or_a_probe(work, compiler):
     assert work.recorded(work.build(compiler, *flags, source), ["value"]) == [(10,), (20,)]
 
 
+@pytest.mark.large
 def test_no_plain_macro_breaks_a_kernels_probes(work):
     names = "steps stride block rows limit tail key table selection lanes w y z".split()
     macros = "".join(f"#define {name} 10\n" for name in names)

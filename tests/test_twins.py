@@ -235,6 +235,7 @@ def test_unrelated_programs_never_agree(work):
         assert not compare(work, SMOOTH, other)["equal"]
 
 
+@pytest.mark.large
 def test_the_plot_of_600_sites_names_only_the_suspect(work):
     pytest.importorskip("matplotlib")
     steps = "".join(f"float v{n + 1} = v{n} + {n}.5f;\n" for n in range(600))
