@@ -63,7 +63,6 @@ class Automatic:
             around = program.surroundings[site.start]
             if isinstance(site.request, Auto) and around.is_code and around.function:
                 self._starts[around.function] = site.start
-        self._for_regions_alone: set[Function] = set()  # traced, though nothing names them
         self._tracers: Tracers | None = None
         if options.build and options.build.callees is not None:
             named = list(filter(self._is_named, program.functions))
@@ -110,7 +109,6 @@ class Automatic:
                 and self._start_of(function) == UNCLOSED
             ):
                 self._starts[function] = function.end
-                self._for_regions_alone.add(function)
 
     def _with_events(self, placed: PlacedProbe) -> PlacedProbe:
         function = placed.surroundings.function
@@ -217,7 +215,8 @@ class Automatic:
 
     def _point_at(self, statement: Statement) -> Point | None:
         function = statement.function
-        given = None if function in self._for_regions_alone else self._given_point
+        is_for_regions_alone = function and self._starts.get(function) == function.end
+        given = None if is_for_regions_alone else self._given_point
         return self._points.at(statement.start, function) or given or self._iterations.get(function)
 
     def _plan(

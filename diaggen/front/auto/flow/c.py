@@ -14,6 +14,7 @@ from diaggen.front.auto.flow.c_entries import Entries
 from diaggen.front.auto.flow.c_locals import Ownership, is_scalar, variables_of
 from diaggen.front.auto.flow.c_parallel_calls import mark_parallel_call, parallel_call
 from diaggen.front.auto.flow.c_pieces import SET_ONCE, Cutter, Piece, Purpose, effects_of, ungrouped
+from diaggen.front.auto.flow.c_points import PointNotes
 from diaggen.front.auto.flow.c_terms import Marker, Scope, Use, slot_of
 from diaggen.front.auto.flow.c_transfers import Transfer
 from diaggen.front.auto.flow.chart import (
@@ -25,16 +26,14 @@ from diaggen.front.auto.flow.chart import (
     is_too_deep,
 )
 from diaggen.front.auto.flow.constructs import Constructs
-from diaggen.front.auto.flow.points import Tracing, leaving_out, safe_anywhere
-from diaggen.lang.c import assignments, library
-from diaggen.lang.c.declarations import declared_by
+from diaggen.front.auto.flow.points import Tracing
+from diaggen.lang.c import library
 from diaggen.lang.c.expansion import spelt
 from diaggen.lang.c.expressions import Names
-from diaggen.lang.c.lexer import words
 from diaggen.lang.c.program import CProgram
 from diaggen.lang.edits import Edit, Form
 from diaggen.lang.legend import Act, Link, Op, Spot, Term
-from diaggen.lang.marks import Joint, Mark, Note, Trait, is_kernel
+from diaggen.lang.marks import Joint, Mark, Note, Trait
 from diaggen.lang.model import Function, Kind, Statement
 from diaggen.lang.trees import STORES, Shape
 from diaggen.probes import Callees
@@ -68,6 +67,7 @@ class CTracer:
         self._entries = Entries(chart, program, finder, callees, self._ownership, function)
         names = Names(self._locals.declared, self._entries.type_names)
         self._cutter = Cutter(program, finder, macros, names)
+        self._points = PointNotes(chart, program, finder, function)
         self._passages: dict[Statement, int] = {}
         self._atomics: dict[Statement, Piece] = {}
         self._constants: set[str] = set()  # variables that the compiler may take for such
@@ -115,7 +115,9 @@ class CTracer:
         self._trace_transfers(cuts, tracings)
         own_plans = {each.statement: each for each in plans}
         atomics = {e.statement: self._atomic(e) for e in plans if e.statement in self._atomics}
-        constructs.mark(partial(self._at, own_plans, tracings), self._passages, atomics)
+        constructs.mark(
+            partial(self._points.of_construct, own_plans, tracings), self._passages, atomics
+        )
         for each, tracing in tracings.items():
             self._entries.enter(each, tracing)
         return kept
@@ -141,21 +143,6 @@ class CTracer:
         loops = (each for each in statements if each.kind is Kind.LOOP)
         self._ownership.note_shared(found.unset_names() - set(map(constructs.counter_of, loops)))
         return constructs
-
-    def _at(
-        self,
-        plans: Mapping[Statement, Plan],
-        tracings: Mapping[Function, Tracing],
-        statement: Statement,
-        is_anywhere: bool,
-    ) -> list[Note]:
-        """What sets the point for a construct's own events."""
-        assert statement.function
-        if not tracings[statement.function].is_named and not is_kernel(statement.function):
-            return [Note("JOIN")]
-        point = next((plans[each].point for each in statement.lineage() if each in plans), None)
-        live = safe_anywhere(self._finder.live_point(point, statement))
-        return [Note("AT", point=leaving_out(live, lambda _: is_anywhere))]
 
     def _atomic(self, plan: Plan) -> tuple[list[Note], list[Note]]:
         """Its statement must keep its form, so it is read again before and after."""
@@ -276,7 +263,7 @@ class CTracer:
             self._declaration(plan, pieces, passage, tracing)
             return
         for piece in pieces:
-            before, after = self._points(plan, [piece], passage, tracing)
+            before, after = self._points.around(plan, [piece], passage, tracing)
             marker = self._marker(plan, piece, passage, after)
             first_spot = len(self._chart.spots)
             if piece.purpose is Purpose.RETURN:
@@ -297,7 +284,7 @@ class CTracer:
         if not pieces and is_parallel_call(statement, self._program):
             pieces = self._cutter.as_a_whole(statement)
         for piece in filter(parallel_call, pieces):
-            point, _ = self._points(plan, [piece], passage, tracing)
+            point, _ = self._points.around(plan, [piece], passage, tracing)
             parts = self._chart, self._ownership, self._entries
             mark_parallel_call(*parts, statement, piece, point)
 
@@ -386,7 +373,7 @@ class CTracer:
     ) -> None:
         """A variable's event follows the statement, unless a later initialiser needs it first."""
         statement, first_spot = plan.statement, len(self._chart.spots)
-        before, moved = self._points(plan, pieces, passage, tracing)
+        before, moved = self._points.around(plan, pieces, passage, tracing)
         names = [each.declarator.name for each in pieces if each.declarator]
         pending: list[Note] = []
         for position, piece in enumerate(pieces):
@@ -481,38 +468,6 @@ class CTracer:
             return []
         self._chart.add_trait(last, Trait.REJOINS)
         return [Note("SPLIT")]
-
-    # Points
-
-    def _points(
-        self, plan: Plan, pieces: Sequence[Piece], passage: int, tracing: Tracing
-    ) -> tuple[list[Note], list[Note]]:
-        """What sets the point before some code, and again after its store if that changes it."""
-        statement = plan.statement
-        if not tracing.is_named and not is_kernel(statement.function or self._function):
-            return [Note("JOIN")] * is_parallel(statement), []
-        if not tracing.has_points and not is_parallel(statement):
-            return [], []
-        after = self._finder.live_point(plan.point, statement)
-        if statement.kind is Kind.LOOP:
-            inside = Statement(Kind.BLOCK, "{", statement.start + 1, statement, statement.function)
-            after = safe_anywhere(self._finder.live_point(plan.point, inside))
-        code = [each.text for piece in pieces for each in piece.tokens]
-        declared = {each.declarator.name for each in pieces if each.declarator}
-        if statement.kind is Kind.LOOP and pieces[0].purpose is Purpose.COUNTER:
-            declared |= {each.declarator.name for each in declared_by([statement], self._program)}
-
-        def changes(coordinate: str) -> bool:
-            names = words(coordinate)
-            return any(name in declared or assignments.writes(code, name) for name in names)
-
-        is_step = statement.kind is Kind.LOOP and len(code) <= len(("i", "+=", "1"))
-        before = (
-            after if is_step and "=" not in code and not declared else leaving_out(after, changes)
-        )
-        self._chart.describe(passage, has_point=bool(after and after.axes))
-        is_moved = after != leaving_out(after, changes)
-        return [Note("AT", point=before)], [Note("AT", point=after)] * is_moved
 
     def _group_of(self, name: str) -> str:
         """The word that makes a variable a cooperative group of a whole block, or of a grid."""

@@ -77,11 +77,7 @@ class CConstructs:
         before, after = self._moves(construct)
         if construct.directive.moves_data:
             return before, after
-        start, end = construct.start(), construct.end()
-        if construct.is_atomic:
-            own = [atomics[e] for e in self._constructs.within(construct.statement) if e in atomics]
-            start += (note for notes, _ in own for note in notes)
-            end[:0] = (note for _, notes in own for note in notes)
+        start, end = self._constructs.bracket(construct, atomics)
         if self._chart.is_refused(construct.pragma.start):
             return start, end
         olds, results = self._constructs.result_notes(construct, "OBJECT", self._is_scalar)

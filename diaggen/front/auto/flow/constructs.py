@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from diaggen.front.auto.flow.chart import Chart, event_of
@@ -170,6 +170,15 @@ class Constructs:
             if name in ("reduction", "lastprivate"):
                 operator = modifier.split(",")[-1].strip() if name == "reduction" else "+"
                 yield from ((each, operator) for each in items)
+
+    def bracket(
+        self, construct: Construct, atomics: Mapping[Statement, tuple[list[Note], list[Note]]]
+    ) -> tuple[list[Note], list[Note]]:
+        """What starts it and ends it. `atomics` has the notes around each atomic statement."""
+        within = self.within(construct.statement) if construct.is_atomic else []
+        own = [atomics[each] for each in within if each in atomics]
+        start = construct.start() + [note for notes, _ in own for note in notes]
+        return start, [note for _, notes in own for note in notes] + construct.end()
 
     def with_followers(self, construct: Construct) -> list[Construct]:
         return [construct, *(each for each in self.all if each.leader is construct)]

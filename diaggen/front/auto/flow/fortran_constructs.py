@@ -105,12 +105,7 @@ class FortranConstructs:
         if ending and Role.JOINS in construct.roles and Directive.of(ending.text).has("nowait"):
             construct.roles.remove(Role.JOINS)
             self._chart.give_roles(construct.passage, construct.roles)
-        start, end = construct.start(), construct.end()
-        if construct.is_atomic:
-            within = self._constructs.within(construct.statement)
-            own = [self.atomics[each] for each in within if each in self.atomics]
-            start += (note for notes, _ in own for note in notes)
-            end[:0] = (note for _, notes in own for note in notes)
+        start, end = self._constructs.bracket(construct, self.atomics)
         if self._chart.is_refused(construct.pragma.start):
             return start, end
         olds, results = self._constructs.result_notes(construct, "SEE", self._is_scalar)
