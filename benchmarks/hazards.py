@@ -5,7 +5,9 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import re
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -44,14 +46,23 @@ def of_hazards(port: Port, program: Program, takes_hints: bool) -> Finding:
     return Finding("hazards", port, bool(is_found), seconds)
 
 
+def of_sanitizers(port: Port, program: Program) -> Iterator[Finding]:
+    runs = program.runs_under([["compute-sanitizer", f"--tool={each}"] for each in SANITIZERS])
+    for tool, (said, seconds) in zip(SANITIZERS, runs, strict=True):
+        summary = re.search(r"SUMMARY: (\d+)", said)
+        if not summary or "Device not supported" in said:
+            raise Unusable(f"does not run under {tool}\n{said}")
+        yield Finding(tool, port, int(summary[1]) > 0, seconds)
+
+
 def findings(options: argparse.Namespace, port: Port) -> list[Finding]:
     program = program_of(port, options)
     try:
         found = [of_hazards(port, program, options.hints)]
-        for tool in SANITIZERS if options.gpu and not port.pair.port.model else ():
-            said, seconds = program.run_under(["compute-sanitizer", f"--tool={tool}"])
-            found.append(Finding(tool, port, "SUMMARY: 0 " not in said, seconds))
-    except Unusable:
+        if options.gpu and not port.pair.port.model:
+            found += of_sanitizers(port, program)
+    except Unusable as fault:
+        print(port.pair.name, port.name, fault, file=sys.stderr)
         return []
     print(port.pair.name, port.name, *(each.tool for each in found if each.is_found), flush=True)
     return found

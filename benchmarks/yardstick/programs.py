@@ -9,7 +9,8 @@ import shlex
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -65,17 +66,19 @@ class Program:
             (self.folder / TRACE).rename(path)
         return path
 
-    def run_under(self, tool: Sequence[str]) -> tuple[str, float]:
-        """What the tool prints of it with no probes, and the seconds that it takes."""
-        self._build([])
-        start = time.perf_counter()
-        return self._execute(tool).stdout, time.perf_counter() - start
+    def runs_under(self, tools: Sequence[Sequence[str]]) -> Iterator[tuple[str, float]]:
+        """What each tool prints of it with no probes, and the seconds that it takes."""
+        with self._built([]):
+            for tool in tools:
+                start = time.perf_counter()
+                yield self._execute(tool).stdout, time.perf_counter() - start
 
     def _run(self, options: Sequence[str]) -> subprocess.CompletedProcess[str]:
-        self._build(options)
-        return self._execute([])
+        with self._built(options):
+            return self._execute([])
 
-    def _build(self, options: Sequence[str]) -> None:
+    @contextmanager
+    def _built(self, options: Sequence[str]) -> Iterator[None]:
         self.folder.mkdir(parents=True, exist_ok=True)
         for name, text in self.sources.items():
             (self.folder / name).write_text(text, "utf-8")
@@ -83,6 +86,10 @@ class Program:
         built = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
         if built.returncode:
             raise Unusable(f"does not build\n{built.stderr}")
+        try:
+            yield
+        finally:
+            (self.folder / "program").unlink()
 
     def _execute(self, tool: Sequence[str]) -> subprocess.CompletedProcess[str]:
         # As on a GPU, a barrier that some threads miss is to give a wrong answer, and no message.
@@ -100,8 +107,6 @@ class Program:
         except subprocess.TimeoutExpired:
             (self.folder / TRACE).unlink(missing_ok=True)
             raise Unusable("does not end") from None
-        finally:
-            (self.folder / "program").unlink()
 
     def _compiler(self) -> list[str]:
         suffix = Path(self.side.source).suffix.lower()
