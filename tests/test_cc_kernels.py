@@ -45,6 +45,15 @@ def test_each_kernel_keeps_to_its_own_registers(work, command):
     assert probed.count("spill stores") > bare.count("spill stores")  # it reports the probed code
 
 
+def test_a_wrapper_gets_a_folder_as_it_was_spelt(work):
+    wrapper = '#!/bin/sh\nfor word; do [ "$word" != -I ] || exit 1; done\nexec gcc "$@"\n'
+    (work / work.write("strict-gcc", wrapper)).chmod(0o755)
+    work.write("lib/k.h", "static int twice(int n) { n *= 2; return n; }\n")
+    work.write("k.c", '#include "k.h"\nint main(void) { return twice(0); }\n')
+    assert not work.cc("twice", "./strict-gcc -Ilib k.c -o program").stderr
+    assert work.recorded(fields=("label", "value")) == [("n", 0)]
+
+
 def kernels(said):
     return dict(re.findall(r"entry function '\w+?(work\w*?)Pdi'.*?Used (\d+)", said, re.DOTALL))
 

@@ -107,6 +107,7 @@ FORTRAN_OMP = OMP | {
 BUILDS = {
     "clang": ("relax.c", OMP, f"clang-19 {APART}"),
     "gcc-acc": ("relax.c", ACC, f"gcc -O1 -fopenacc {NVPTX}"),
+    "gcc-omp": ("relax.c", OMP, f"gcc -O1 -fopenmp {NVPTX}"),
     "g++-omp": ("relax.cpp", OMP, f"g++ -fopenmp {NVPTX}"),
     "gfortran-acc": ("relax.f90", FORTRAN_ACC, f"gfortran -O1 -fopenacc {NVPTX}"),
     "gfortran-omp": ("relax.f90", FORTRAN_OMP, f"gfortran -fopenmp {NVPTX}"),
@@ -147,6 +148,26 @@ def test_regions_record_all_and_agree_with_the_same_binary_on_the_host(work, nam
 def test_regions_on_a_gpu(work, name):
     build(work, name, "relax")
     assert "ran on the host" not in check_regions(work)
+
+
+def test_a_region_in_which_the_runtime_ends_the_program_is_the_suspect(work):
+    source = """#include <stdlib.h>
+void grow(double *a, int fails) {
+    a[0] = 3;
+#pragma omp target teams distribute parallel for map(a[0:4])
+    for (int i = 0; i < 4; i++) {
+        a[i] = 2 * a[i] + 1.5;
+        if (fails && i == 3) exit(1);
+    }
+}
+int main(int count, char **) { double a[] = {1, 2, 3, 4}; grow(a, count > 1); }
+"""
+    work.cc("grow", f"clang-19 -std=c23 {APART} {work.write('k.c', source)} -o program")
+    work.run("./program", env={"DIAG_OUT": "sound.diag"})
+    assert "ended within an offloaded region" in work.run("./program", "fail", status=1).stderr
+    report = work.cli("diff", "sound.diag", "trace.diag", status=1).stdout
+    assert "Suspect: k.c:4 is the region that crashes" in report
+    assert "ran on the host" not in work.cli("hazards", "trace.diag", status=None).stdout
 
 
 def test_a_selection_and_a_buffer_that_is_too_small(work):

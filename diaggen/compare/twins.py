@@ -47,8 +47,9 @@ class Twins:
     def bind(self, ours: Array, theirs: Array) -> None:
         """Makes twins of nodes that are known to be, whether or not their values tell."""
         are_known = (ours != UNKNOWN) & (theirs != UNKNOWN)
+        ours, theirs = ours[are_known], theirs[are_known]
         for side, (own, other) in enumerate(((ours, theirs), (theirs, ours))):
-            is_new = are_known & ~self.is_shared[side][own] & (self.sides[side].op[own] != LEAF)
+            is_new = ~self.is_shared[side][own] & (self.sides[side].op[own] != LEAF)
             is_new &= ~self.is_telling[side][own] & (self.sides[side].values[own] != 0)
             self.twin[side][own[is_new]], self.is_shared[side][own[is_new]] = other[is_new], True
 

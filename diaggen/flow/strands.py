@@ -336,7 +336,13 @@ class Strands:
     def has_fallen_back(self) -> bool:
         """Whether it has regions for a device, and all of them ran on the host."""
         regions = [each for each in self.instances if each.does(Role.OFFLOADS)]
-        return bool(regions) and not any(each.is_on_device for each in regions)
+        return bool(regions) and not any(e.is_on_device or e.closing == UNKNOWN for e in regions)
+
+    @property
+    def lost_region(self) -> int | None:
+        """The opening of one that never ended, and so has left its events on the device."""
+        regions = (e for e in self.instances if e.does(Role.OFFLOADS) and e.closing == UNKNOWN)
+        return next((e.opening for e in regions if e.opening == len(self._events) - 1), None)
 
     def is_on_device(self, chosen: Array) -> Array:
         """On one with memory of its own."""

@@ -52,7 +52,9 @@ class Argument:
         return self.role is Role.INPUT and os.path.isfile(self.value)
 
     def with_value(self, value: str) -> Argument:
-        words = [self.name, value] if self.name else [value]
+        """Spelt as it was, since a wrapper script may know only `-Ifolder`."""
+        *others, last = self.uncarried_words
+        words = [*others, last.removesuffix(self.value) + value]
         return Argument(self.role, self.name, value, words, self.carrier)
 
 

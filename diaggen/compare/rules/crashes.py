@@ -16,6 +16,10 @@ def suspects(case: Case) -> Iterator[Suspect]:
     if not fault:
         return
     last = Mention(fault.last, "is the last statement to run")
+    if fault.last == case.flow.strands.lost_region:
+        remark = "Its events are lost with the device's memory. Run it on the host to see them."
+        yield Suspect("missing", "is the region that crashes", fault.last, remarks=[remark])
+        return
     if not fault.access:
         yield Suspect("missing", last.role, fault.last, is_sure=False)
         return

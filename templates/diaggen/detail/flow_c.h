@@ -15,8 +15,10 @@ enum { DIAG_IS_SIGNED, DIAG_IS_UNSIGNED, DIAG_IS_TRUTH, DIAG_IS_LONG_DOUBLE, DIA
 
 #ifdef DIAG_OFFLOADS
 #define DIAG_TELLER DIAG_ROUTINE static
+#define DIAG_FETCHER DIAG_INLINE
 #else
 #define DIAG_TELLER DIAG_HOT
+#define DIAG_FETCHER DIAG_HOT
 #endif
 
 DIAG_TELLER __attribute__((noinline)) void diag_tell_place(diag_u64 spot, const void *address) {
@@ -28,7 +30,7 @@ DIAG_TELLER __attribute__((noinline)) void diag_tell_extent(diag_u64 spot, const
     if (DIAG_IS_ON()) DIAG_SEND(spot, DIAG_KIND_OF_EXTENT, bytes, (diag_u64)address);
 }
 
-DIAG_TELLER diag_scalar diag_real_at(const void *object, size_t bytes, int nature) {
+DIAG_FETCHER diag_scalar diag_real_at(const void *object, size_t bytes, int nature) {
     diag_word bits = 0;
 #ifdef DIAG_READS_WIDE_REALS
     if (bytes == 16)
@@ -40,7 +42,7 @@ DIAG_TELLER diag_scalar diag_real_at(const void *object, size_t bytes, int natur
     return diag_typed(bytes == 4 ? DIAG_TYPE_F32 : DIAG_TYPE_F64, bits);
 }
 
-DIAG_TELLER diag_scalar diag_integer_at(const void *object, size_t bytes, int nature) {
+DIAG_FETCHER diag_scalar diag_integer_at(const void *object, size_t bytes, int nature) {
     typedef struct __attribute__((__packed__, __may_alias__)) {
         union { signed char i8; short i16; int i32; long long i64; } as;
     } any_integer;
@@ -86,8 +88,8 @@ DIAG_TELLER void diag_tell_filled(diag_u64 spot, int sort, int nature, size_t by
         return;
     }
     for (size_t offset = 0; DIAG_IS_ON() && offset < all_bytes; offset += bytes) {
-        const diag_scalar value =
-            (is_real ? diag_real_at : diag_integer_at)(array + offset, bytes, nature);
+        const diag_scalar value = is_real ? diag_real_at(array + offset, bytes, nature)
+                                          : diag_integer_at(array + offset, bytes, nature);
         DIAG_SEND(spot, DIAG_KIND_OF_WORD(value.diag_type, offset),
                   value.diag_bits, (diag_u64)array + offset);
     }

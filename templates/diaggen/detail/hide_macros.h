@@ -1397,6 +1397,8 @@
 #undef rules
 #pragma push_macro("run")
 #undef run
+#pragma push_macro("running")
+#undef running
 #pragma push_macro("save")
 #undef save
 #pragma push_macro("saved_errno")

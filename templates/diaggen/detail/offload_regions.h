@@ -11,6 +11,7 @@ typedef struct {
     diag_subscriber *files;
     diag_buffer *buffer;
     diag_u64 room, regions;
+    int running; /* the process, while a region has its turn */
 } diag_offloading;
 
 __attribute__((weak, visibility("hidden"))) diag_offloading DIAG_SHARED(offloading);
@@ -97,6 +98,7 @@ DIAG_RARE void diag_start_region(diag_u64 spot, int has_threads) {
     if (!diag_is_step_selected() || !diag_has_device()) return;
     diag_c_pthread_mutex_lock(&shared->turn);
     DIAG_SHARED(has_turn) = 1;
+    shared->running = diag_c_getpid();
     DIAG_SHARED(has_threads) = has_threads;
     if (!shared->buffer) diag_make_buffer(shared);
     for (diag_subscriber *each = shared->files; each; each = each->next) {
@@ -192,12 +194,21 @@ DIAG_RARE void diag_end_region(diag_u64 spot, int is_late) {
         }
         const unsigned count = (unsigned)(head.count < head.room ? head.count : head.room);
         if (count) diag_drain_buffer(shared->buffer, count, anchors);
-        DIAG_SHARED(has_turn) = 0;
+        DIAG_SHARED(has_turn) = shared->running = 0;
         diag_c_pthread_mutex_unlock(&shared->turn);
     }
     anchors->count = 0;
     __builtin_memset(anchors->strays, 0, sizeof anchors->strays);
     if (diag_is_on()) diag_record_event(diag_this_context(), spot, DIAG_KIND_OF_MARK, head.count != 0, 0);
+}
+
+/* A runtime that finds its device at fault calls `exit`, as if all were well. */
+static __attribute__((__destructor__(102))) void diag_note_unended_region(void) {
+    if (DIAG_SHARED(offloading).running != diag_c_getpid()) return;
+    DIAG_SHARED(offloading).running = 0;
+    diag_lock();
+    diag_note_fault("the program ended within an offloaded region");
+    diag_unlock();
 }
 
 /* A clause does nothing to memory that is on the device both before it and after. */

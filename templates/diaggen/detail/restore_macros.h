@@ -698,6 +698,7 @@
 #pragma pop_macro("rule_words")
 #pragma pop_macro("rules")
 #pragma pop_macro("run")
+#pragma pop_macro("running")
 #pragma pop_macro("save")
 #pragma pop_macro("saved_errno")
 #pragma pop_macro("saw_no_launch")

@@ -13,10 +13,10 @@
 #ifndef DIAG_COPY
 #define DIAG_COPY __builtin_memcpy
 #endif
-#ifdef DIAG_OFFLOADS_ACC /* which takes to a device only what is marked, or is inlined */
-#define DIAG_INLINE static inline __attribute__((__unused__, __always_inline__))
-#elif defined(DIAG_OFFLOADS_OMP) /* a device cannot unwind */
-#define DIAG_INLINE static inline __attribute__((__unused__, __nothrow__))
+/* OpenACC takes to a device only what is marked, or is inlined. A device cannot unwind, and gcc's
+ * compiler for one crashes on an optimised function that returns a struct. */
+#if defined(DIAG_OFFLOADS_ACC) || defined(DIAG_OFFLOADS_OMP)
+#define DIAG_INLINE static inline __attribute__((__unused__, __always_inline__, __nothrow__))
 #else
 #define DIAG_INLINE static DIAG_ANYWHERE inline __attribute__((__unused__))
 #endif
