@@ -170,6 +170,31 @@ int main(int count, char **) { double a[] = {1, 2, 3, 4}; grow(a, count > 1); }
     assert "ran on the host" not in work.cli("hazards", "trace.diag", status=None).stdout
 
 
+@pytest.mark.parametrize("name", ["clang", pytest.param("gcc-acc", marks=pytest.mark.gpu)])
+def test_atomic_updates_that_meet_make_one_sound_chain(work, name):
+    source = """void bin(double *sums) {
+#pragma LOOP(sums[0:50])
+    for (int i = 0; i < 8000; i++) {
+        double weight = i % 7;
+#pragma MODEL atomic update
+        sums[i % 50] += weight;
+    }
+}
+int main(void) { double sums[50] = {0}; bin(sums); }
+"""
+    loop = "acc parallel loop copy" if "acc" in name else "omp target parallel for map"
+    work.write("k.c", source.replace("LOOP", loop).replace("MODEL", loop[:3]))
+    work.cc("bin", f"{BUILDS[name][2]} k.c -o program")
+    work.run("./program")
+    found = diaggen.read_trace("trace.diag", all=True)
+    for element in range(50):
+        own = found[(found["array"] == "sums") & (found["element"] == element)]
+        before, after = (own[own["kind"] == kind]["value"] for kind in ("read", "write"))
+        weights = [i % 7 for i in range(element, 8000, 50)]
+        assert sorted(after - before) == sorted(weights)
+        assert max(after) == sum(weights)
+
+
 def test_a_selection_and_a_buffer_that_is_too_small(work):
     source = IN_C.replace("N = 6", "N = 3000")
     for word, directive in OMP.items():

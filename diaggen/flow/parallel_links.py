@@ -1,4 +1,4 @@
-"""Links what parallel constructs hand on unseen: copies of variables, reductions and atomics."""
+"""Links what parallel constructs hand on unseen: copies of variables, and reductions."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from diaggen.flow.events import IS_REAL, IS_WHOLE, contradicted, have_same_bytes, real_values
+from diaggen.flow.atomic_statements import link_atomics
+from diaggen.flow.events import IS_REAL, IS_WHOLE, have_same_bytes, real_values
 from diaggen.flow.spots import Meaning
 from diaggen.flow.strands import Strands
 from diaggen.flow.tables import UNKNOWN, Latest
 from diaggen.flow.transfers import Linked
 from diaggen.lang.legend import Act, Link, Op, Role
-from diaggen.trace.keys import starts_of
 from diaggen.trace.model import Array
 
 _FOLDS: dict[str, Callable[[Array], float]] = {
@@ -26,7 +26,7 @@ _FOLDS: dict[str, Callable[[Array], float]] = {
 
 def link_parallel_code(flow: Linked, strands: Strands) -> None:
     if strands.instances:
-        _link_atomics(flow, strands)
+        link_atomics(flow, strands)
         _link_reductions(flow, strands)
         _link_copies(flow)
 
@@ -142,76 +142,3 @@ def _link_by_value(flow: Linked, reads: Array, stores: Array) -> None:
     keys, asked = (events.bits[each].view(np.int64) for each in (stores, reads))
     found = Latest().answer(keys, stores, stores, asked, reads)
     events.source[reads[found != UNKNOWN]] = found[found != UNKNOWN]
-
-
-def _link_atomics(flow: Linked, strands: Strands) -> None:
-    """Their element is read just before and just after, when others may have come between. So only
-    the earliest and the latest of those values are sure, and they go to the ends of the chain."""
-    events, spots = flow.events, flow.spots
-    atomics = [each for each in strands.instances if each.meaning.spot.label.startswith("atomic")]
-    if not atomics:
-        return
-    numbers = strands.columns
-    stores = np.flatnonzero(flow.is_store & IS_WHOLE[events.kind])
-    stores = stores[np.take(numbers.is_guarded, strands.of(stores)) == 1]
-    stores = stores[spots.column("is apart", _is_apart)[events.spot[stores]]]
-    reads = np.array([_own_read(flow, each) for each in stores.tolist()], np.int64)
-    stores, reads = stores[reads != UNKNOWN], reads[reads != UNKNOWN]
-    if not len(stores):
-        return
-    teams = np.maximum(*(np.take(e, strands.of(stores)) for e in (numbers.region, numbers.team)))
-    regions = np.take(numbers.region, strands.of(stores))
-    teams = np.where(regions == UNKNOWN, teams, regions)
-    order = np.lexsort((stores, events.address[stores], teams))
-    stores, reads, teams = stores[order], reads[order], teams[order]
-    is_first = (np.diff(teams, prepend=-2) != 0) | (
-        np.diff(events.address[stores], prepend=np.uint64(0)) != 0
-    )
-    chains = np.cumsum(is_first)
-    starts = starts_of(chains)
-    lasts = np.r_[starts[1:], len(chains)] - 1
-    began, ended = _true_times(flow, strands, stores)
-    earliest, latest = (
-        reads[np.lexsort((began, chains))[starts]],
-        stores[np.lexsort((ended, chains))[lasts]],
-    )
-    first_bits, last_bits = events.bits[earliest], events.bits[latest]
-    was_broken = np.isin(chains, chains[~is_first & (events.source[reads] != np.roll(stores, 1))])
-    events.bits[reads[starts]], events.bits[stores[lasts]] = first_bits, last_bits
-    events.source[reads[~is_first]] = np.roll(stores, 1)[~is_first]
-    events.bits[reads[~is_first & was_broken]] = events.bits[
-        np.roll(stores, 1)[~is_first & was_broken]
-    ]
-    doubted = np.flatnonzero(events.source < UNKNOWN)
-    writers = contradicted(events.source[doubted])
-    is_mended = have_same_bytes(events, doubted, writers)
-    events.source[doubted[is_mended]] = writers[is_mended]
-
-
-def _is_apart(meaning: Meaning) -> bool:
-    return meaning.passage.is_atomic and meaning.spot.act is Act.WRITE
-
-
-def _own_read(flow: Linked, store: int) -> int:
-    events = flow.events
-    own = (e for e in events.operands_of(store) if e != UNKNOWN and flow.is_load[e])
-    return next((each for each in own if events.address[each] == events.address[store]), UNKNOWN)
-
-
-def _true_times(flow: Linked, strands: Strands, stores: Array) -> tuple[Array, Array]:
-    """When each one's statement began and ended. A device's marks have that for their value."""
-    events = flow.events
-    runs = [
-        each for each in strands.instances if each.does(Role.GUARDS) and each.closing != UNKNOWN
-    ]
-    openings, closings, threads = np.array([(e.opening, e.closing, e.thread) for e in runs]).T
-    order = np.lexsort((openings, threads))
-    keys = threads[order] << 31 | openings[order]
-    own = order[
-        np.searchsorted(keys, strands.threads_of(stores).astype(np.int64) << 31 | stores) - 1
-    ]
-    began, ended = (
-        np.where(events.bits[e] != 0, events.bits[e].view(np.int64), stores)
-        for e in (openings[own], closings[own])
-    )
-    return began, ended
