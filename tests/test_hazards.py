@@ -306,6 +306,22 @@ def test_a_fault_in_a_kernel(of_kernels, name, fault):
     KERNELS.check(of_kernels, name, fault)
 
 
+def test_a_kernel_that_is_not_traced_may_have_a_barrier(work):
+    source = """__device__ void put(float *tile) { tile[threadIdx.x] = threadIdx.x; }
+__device__ void get(float *tile, float *out) { out[threadIdx.x] = tile[63 - threadIdx.x]; }
+__global__ void flip(float *out) {
+    __shared__ float tile[64];
+    put(tile);
+    __syncthreads();
+    get(tile, out);
+}
+int main() { float *out; cudaMalloc(&out, 256); flip<<<1, 64>>>(out); }
+"""
+    work.cc("put get", f"--emulate g++ {work.write('k.cu', source)} -o program")
+    work.run("./program")
+    assert work.cli("hazards", "trace.diag").stdout.startswith("No hazards")
+
+
 def test_statuses_the_report_and_what_is_not_looked_for(work):
     source = """double total(double *x) {
     double sum = 0;

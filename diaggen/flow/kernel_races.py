@@ -7,10 +7,12 @@ import re
 import numpy as np
 
 from diaggen.fields import CODES
+from diaggen.flow.calls import column_of
 from diaggen.flow.conflicts import are_signalled, conflicts, steering
 from diaggen.flow.events import SPACE_SHIFT
 from diaggen.flow.graph import Flow
 from diaggen.flow.spots import Meaning
+from diaggen.flow.strands import is_body
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import GRID_BARRIER, Act, Link
 from diaggen.trace.formats.chunks import LANES
@@ -56,8 +58,18 @@ def races(flow: Flow, is_wary: bool = False) -> tuple[Array, Array]:
     pairs = accesses[np.concatenate(found, axis=1)]
     # A loop of compare-and-swap starts from a plain read, which it then checks.
     pairs = pairs[:, is_store[pairs[0]] | ~flow.spots.swapping()[events.spot[pairs[1]]]]
-    racing, stores = pairs[:, ~_are_fenced(flow, pairs, accesses)]
+    racing, stores = pairs[:, _show_barriers(flow, pairs) & ~_are_fenced(flow, pairs, accesses)]
     return racing, stores
+
+
+def _show_barriers(flow: Flow, pairs: Array) -> Array:
+    """A kernel that is not traced may have one between any two calls, but not among iterations."""
+    spots, calls = flow.spots, flow.calls
+    roots = (flow.of_calls(calls.root, each) for each in pairs)
+    own, other = (flow.events.spot[column_of(calls.entry, each)] for each in roots)
+    is_kernel = spots.column("of a kernel", lambda each: each.routine.is_kernel)
+    found: Array = is_kernel[own] | (spots.column("of a body", is_body)[own] & (own == other))
+    return found
 
 
 def _name_of(meaning: Meaning) -> str:

@@ -75,10 +75,21 @@ def _link_copies(flow: Linked) -> None:
         & spots.column("may be copy", may_be_copy)[events.spot]
     )
     originals = last_by_name(flow, np.flatnonzero(is_original & (flow.is_store | is_given)), reads)
+    is_outside = is_named & ~spots.column("may be copy", may_be_copy)[events.spot]
+    handed = last_by_name(flow, np.flatnonzero(is_outside & flow.is_load), reads)
+    originals = np.maximum(originals, _stores_at(flow, handed, reads))
     shifts = events.address[originals].view(np.int64) - events.address[reads].view(np.int64)
     is_same = have_same_bytes(events, reads, originals, shifts) & (shifts != 0)
     events.source[reads[is_same]] = originals[is_same]
     flow.displacement[reads[is_same]] = shifts[is_same]
+
+
+def _stores_at(flow: Linked, accesses: Array, times: Array) -> Array:
+    """The last before each time at an access's address, as by a callee that was given that."""
+    addresses = flow.events.address.view(np.int64)
+    asked = np.where(accesses == UNKNOWN, 0, addresses[accesses])
+    stores = np.flatnonzero(flow.is_store & np.isin(addresses, np.unique(asked[asked != 0])))
+    return Latest().answer(addresses[stores], stores, stores, asked, times)
 
 
 def _link_reductions(flow: Linked, strands: Strands) -> None:

@@ -65,7 +65,7 @@ contains
       change(sweep) = sqrt(squares)
     end do
 
-    !$acc kernels
+    !$acc kernels copyin(dx, dz)
     !$acc loop independent collapse(2)
     do k = 1, nz
       do i = 0, nx

@@ -9,8 +9,9 @@ import numpy as np
 
 from diaggen.compare.case import Case
 from diaggen.compare.suspect import Mention, Suspect
+from diaggen.flow.events import contradicted
 from diaggen.flow.hazards import bounds, copies, races, stale
-from diaggen.flow.hazards.all import by_mends, merged
+from diaggen.flow.hazards.all import by_mends, distinct, merged
 from diaggen.flow.hazards.hazard import Hazard
 from diaggen.flow.homes import Owner
 from diaggen.flow.mirrors import misses
@@ -30,7 +31,9 @@ def suspects(case: Case) -> Iterator[Suspect]:
 def hidden(case: Case) -> Iterator[Suspect]:
     """Those that reach a result, though they did this run no harm."""
     if case.flow.strands.instances:
-        found = (e for e in _found(case) if (case.reaches_result | case.steers)[_both(e)].any())
+        found = (
+            e for e in _found(case) if (case.reaches_result | case.steers)[_felt_at(case, e)].any()
+        )
         yield from map(_suspect, by_mends(case.port, found))
     outputs = [each.pairing.theirs.rows["address"] for each in case.parts if each.pairing]
     for download, allocation, count in case.port.mappings.unfilled():
@@ -45,13 +48,13 @@ def hidden(case: Case) -> Iterator[Suspect]:
 def _found(case: Case) -> list[Hazard]:
     run = case.port
     found = chain(bounds.unmapped(run), races.of_constructs(run), stale.hazards(run))
-    return [each for each in merged(run, found) if _is_inside(case, each)]
+    return [each for each in distinct(run, found) if _is_inside(case, each)]
 
 
 def _felt(case: Case) -> Iterator[Hazard]:
     """What a region stores in its own copy of a scalar reaches nothing, but is missed."""
     found, spots = _found(case), case.events.spot
-    is_felt = [(case.reaches_wrong | case.steers)[_both(each)].any() for each in found]
+    is_felt = [(case.reaches_wrong | case.steers)[_felt_at(case, each)].any() for each in found]
     missed = {spots[each.other] for each in compress(found, is_felt) if each.kind == "stale"}
     for each, is_so in zip(found, is_felt, strict=True):
         is_missed = _lacks_outputs(case) or spots[each.other] in missed
@@ -83,9 +86,13 @@ def _is_inside(case: Case, hazard: Hazard) -> bool:
     return bool(case.port.occasions.is_inside[hazard.events].any())
 
 
-def _both(hazard: Hazard) -> Array:
-    is_race = hazard.kind == "race" and hazard.others is not None
-    return np.r_[hazard.events, hazard.others] if is_race else hazard.events
+def _felt_at(case: Case, hazard: Hazard) -> Array:
+    """Where threads really raced, a later read may have any of their values, and no writer."""
+    if hazard.kind != "race" or hazard.others is None:
+        return hazard.events
+    events, both = case.events, np.r_[hazard.events, hazard.others]
+    doubted = np.flatnonzero(events.source < UNKNOWN)
+    return np.r_[both, doubted[np.isin(contradicted(events.source[doubted]), both)]]
 
 
 def _stores_what_is_wanted(case: Case, hazard: Hazard) -> bool:

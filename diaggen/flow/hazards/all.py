@@ -22,13 +22,18 @@ _FINDERS = (
     unwritten.hazards,
     nonfinite.hazards,
 )
+_BY_A_RACE = ("unwritten", "stale")
 
 
 def hazards_of(run: Run) -> list[Hazard]:
-    found = merged(run, (each for find in _FINDERS for each in find(run)))
+    return distinct(run, (each for find in _FINDERS for each in find(run)))
+
+
+def distinct(run: Run, hazards: Iterable[Hazard]) -> list[Hazard]:
+    """A read that races may find nothing stored, or not what the trace has stored before it."""
+    found = merged(run, hazards)
     racing = {run.events.spot[each.event] for each in found if each.kind == "race"}
-    # A read that comes before the store which it races with finds nothing there.
-    return [e for e in found if e.kind != "unwritten" or run.events.spot[e.event] not in racing]
+    return [e for e in found if e.kind not in _BY_A_RACE or run.events.spot[e.event] not in racing]
 
 
 def merged(run: Run, found: Iterable[Hazard]) -> list[Hazard]:

@@ -611,6 +611,8 @@
 #undef gave_up
 #pragma push_macro("get")
 #undef get
+#pragma push_macro("get_limit")
+#undef get_limit
 #pragma push_macro("get_primary_state")
 #undef get_primary_state
 #pragma push_macro("getauxval")
@@ -1045,6 +1047,8 @@
 #undef mode_
 #pragma push_macro("monotonic")
 #undef monotonic
+#pragma push_macro("more_bytes")
+#undef more_bytes
 #pragma push_macro("most")
 #undef most
 #pragma push_macro("most_bytes")
@@ -1427,6 +1431,8 @@
 #undef serial
 #pragma push_macro("session")
 #undef session
+#pragma push_macro("set_limit")
+#undef set_limit
 #pragma push_macro("setting")
 #undef setting
 #pragma push_macro("settings")
@@ -1507,6 +1513,8 @@
 #undef st_mode
 #pragma push_macro("st_size")
 #undef st_size
+#pragma push_macro("stack_size")
+#undef stack_size
 #pragma push_macro("staged")
 #undef staged
 #pragma push_macro("stamp")

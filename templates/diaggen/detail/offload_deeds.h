@@ -43,10 +43,12 @@ typedef struct {
     diag_u64 muted[DIAG_MUTES];     /* the threads whose points are not selected */
 } diag_buffer;
 
-/* The host's copy has the first two, and a device's the last. */
+/* The host's copy has the first two, and a device's the last. A device's linker takes a call through
+ * a pointer for one of any function of its type. Were one of those recursive, as some in the C
+ * library are that take one pointer, a kernel would no longer get the stack that it needs. */
 typedef struct {
     int (*is_on)(void);
-    void (*perform)(const diag_deed *);
+    void (*perform)(unsigned what, diag_u64 spot, unsigned kind, diag_u64 bits, diag_u64 address);
     diag_buffer *buffer;
 } diag_port;
 
@@ -141,7 +143,7 @@ DIAG_OFFLOADED void diag_do(unsigned what, diag_u64 spot, unsigned kind, diag_u6
     diag_buffer *buffer = diag_own_port.buffer;
     diag_u64 slot;
     if (diag_own_port.perform) {
-        diag_own_port.perform(&deed);
+        diag_own_port.perform(what, spot, kind, bits, address);
         return;
     }
     if (!buffer || !buffer->head.stamp || what == DIAG_DO_JOIN || what == DIAG_DO_RISKY_EVENT) return;

@@ -1,5 +1,5 @@
-/* Part of flow.h: what the host asks of a device. All of it is in the standards, and each function
- * is null in a program that does not offload after all. */
+/* Part of flow.h: what the host asks of a device. All that it needs is in the standards, and each
+ * function is null in a program that does not offload after all. */
 #ifdef DIAG_OFFLOADS_ACC
 DIAG_OPTIONAL(int, acc_get_device_type, (void))
 DIAG_OPTIONAL(void *, acc_malloc, (size_t))
@@ -26,6 +26,7 @@ DIAG_LOCAL void diag_upload_port(void) { diag_c_acc_update_device(&diag_own_port
 DIAG_LOCAL int diag_is_present(const void *start) { return diag_c_acc_is_present(start, 1); }
 DIAG_LOCAL const void *diag_copy_of(const void *start) { return diag_c_acc_deviceptr(start); }
 DIAG_LOCAL void diag_wait_for_device(void) { diag_c_acc_wait_all(); }
+DIAG_LOCAL void diag_ready_device(void) {}
 
 #else
 DIAG_OPTIONAL(int, omp_get_num_devices, (void))
@@ -65,5 +66,20 @@ DIAG_LOCAL const void *diag_copy_of(const void *start) {
 }
 DIAG_LOCAL void diag_wait_for_device(void) {
 #pragma omp taskwait
+}
+
+/* On NVIDIA's GPUs, gcc's OpenMP gives each thread a stack of a fixed size, and probes need more. */
+DIAG_OPTIONAL(void *, dlopen, (const char *, int))
+DIAG_OPTIONAL(void *, dlsym, (void *, const char *))
+DIAG_RARE void diag_ready_device(void) {
+    enum { lazy_and_only_if_loaded = 5, stack_size = 0, more_bytes = 6 << 10 };
+    if (!diag_has_device() || !diag_c_dlopen || !diag_c_dlsym) return;
+    void *driver = diag_c_dlopen("libcuda.so.1", lazy_and_only_if_loaded);
+    if (!driver || !diag_device_allocate(1)) return; /* which makes its context this thread's */
+    int (*get_limit)(size_t *, int), (*set_limit)(int, size_t);
+    *(void **)&get_limit = diag_c_dlsym(driver, "cuCtxGetLimit");
+    *(void **)&set_limit = diag_c_dlsym(driver, "cuCtxSetLimit");
+    size_t bytes;
+    if (get_limit && set_limit && !get_limit(&bytes, stack_size)) set_limit(stack_size, bytes + more_bytes);
 }
 #endif

@@ -11,6 +11,7 @@ typedef struct {
     diag_subscriber *files;
     diag_buffer *buffer;
     diag_u64 room, regions;
+    int is_ready;
     int running; /* the process, while a region has its turn */
 } diag_offloading;
 
@@ -52,7 +53,11 @@ DIAG_HOT void diag_perform_with(const diag_deed *deed, diag_open_call *calls) {
     if (context->is_on) diag_record_event(context, deed->spot, deed->kind, bits, deed->address);
 }
 
-static void diag_perform(const diag_deed *deed) { diag_perform_with(deed, diag_open_calls()); }
+static void diag_perform(unsigned what, diag_u64 spot, unsigned kind, diag_u64 bits, diag_u64 address) {
+    const diag_deed deed = {spot, bits, address, 0, 0, (unsigned char)kind, (unsigned char)what};
+    diag_perform_with(&deed, diag_open_calls());
+}
+
 static int diag_is_on(void) { return diag_this_context()->is_on; }
 
 static void diag_publish(diag_buffer *buffer) {
@@ -94,6 +99,7 @@ DIAG_LOCAL void diag_make_buffer(diag_offloading *shared) {
 DIAG_RARE void diag_start_region(diag_u64 spot, int has_threads) {
     diag_offloading *shared = &DIAG_SHARED(offloading);
     diag_record_mark(spot, NULL);
+    if (!DIAG_LOAD(shared->is_ready) && !DIAG_ADD(shared->is_ready, 1)) diag_ready_device();
     if (!diag_is_listening() || !DIAG_LOAD(diag_core()->is_recording)) return;
     if (!diag_is_step_selected() || !diag_has_device()) return;
     diag_c_pthread_mutex_lock(&shared->turn);
