@@ -33,8 +33,8 @@ class Finding(NamedTuple):
     seconds: float
 
 
-def of_hazards(port: Port, program: Program, takes_hints: bool) -> Finding:
-    """A bug is found if a hazard has one of its lines. The time leaves out the traced run."""
+def of_hazards(port: Port, program: Program, takes_hints: bool) -> list[Finding]:
+    """Whether it reports anything, and a line of the bug. The time leaves out the traced run."""
     command = [*DIAGGEN, "hazards", str(program.trace(takes_hints)), "--format=json"]
     start = time.perf_counter()
     done = subprocess.run(command, capture_output=True, text=True)
@@ -43,7 +43,10 @@ def of_hazards(port: Port, program: Program, takes_hints: bool) -> Finding:
     sites = {os.path.basename(e[key] or "") for e in hazards for key in ("site", "other_site")}
     lines = (each for bug in port.bugs for each in right_lines(port.pair, bug, port.bugs))
     is_found = any(f"{name}:{line}" in sites for name, line in lines) if port.bugs else sites
-    return Finding("hazards", port, bool(is_found), seconds)
+    return [
+        Finding("hazards", port, bool(hazards), seconds),
+        Finding("hazards at the bug's line", port, bool(is_found), seconds),
+    ]
 
 
 def of_sanitizers(port: Port, program: Program) -> Iterator[Finding]:
@@ -58,7 +61,7 @@ def of_sanitizers(port: Port, program: Program) -> Iterator[Finding]:
 def findings(options: argparse.Namespace, port: Port) -> list[Finding]:
     program = program_of(port, options)
     try:
-        found = [of_hazards(port, program, options.hints)]
+        found = of_hazards(port, program, options.hints)
         if options.gpu and not port.pair.port.model:
             found += of_sanitizers(port, program)
     except Unusable as fault:

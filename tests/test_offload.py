@@ -310,3 +310,72 @@ int main() {
         work.run("./program", env={"OMP_NUM_THREADS": threads, "DIAG_OUT": threads})
     said = work.cli("diff", "1", "3", "--reference=step", "--candidate=step").stdout
     assert said.startswith("The outputs agree: v, in 16 elements")
+
+
+def test_a_value_is_followed_through_a_librarys_own_copies_to_a_gpu(work):
+    library = """#include <cuda_runtime.h>
+void deep_copy(double *to, const double *from) { cudaMemcpy(to, from, 64, cudaMemcpyDefault); }
+"""
+    source = """void deep_copy(double *to, const double *from);
+template <class F> __global__ void run(F f) { f(threadIdx.x); }
+template <class F> void parallel_for(int n, F f) { run<<<1, n>>>(f); }
+struct View {
+    double *data; __host__ __device__ double &operator()(int i) const { return data[i]; } };
+void warm(double *t) {
+    double staged[8];
+    View on_gpu, mirror = {staged};
+    cudaMalloc(&on_gpu.data, 64);
+    for (int i = 0; i < 8; i++) mirror(i) = t[i];
+    deep_copy(on_gpu.data, mirror.data);
+    parallel_for(8, [=] __device__(int i) {
+        on_gpu(i) = on_gpu(i) * on_gpu(i) + 0.3;
+    });
+    deep_copy(mirror.data, on_gpu.data);
+    for (int i = 0; i < 8; i++) t[i] = mirror(i);
+}
+int main() { double t[8]; for (int i = 0; i < 8; i++) t[i] = 1 / (i + 2.7); warm(t); }
+"""
+    work.cc("", f"--emulate g++ -c {work.write('library.cu', library)}")
+    work.write("k.cu", source)
+    work.cc("warm", "--emulate g++ k.cu library.o -o program")
+    work.run("./program")
+    found = diaggen.read_trace("trace.diag", all=True)
+    sites = dict(found[["record", "site"]].tolist())
+    fetched = found[(found["site"] == "k.cu:16") & (found["kind"] == "result")]
+    assert [sites[each] for each in fetched["source"]] == ["k.cu:13"] * 8
+
+
+def test_a_region_takes_the_scalar_that_a_callee_set(work):
+    source = """static void choose(double *step) { *step = 0.37; }
+void advance(double *a) {
+    double step;
+    choose(&step);
+#pragma omp target map(a[0:1])
+    a[0] += step;
+}
+int main(void) { double a = 1; advance(&a); }
+"""
+    work.cc("advance", f"clang-19 {APART} {work.write('k.c', source)} -o program")
+    work.run("./program")
+    found = diaggen.read_trace("trace.diag", all=True)
+    (read,) = found[(found["site"] == "k.c:6") & (found["code"] == "step")]
+    assert found[found["record"] == read["source"]]["site"].tolist() == ["k.c:1"]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", ["gcc-acc", "gcc-omp"])
+def test_a_deep_stack_on_a_gpu(work, name):
+    source = """#include <math.h>
+void column(double *a) {
+#pragma LOOP(a[0:4])
+    for (int i = 0; i < 4; i++) {
+        double levels[500];
+        for (int k = 0; k < 500; k++) levels[k] = pow(a[i], k / 499.);
+        a[i] = levels[499 * (int)a[0] % 500];
+    }
+}
+int main(void) { double a[] = {1, 2, 3, 4}; column(a); return a[3] != 4; }
+"""
+    loop = "acc parallel loop vector copy" if "acc" in name else "omp target parallel for map"
+    work.cc("column", f"{BUILDS[name][2]} {work.write('k.c', source.replace('LOOP', loop))} -lm")
+    assert len(work.recorded("./a.out")) == 4 * 501

@@ -86,6 +86,7 @@ def suspects(case: Case, failures: list[str]) -> list[Suspect]:
             "downstream", lambda case: _downstream(case, proofs)
         )
     found = [*_wrong_indices(case, found, by_values), *_on_common_lines(case, found), *by_values]
+    found += tried("first NaN", hazards.first_nans)
     found = list({id(each): each for each in found}.values())
     for each in found:
         each.event = _in_users_code(case, each.event)

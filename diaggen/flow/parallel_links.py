@@ -8,12 +8,14 @@ from collections.abc import Callable
 import numpy as np
 
 from diaggen.flow.atomic_statements import link_atomics
-from diaggen.flow.events import IS_REAL, IS_WHOLE, have_same_bytes, real_values
+from diaggen.flow.calls import column_of
+from diaggen.flow.events import IS_REAL, IS_WHOLE, SIZE, SPACE_SHIFT, have_same_bytes, real_values
 from diaggen.flow.spots import Meaning
 from diaggen.flow.strands import Strands
 from diaggen.flow.tables import UNKNOWN, Latest
 from diaggen.flow.transfers import Linked
 from diaggen.lang.legend import Act, Link, Op, Role
+from diaggen.trace.keys import hashed, in_order
 from diaggen.trace.model import Array
 
 _FOLDS: dict[str, Callable[[Array], float]] = {
@@ -29,6 +31,8 @@ def link_parallel_code(flow: Linked, strands: Strands) -> None:
         link_atomics(flow, strands)
         _link_reductions(flow, strands)
         _link_copies(flow)
+    if flow.calls.launches and any(each.does(Role.CALLS) for each in strands.instances):
+        _link_mirrors(flow)
 
 
 def scalar_of(meaning: Meaning) -> str:
@@ -37,7 +41,11 @@ def scalar_of(meaning: Meaning) -> str:
     is_whole = place is not None and place.op is Op.NAME and spot.act is not Act.MOVE
     if not is_whole and spot.act is not Act.PARAMETER:
         return ""
-    return f"{meaning.first_spot} {meaning.routine.name} {place.text if place else spot.label}"
+    return _within_function(meaning, place.text if place else spot.label)
+
+
+def _within_function(meaning: Meaning, name: str) -> str:
+    return f"{meaning.first_spot} {meaning.routine.name} {name}"
 
 
 def scalars(flow: Linked) -> Array:
@@ -75,21 +83,53 @@ def _link_copies(flow: Linked) -> None:
         & spots.column("may be copy", may_be_copy)[events.spot]
     )
     originals = last_by_name(flow, np.flatnonzero(is_original & (flow.is_store | is_given)), reads)
-    is_outside = is_named & ~spots.column("may be copy", may_be_copy)[events.spot]
-    handed = last_by_name(flow, np.flatnonzero(is_outside & flow.is_load), reads)
-    originals = np.maximum(originals, _stores_at(flow, handed, reads))
+    is_outside = ~spots.column("may be copy", may_be_copy)[events.spot]
+    originals = np.maximum(originals, _stores_by_callees(flow, is_outside, reads))
     shifts = events.address[originals].view(np.int64) - events.address[reads].view(np.int64)
     is_same = have_same_bytes(events, reads, originals, shifts) & (shifts != 0)
     events.source[reads[is_same]] = originals[is_same]
     flow.displacement[reads[is_same]] = shifts[is_same]
 
 
-def _stores_at(flow: Linked, accesses: Array, times: Array) -> Array:
-    """The last before each time at an access's address, as by a callee that was given that."""
-    addresses = flow.events.address.view(np.int64)
-    asked = np.where(accesses == UNKNOWN, 0, addresses[accesses])
-    stores = np.flatnonzero(flow.is_store & np.isin(addresses, np.unique(asked[asked != 0])))
-    return Latest().answer(addresses[stores], stores, stores, asked, times)
+def _handed_scalar(meaning: Meaning) -> str:
+    """The variable whose address a spot has: as its own, or in C as its value."""
+    term = meaning.spot.value
+    if meaning.spot.act is Act.VALUE and term and term.op is Op.ADDRESS:
+        return _within_function(meaning, term.operands[0].text)
+    return scalar_of(meaning) if meaning.spot.act is Act.READ else ""
+
+
+def _stores_by_callees(flow: Linked, is_outside: Array, reads: Array) -> Array:
+    """For each read of a copy, the last store at the address that its original was handed by."""
+    events = flow.events
+    names = flow.spots.column("handed", lambda e: hash(_handed_scalar(e)), np.int64)[events.spot]
+    given = np.flatnonzero(is_outside & np.isin(names, names[reads]))
+    handed = Latest().answer(names[given], given, given, names[reads], reads)
+    addresses = events.address.view(np.int64)
+    asked = np.where(flow.is_load[handed], addresses[handed], events.bits[handed].view(np.int64))
+    asked[handed == UNKNOWN] = 0
+    stores = np.flatnonzero(flow.is_store & np.isin(addresses, asked[asked != 0]))
+    return Latest().answer(addresses[stores], stores, stores, asked, reads)
+
+
+def _link_mirrors(flow: Linked) -> None:
+    """A library copies its arrays to the GPU and back unseen, but a real that is no round number
+    shows which store on the other side it came from."""
+    events = flow.events
+    fraction = np.where(SIZE[events.kind] == 8, np.uint64((1 << 32) - 1), np.uint64((1 << 12) - 1))
+    is_global = events.address >> np.uint64(SPACE_SHIFT) == 0
+    is_telling = IS_REAL[events.kind] & (events.bits & fraction != 0) & is_global
+    reads = np.flatnonzero(is_telling & flow.is_load & (events.source < 0))
+    stores = np.flatnonzero(is_telling & flow.is_store)
+
+    def keys(chosen: Array, is_flipped: bool) -> Array:
+        is_on_gpu = column_of(flow.calls.launch, events.call[chosen]) != UNKNOWN
+        return hashed((events.bits[chosen], is_on_gpu ^ is_flipped)).view(np.int64)
+
+    found = Latest().answer(keys(stores, False), stores, stores, keys(reads, True), reads)
+    reads, found = reads[found != UNKNOWN], found[found != UNKNOWN]
+    events.source[reads] = found
+    flow.displacement[reads] = (events.address[found] - events.address[reads]).view(np.int64)
 
 
 def _link_reductions(flow: Linked, strands: Strands) -> None:
@@ -106,6 +146,7 @@ def _link_reductions(flow: Linked, strands: Strands) -> None:
         each: np.flatnonzero(named == each) for each in np.unique(named[results]).tolist()
     }
     threads = strands.threads_of(results).tolist()
+    _gather_in_blocks(flow, results[np.equal(threads, UNKNOWN)], lent)
     for result, thread in zip(results.tolist(), threads, strict=True):
         key = id(spots[events.spot[result]].passage), thread
         if key not in runs or not IS_WHOLE[events.kind[result]]:
@@ -114,6 +155,23 @@ def _link_reductions(flow: Linked, strands: Strands) -> None:
         own = lent if run.does(Role.CALLS) else of_variable[int(named[result])]
         own = own[slice(*np.searchsorted(own, (run.opening, run.closing)))]
         _gather(flow, result, own, run.does(Role.CALLS))
+
+
+def _gather_in_blocks(flow: Linked, results: Array, lent: Array) -> None:
+    """On a GPU each thread of a team gets the result, of the parts that were made since its last."""
+    events, calls = flow.events, flow.calls
+
+    def teams_of(chosen: Array) -> Array:
+        return hashed(column_of(each, events.call[chosen]) for each in (calls.launch, calls.block))
+
+    keys = hashed((events.call[results], events.spot[results])).view(np.int64)
+    lasts = Latest().answer(keys, results + 1, results, keys, results)
+    is_read = np.isin(results, events.source) & IS_WHOLE[events.kind[results]]
+    teams, order = in_order(teams_of(lent))
+    cases = results[is_read].tolist(), lasts[is_read], teams_of(results[is_read])
+    for result, last, team in zip(*cases, strict=True):
+        own = lent[order[np.searchsorted(teams, team) : np.searchsorted(teams, team, "right")]]
+        _gather(flow, result, own[(last < own) & (own < result)], is_of_any_name=True)
 
 
 def _gather(flow: Linked, result: int, accesses: Array, is_of_any_name: bool) -> None:

@@ -353,15 +353,18 @@ class Strands:
     @cached_property
     def partials(self) -> Array:
         """The accesses to what a library's loop lends its body, as it does a part of a sum."""
-        if not self.bodies:
+        events, facts = self._events, self._flow.calls
+        on_gpu = np.flatnonzero(np.frombuffer(facts.launch, np.int32) != UNKNOWN)
+        is_one = self._spots.column("body", is_body)[events.spot[column_of(facts.entry, on_gpu)]]
+        bodies = [*self.bodies, *on_gpu[is_one].tolist()] if self.instances else []
+        if not bodies:
             return np.empty(0, np.int64)
-        events = self._events
         chosen = np.flatnonzero(
             self._spots.column("lent", _is_lent)[events.spot] & (events.address != 0)
         )
         is_captured = self._spots.column("captured", _is_captured)[events.spot[chosen]]
-        calls, bodies = events.call[chosen], list(self.bodies)
-        callers = column_of(self._flow.calls.caller, calls)
+        calls = events.call[chosen]
+        callers = column_of(facts.caller, calls)
         return chosen[np.isin(calls, bodies) | np.isin(callers, bodies) & is_captured]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, compress
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from diaggen.compare.case import Case
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.flow.events import contradicted
-from diaggen.flow.hazards import bounds, copies, races, stale
+from diaggen.flow.hazards import bounds, copies, nonfinite, races, stale
 from diaggen.flow.hazards.all import by_mends, distinct, merged
 from diaggen.flow.hazards.hazard import Hazard
 from diaggen.flow.homes import Owner
@@ -26,6 +27,13 @@ def suspects(case: Case) -> Iterator[Suspect]:
         for each in found:
             case.explained[each.events] = True
         yield from map(_suspect, by_mends(case.port, found))
+
+
+def first_nans(case: Case) -> Iterator[Suspect]:
+    """An operand that is wrong may have caused it, so it is only a lead."""
+    if np.isnan(case.values_of(case.wrong.theirs[case.wrong.theirs != UNKNOWN])).any():
+        found = merged(case.port, nonfinite.hazards(case.port))
+        yield from (replace(_suspect([each]), is_sure=False) for each in found[:1])
 
 
 def hidden(case: Case) -> Iterator[Suspect]:
