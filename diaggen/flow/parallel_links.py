@@ -102,7 +102,7 @@ def _handed_scalar(meaning: Meaning) -> str:
 def _stores_by_callees(flow: Linked, is_outside: Array, reads: Array) -> Array:
     """For each read of a copy, the last store at the address that its original was handed by."""
     events = flow.events
-    names = flow.spots.column("handed", lambda e: hash(_handed_scalar(e)), np.int64)[events.spot]
+    names = flow.spots.column("lent name", lambda e: hash(_handed_scalar(e)), np.int64)[events.spot]
     given = np.flatnonzero(is_outside & np.isin(names, names[reads]))
     handed = Latest().answer(names[given], given, given, names[reads], reads)
     addresses = events.address.view(np.int64)
@@ -158,7 +158,7 @@ def _link_reductions(flow: Linked, strands: Strands) -> None:
 
 
 def _gather_in_blocks(flow: Linked, results: Array, lent: Array) -> None:
-    """On a GPU each thread of a team gets the result, of the parts that were made since its last."""
+    """On a GPU each thread of a team gets the result, of the parts made since its last."""
     events, calls = flow.events, flow.calls
 
     def teams_of(chosen: Array) -> Array:
