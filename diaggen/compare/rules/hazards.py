@@ -100,7 +100,8 @@ def _felt_at(case: Case, hazard: Hazard) -> Array:
         return hazard.events
     events, both = case.events, np.r_[hazard.events, hazard.others]
     doubted = np.flatnonzero(events.source < UNKNOWN)
-    return np.r_[both, doubted[np.isin(contradicted(events.source[doubted]), both)]]
+    found: Array = np.r_[both, doubted[np.isin(contradicted(events.source[doubted]), both)]]
+    return found
 
 
 def _stores_what_is_wanted(case: Case, hazard: Hazard) -> bool:
