@@ -39,6 +39,7 @@ class Expansion(NamedTuple):
     tallies: Sequence[Tally] = ()  # of the functions with automatic probes
     matched: Collection[str] = ()  # the globs that named one
     has_probes: bool = False
+    gives_points: bool = False  # other than a thread's own index
     table: str = ""  # of its sites and its legend, if a build is to compile those apart
     device_suffix: str = ""  # of its entries to the recorder, if it is Fortran for a device
     printed: str = ""  # by m4's errprint
@@ -148,6 +149,7 @@ def _expand(draft: Draft, sources: Sequence[Source], options: Options) -> Expans
         table=output.table,
         device_suffix=device_suffix(marking, options),
         has_probes=has_probes,
+        gives_points=bool(probes or options.point or (automatic and automatic.has_iterations)),
     )
     if not options.check:
         return expansion

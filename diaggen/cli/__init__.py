@@ -16,6 +16,7 @@ from diaggen.cli.diff import diff
 from diaggen.cli.expand import expand
 from diaggen.cli.flags import flags, path
 from diaggen.cli.hazards import hazards
+from diaggen.cli.hunt import hunt
 from diaggen.cli.migrate import migrate
 from diaggen.cli.show import show
 from diaggen.cli.streams import write_error
@@ -44,7 +45,7 @@ def cli() -> None:
     """See what one GPU thread computes, and where it first parts from a reference."""
 
 
-for _command in (expand, check, cc, migrate, flags, path, show, diff, hazards):
+for _command in (expand, check, cc, migrate, flags, path, show, diff, hunt, hazards):
     cli.add_command(_command)
 
 

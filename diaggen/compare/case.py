@@ -8,12 +8,13 @@ from functools import cached_property
 
 import numpy as np
 
-from diaggen.compare.inputs import InputPair
+from diaggen.compare.inputs import InputPair, starts_late
 from diaggen.compare.outputs import Part, State
 from diaggen.compare.samples import Outputs, sampled, tests_of_reals, with_its_tests
 from diaggen.compare.twins import Twins
 from diaggen.flow.computation import Computation
 from diaggen.flow.events import IS_REAL, SPACE_SHIFT, real_values
+from diaggen.flow.operations import LEAF
 from diaggen.flow.run import Run
 from diaggen.flow.tables import UNKNOWN
 from diaggen.flow.transfers import Transfer
@@ -146,9 +147,24 @@ class Case:
                 for row in terms[(terms != UNKNOWN).all(axis=1)]
             ]
             sides.append(Computation(run.flow, run.moves, wanted, sums))
+        if starts_late(self.runs):
+            self._undo_drift(sides[1])
         twins = Twins(sides)
         twins.bind(*(side.nodes_of(events) for side, events in zip(sides, self.right, strict=True)))
         return twins
+
+    def _undo_drift(self, theirs: Computation) -> None:
+        """Both are replayed from the reference's inputs, so that earlier rounding hides no twin."""
+        leaves = np.flatnonzero(theirs.op == LEAF)
+        reads = theirs.event[leaves]
+        addresses = self.flow.transfers.address_of(reads) + self.flow.displacement[reads]
+        held = list(zip(addresses.tolist(), theirs.given[leaves].tolist(), strict=True))
+        wanted: dict[tuple[int, float], float] = {}
+        for pair in self.inputs:
+            own, other = pair.own[pair.is_same], pair.other[pair.is_same]
+            places = pair.theirs.rows["address"][other].tolist(), pair.theirs.values[other].tolist()
+            wanted.update(zip(zip(*places, strict=True), pair.ours.values[own], strict=True))
+        theirs.given[leaves] = [wanted.get(each, each[1]) for each in held]
 
     def with_values(self, pins: Mapping[int, int]) -> Case:
         """As if some of the candidate's nodes had had the values of some of the reference's."""

@@ -24,6 +24,10 @@ class Edge(NamedTuple):
     user: int
     side: int  # 0 for the left operand
 
+    @property
+    def other(self) -> Edge:
+        return Edge(self.user, 1 - self.side)
+
 
 class Cone:
     """A node, and all that it was computed from back to shared values, which are its leaves."""

@@ -138,9 +138,9 @@ def _commonest(numbers: Array) -> list[int]:
     return ranked
 
 
-def rearrangements(count: int) -> Iterator[Layout]:
+def rearrangements(count: int, longest: int = _LONGEST_TRIED) -> Iterator[Layout]:
     """Every way to transpose or reverse so many elements, as two axes."""
-    for length in (each for each in range(2, min(count, _LONGEST_TRIED)) if count % each == 0):
+    for length in (each for each in range(2, min(count, longest)) if count % each == 0):
         rows = count // length
         for (along, across), signs in product(((1, length), (rows, 1)), product((1, -1), repeat=2)):
             shift = along * (length - 1) * (signs[0] < 0) + across * (rows - 1) * (signs[1] < 0)

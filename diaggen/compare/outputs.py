@@ -32,6 +32,7 @@ class State(IntEnum):
     UNCHECKED = 3
     SPARE = 4  # a halo or padding, for which the candidate's layout has no room
     LEFT_OUT = 5  # by the user's options
+    UNRECORDED = 6  # the candidate stores it, and its trace is a slice without that store
 
 
 @dataclass
@@ -73,6 +74,9 @@ class Judge:
         part = Part(
             ours, own, np.where(self._is_as_given(ours, own), State.AGREES, State.UNCHECKED)
         )
+        if self._runs[1].flow.is_slice:
+            part.states[:] = State.UNRECORDED
+            return part
         part.reason = "the candidate changes no array like it"
         part.may_be_a_bug = not given and self._runs[1].flow.is_whole
         if given and self._runs[1].is_read_only(given[0].theirs):
@@ -144,7 +148,16 @@ class Judge:
         absent = part.having(State.MISSING)
         part.states[absent[self._is_as_given(part.ours, part.own[absent])]] = State.AGREES
         absent = part.having(State.MISSING)
-        if not self._runs[1].flow.is_whole and len(absent):
+        flow = self._runs[1].flow
+        if flow.is_slice and part.pairing:
+            theirs, places = (
+                part.pairing.theirs,
+                part.pairing.layout(part.ours.places[part.own[absent]]),
+            )
+            addresses = theirs.rows["address"][0] + (places - theirs.places[0]) * theirs.size
+            part.states[absent[flow.are_unrecorded(addresses)]] = State.UNRECORDED
+            absent = part.having(State.MISSING)
+        if not flow.is_whole and not flow.is_slice and len(absent):
             part.states[absent] = State.UNCHECKED
             part.reason = "the candidate's trace is not of the whole run, and has no store to them"
         elif len(absent) and not part.ours.values[part.own[absent]].any():
@@ -156,7 +169,7 @@ class Judge:
         unknown = part.having(State.DIFFERS)
         ours, other = part.ours.rows[part.own[unknown]], theirs.rows[part.other[unknown]]
         is_unknown = ~(ours["has_value"] & other["has_value"]) & ~other["is_garbage"]
-        if not self._runs[1].flow.is_whole:
+        if not self._runs[1].flow.is_whole and not self._runs[1].flow.is_slice:
             is_unknown |= other["is_garbage"]
         for each, own_row, other_row in zip(
             unknown[is_unknown], ours[is_unknown], other[is_unknown], strict=True

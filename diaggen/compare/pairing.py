@@ -46,7 +46,10 @@ class Pairer:
         theirs: Sequence[Field],
         inputs: Sequence[InputPair],
         aliases: Mapping[str, str],
+        are_slices: bool = False,
     ) -> None:
+        """Slices may be of different parts of an array, so no shift between them is suspect."""
+        self._are_slices = are_slices
         self._ours, self._theirs = ours, theirs
         self._inputs = [each for each in inputs if each.is_same.any()]
         self._aliases = aliases
@@ -238,7 +241,7 @@ class Pairer:
         if not is_fixed and not is_all:
             own, other = anchors(ours, theirs, is_close.rtol, among)
             if len(own) >= min(_FEWEST, len(among)) and (layout := fitted(own, other)):
-                is_guessed = not (ours.is_start_known and theirs.is_start_known)
+                is_guessed = self._are_slices or not (ours.is_start_known and theirs.is_start_known)
                 traits = {e for e in layout.traits() if not (is_guessed and e[0] == "shifted")}
                 is_meant = ours.name in self._aliases
                 expected = max(tried, key=lambda each: (each.agreeing, _nearness(each))).layout

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import Enum
+from typing import NamedTuple
 
 from diaggen.compare import inquiry
 from diaggen.compare.case import Case
-from diaggen.compare.inputs import paired_inputs
-from diaggen.compare.layouts import SAME
+from diaggen.compare.inputs import InputPair, InputPairer, starts_late
+from diaggen.compare.layouts import SAME, Layout
 from diaggen.compare.leftovers import doubt_leftover
-from diaggen.compare.omissions import doubt_exposed, leave_out, unseen_outputs
+from diaggen.compare.omissions import doubt_exposed, is_wanted, leave_out, unseen_outputs
 from diaggen.compare.outputs import Judge, Part, State, is_status
 from diaggen.compare.pairing import Pairer
 from diaggen.compare.records.comparison import Comparison
@@ -18,6 +19,7 @@ from diaggen.compare.repeats import doubt_repeats
 from diaggen.compare.rules import hazards, races, rounding, unwritten
 from diaggen.compare.settings import Settings
 from diaggen.compare.suspect import Suspect
+from diaggen.compare.totals import with_final_totals
 from diaggen.flow.run import Run
 from diaggen.trace.filters import site_matcher
 
@@ -29,18 +31,28 @@ class Verdict(str, Enum):
     UNCHECKED = "unchecked"
 
 
+class Tally(NamedTuple):
+    """Of all the elements of an output, where the traces have only a few."""
+
+    elements: int
+    wrong: int = 0
+    calls: str = ""  # in which those are
+
+
 class Judgement:
     def __init__(self, runs: Sequence[Run], settings: Settings) -> None:
         self.runs, self.settings = runs, settings
         self.catalogues = [each.flow.catalogue for each in runs]
         self.losses = list(dict.fromkeys(loss for each in self.catalogues for loss in each.losses))
-        self.inputs = paired_inputs(runs[0].boundary.inputs, runs[1].boundary.inputs)
+        self.inputs = self._paired_inputs([])
         self.parts = self._parts()
         self.unseen = dict(unseen_outputs(runs[0], self.parts, settings))  # the reasons, by name
         self.case = Case(runs, self.inputs, self.parts)
         self.suspects: list[Suspect] = []
         self.roundings: list[Suspect] = []
         self.failures: list[str] = []  # of rules
+        self.remarks: list[str] = []  # of a hunt, on the rest of the two runs
+        self.tallies: dict[str, Tally] = {}  # of a hunt, by output
         self.verdict = self._verdict()
         self.records: Comparison | None = None  # of all twins, if that was asked for too
 
@@ -66,22 +78,29 @@ class Judgement:
     def count(self, *states: State) -> int:
         return sum(len(each.having(*states)) for each in self.parts)
 
+    def wants(self, name: str) -> bool:
+        return is_wanted(name, self.settings)
+
+    def _paired_inputs(self, known: Sequence[Layout]) -> list[InputPair]:
+        """What calls that were not recorded have left need only be within the tolerance."""
+        drift = self.settings.tolerance if starts_late(self.runs) else None
+        return InputPairer(known, drift).pairs(*(each.boundary.inputs for each in self.runs))
+
     def _parts(self) -> list[Part]:
-        ours, theirs = (each.boundary.outputs for each in self.runs)
+        theirs = self.runs[1].boundary.outputs
+        ours = with_final_totals(self.runs[0], theirs)
         aliases = {
             a: b
             for pair in self.settings.aliases
             for a, b in (pair[::-1], pair)
             if any(each.name == b for each in theirs)
         }
-        pairer = Pairer(ours, theirs, self.inputs, aliases)
+        pairer = Pairer(ours, theirs, self.inputs, aliases, self.runs[1].flow.is_slice)
         found = pairer.pairings()
         layouts = {e.layout for e in self.inputs} | {e.layout for own in found for e in own}
         if known := sorted(layouts - {SAME}):
-            self.inputs = paired_inputs(
-                self.runs[0].boundary.inputs, self.runs[1].boundary.inputs, known
-            )
-            pairer = Pairer(ours, theirs, self.inputs, aliases)
+            self.inputs = self._paired_inputs(known)
+            pairer = Pairer(ours, theirs, self.inputs, aliases, self.runs[1].flow.is_slice)
             found = pairer.pairings()
         judge, parts = Judge(self.runs, self.inputs, self.settings.tolerance), []
         for field, pairings in zip(ours, found, strict=True):

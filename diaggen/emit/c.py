@@ -56,6 +56,7 @@ class Emitter:
         marking: Marking | None,
     ) -> None:
         self._marks = marking.marks if marking else ()
+        self._bare_bodies = marking.bare_bodies if marking else ()
         self._legend = LegendTable(marking) if marking else None
         self._flow = self._legend and FlowCode(self._legend, _where)
         # The weather codes are those that pipe their output through a rewriter of names.
@@ -121,6 +122,12 @@ class Emitter:
             if after:
                 closing = Insertion(end - replaced, end, after, margin)
                 ranked.append(((closing.start, 0, -start, layer), closing))
+        for body in self._bare_bodies:
+            assert self._flow
+            *openings, closing = self._flow.bare(body)
+            ranked += (((body.start, 1, -body.end - 2, 0), each) for each in openings)
+            ranked += (((e.start, 1, -e.end, 1), Insertion(*e)) for e in body.changes)
+            ranked.append(((body.end, 1, 0, 0), closing))
         return [each for _, each in sorted(ranked, key=itemgetter(0))]
 
     def _wrap_of(self, edit: Edit) -> _Wrap:

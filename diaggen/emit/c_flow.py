@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from diaggen.emit.legends import LegendTable
-from diaggen.lang.marks import Joint, Mark, Note
+from diaggen.emit.writer import Insertion
+from diaggen.lang.marks import BareBody, Joint, Mark, Note
 from diaggen.lang.placing import PlacedProbe
 from diaggen.probes import Point
 from diaggen.templating import builtin_macros
@@ -33,6 +34,16 @@ class FlowCode:
             return self._spelt(mark.before[0], "\0")
         joined = getattr(self._macros, mark.joint.name.lower())
         return str(joined(list(map(self._spelt, mark.before)), list(map(self._spelt, mark.after))))
+
+    def bare(self, body: BareBody) -> Iterator[Insertion]:
+        """All at the start of the function's body, but the last, which ends that."""
+        start, macros = body.start, self._macros
+        yield from (Insertion(start, start, "", "", repeated=each) for each in body.hoisted)
+        test = self._spelt(Note("BARE_NAMED" if body.is_named else "BARE_CALLEE", body.entry))
+        opening = Insertion(start, start, macros.bare(test, body.labels), "")
+        yield opening._replace(repeated=(start, body.end), changes=body.changes)
+        yield Insertion(start, start, macros.probed(), "")
+        yield Insertion(body.end, body.end, macros.after_probed())
 
     def probe(self, placed: PlacedProbe, codes: Sequence[str], when: str, count: str) -> str:
         """One that is placed by hand in offloaded code."""

@@ -15,7 +15,7 @@ from diaggen.emit.writer import Insertion
 from diaggen.lang.edits import Edit, Form
 from diaggen.lang.fortran.program import FortranProgram
 from diaggen.lang.fortran.syntax import on_one_line
-from diaggen.lang.marks import Marking
+from diaggen.lang.marks import BareBody, Marking
 from diaggen.lang.model import Function, Program
 from diaggen.lang.placing import PlacedProbe
 from diaggen.options import Options
@@ -144,6 +144,9 @@ class Emitter:
                     found.append(Insertion(start, end, " " * (end - start)))
                 elif edit.form is Form.REWRITE:
                     found += self._rewriting(edit, margin)
+                elif edit.bare_body:
+                    found += self._bare(edit.bare_body, guarded, margin)
+                    guarded = []
                 elif edit.form is Form.END_IF:
                     closing.append(f"{self.margin}end if")
                 elif edit.form is Form.LABEL:
@@ -163,6 +166,19 @@ class Emitter:
                 lines = [self._layout.of(text, user_code=[text]), *closing]
                 found.append(Insertion(start, end, "\n".join(lines), margin, place))
         return found
+
+    def _bare(self, body: BareBody, earlier: list[str], margin: str) -> Iterator[Insertion]:
+        """`earlier` has the statements that a call runs with either body."""
+        assert self._flow
+        before, after = self._flow.bare(body)
+        opening = Insertion(
+            body.start, body.start, self._layout.of("\n".join([*earlier, before])), margin
+        )
+        yield opening._replace(repeated=(body.start, body.end), changes=body.changes)
+        ending = [_automatic().labelled_end(each.ljust(5)) for each in body.labels]
+        yield Insertion(
+            body.start, body.start, "\n".join([*ending, self._layout.of(after)]), margin
+        )
 
     def _rewriting(self, edit: Edit, margin: str) -> Iterator[Insertion]:
         """The new expression takes lines of its own, which continue those around it."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from diaggen.emit.legends import LegendTable, device_suffix
 from diaggen.fields import CODES, FIELDS
-from diaggen.lang.marks import Marking, Note, with_wrappers
+from diaggen.lang.marks import BareBody, Marking, Note, with_wrappers
 from diaggen.lang.placing import PlacedProbe
 from diaggen.options import Options
 from diaggen.probes import Point
@@ -59,6 +59,11 @@ class FlowCode:
         pairs = zip(placed.spots, codes, strict=True)
         events = [self.note(Note("SEE", spot), (), f"({code})") for spot, code in pairs]
         return str(self._macros.probe(lead, events, when))
+
+    def bare(self, body: BareBody) -> tuple[str, str]:
+        """What stands before it, and after."""
+        before = self._macros.bare(self._spot(body.entry), body.is_named)
+        return str(before), str(self._macros.after_bare(body.is_named))
 
     def expression(self, code: str) -> str:
         return with_wrappers(code, lambda index: self._macros.wrapper(self._spot(index)))

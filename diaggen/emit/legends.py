@@ -6,8 +6,9 @@ import hashlib
 from functools import cached_property
 
 from diaggen.emit.cstrings import bytes_string, c_string
+from diaggen.emit.roles import Roles
 from diaggen.fields import CODES, FIELDS
-from diaggen.lang.legend import Spot
+from diaggen.lang.legend import Act, Spot
 from diaggen.lang.marks import Marking, Trait
 from diaggen.options import Options
 from diaggen.templating import builtin_macros
@@ -38,7 +39,9 @@ class LegendTable:
         legend, macros = self._marking.legend, builtin_macros("flow.j2")
         macro = macros.fortran_legend if legend.is_fortran else macros.legend
         sites = list(map(self._site_of, legend.spots))
-        return str(macro(self.name, hex(self.id), sites, bytes_string(self._packed)))
+        tables = map(bytes_string, (self._packed, Roles(legend).packed()))
+        marks_launches = any(each.act is Act.LAUNCH for each in legend.spots)
+        return str(macro(self.name, hex(self.id), sites, *tables, marks_launches))
 
 
 def device_suffix(marking: Marking | None, options: Options) -> str:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from diaggen.emit.cstrings import c_string
+from diaggen.lang.marks import Change
 from diaggen.source.text import LINE, Position, Source
 from diaggen.source.traced import Traced
 
@@ -22,6 +24,8 @@ class Insertion(NamedTuple):
     text: str
     margin: str | None = None  # if it takes lines of its own, that of the code after it
     place: int | None = None  # the offset whose line a compiler is to name for it, if not its own
+    repeated: tuple[int, int] | None = None  # a stretch of the program's that is to follow it
+    changes: Sequence[Change] = ()  # to that
 
 
 class Writer:
@@ -91,10 +95,20 @@ class Writer:
         position = self._text.position(offset)
         if insertion.margin is not None:
             self.block(insertion.text, position, insertion.start, insertion.margin)
-            return
+        else:
+            self._replace(insertion.text, position)
+        if insertion.repeated:
+            start, end = insertion.repeated
+            for change in insertion.changes:
+                self.copy(start, change.start)
+                self._replace(change.text, self._text.position(change.start))
+                start = change.end
+            self.copy(start, end)
+
+    def _replace(self, generated: str, position: Position) -> None:
         if self._line_is_full:
             self._end_line()
-        self.inline(insertion.text, position)
+        self.inline(generated, position)
 
     def runtime(self, code: str, offset: int, follows_mark: bool = False) -> None:
         self._start_line(offset)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -100,7 +100,8 @@ class Boundary:
         self._is_shared = ~is_local  # with the caller, perhaps; of each spot
         self.ended: list[Home] = []  # the arrays that were stored, and ended with the call
         self.inputs = list(self._fields(self._given(), is_input=True))
-        self.outputs = list(self._fields([*self._left(), *self._returned()], is_input=False))
+        results = () if flow.is_slice else self._returned()
+        self.outputs = list(self._fields([*self._left(), *results], is_input=False))
 
     def _where(self, is_so: Callable[[slice], Array]) -> Array:
         """Among the occasions' events that are not in a GPU's shared or local memory."""
@@ -201,7 +202,8 @@ class Boundary:
         lasts = self._flow.true_ends(self._one_each(stores[::-1]))
         found = [(home, self._entries(own)) for home, own in self._by_home(lasts)]
         self.ended = [home for home, _ in found if home.owner is Owner.CALLEE and home.bytes]
-        found = [*self._copied(), *(each for each in found if each[0].owner is not Owner.CALLEE)]
+        found = [each for each in found if each[0].owner is not Owner.CALLEE]
+        found = [*self._recorded(self._copied(), False), *self._recorded(found, True)]
         if self._flow.transfers.all:
             found = [(home, self._at_the_end(rows)) for home, rows in found]
         found = [self._handed_over(*each) for each in found]
@@ -211,6 +213,13 @@ class Boundary:
             if home.owner is Owner.UNSURE and self._is_used(home, rows)
         }
         return [e for e in found if e[0].owner is Owner.CALLER or e[0].name not in used]
+
+    def _recorded(self, found: Iterable[Found], are_stores: bool) -> Iterator[Found]:
+        """Without the elements whose last store a slice leaves out."""
+        for home, rows in found:
+            if self._flow.is_slice:
+                rows = rows[~self._flow.are_unrecorded(rows["address"], has_earlier=are_stores)]
+            yield home, rows
 
     def _handed_over(self, home: Home, rows: Array) -> Found:
         """A local container may be swapped with the caller's, or assigned to it, once a step."""

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+import re
 from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from itertools import groupby
+from heapq import merge
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +24,7 @@ from diaggen.flow.parallel_links import link_parallel_code
 from diaggen.flow.spots import Meaning, Spots
 from diaggen.flow.strands import Strands
 from diaggen.flow.tables import UNKNOWN, zeros
-from diaggen.flow.transfers import Transfers
+from diaggen.flow.transfers import PROCESS_SHIFT, Transfers
 from diaggen.lang.legend import Act, Link, Op
 from diaggen.trace.keys import starts_of
 from diaggen.trace.model import POSITIONS_A_FILE, Array, Catalogue, Progress, Trace, View, gathered
@@ -152,7 +154,29 @@ class Flow:
         has_all = (
             n >= math.prod(e.grid + e.block) for n, e in zip(counts, calls.launches, strict=True)
         )
-        return all(has_all) and not self._has_gaps and not self.catalogue.losses
+        return all(has_all) and not (self._has_gaps or self.catalogue.losses or self.is_slice)
+
+    @property
+    def is_slice(self) -> bool:
+        """Whether it has only what leads to some elements, and knows where the others lie."""
+        return bool(self.catalogue.unrecorded)
+
+    def are_unrecorded(self, addresses: Array, has_earlier: bool = False) -> Array:
+        """Whether a slice leaves out a call's last store at each; and has an earlier, if asked."""
+        rows = np.concatenate([np.array([[0, 0, 1]]), *self.catalogue.unrecorded])
+        rows = rows[rows[:, 2] >= has_earlier]
+        starts, ends, _ = rows[np.argsort(rows[:, 0], kind="stable")].T
+        own = addresses % (1 << PROCESS_SHIFT)
+        found: Array = own < np.maximum.accumulate(ends)[np.searchsorted(starts, own, "right") - 1]
+        return found
+
+    def number_of_call(self, occasion: int) -> int:
+        """From 1, among all those of the run, of which DIAG_SELECT may have chosen some."""
+        chosen = re.search(r"call\s*=([^,]*)", self.catalogue.selection)
+        numbers = merge(*(_range_of(each) for each in chosen[1].split("+"))) if chosen else ()
+        return next(
+            islice((number for number, _ in groupby(numbers)), occasion, None), occasion + 1
+        )
 
     def _accesses(self, *acts: Act) -> Array:
         events, is_so = self.events, self.spots.doing(*acts)
@@ -317,3 +341,10 @@ def _in_windows(pieces: Iterable[Trace]) -> Iterator[Trace]:
         for start in range(0, len(trace), _WINDOW):
             past = min(start + _WINDOW, len(trace))
             yield trace if past - start == len(trace) else trace.take(np.arange(start, past))
+
+
+def _range_of(text: str) -> range:
+    if not re.fullmatch(r"\s*\d+\s*(?::\s*[1-9]\d*\s*){0,2}", text):
+        return range(1, 1 << 31)
+    first, *rest = map(int, text.split(":"))
+    return range(first, (rest or [first])[0] + 1, *rest[1:])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import Enum, auto
 from typing import NamedTuple
 
-from diaggen.lang.marks import Note
+from diaggen.lang.marks import BareBody, Note
 from diaggen.lang.model import Function
 from diaggen.lang.trees import Node
 from diaggen.probes import Point
@@ -44,6 +44,7 @@ class Form(Enum):
     UNLABEL = auto()  # takes the label off a loop's last statement
     LABEL = auto()  # and gives it to a `continue` after the probe
     NOTES = auto()  # statements that record data flow
+    BARE = auto()  # repeats the executable part, with no probes
     REWRITE = auto()  # takes the place of an expression, and wraps parts of it
 
 
@@ -83,3 +84,4 @@ class Edit(NamedTuple):
     statement: str = ""  # the assignment whose target is bound
     function: Function | None = None  # whose calls are counted, or whose entry this is
     notes: tuple[Note, ...] = ()  # for data flow, in place of `watched`
+    bare_body: BareBody | None = None

@@ -90,7 +90,7 @@ class Act(str, Enum):
     TRIP = "trip"  # it starts an iteration of that
     CLOSE = "close"  # it has ended it. The value is 1 if it ran on a device with its own memory
     MOVE = "move"  # a data clause has taken effect on some bytes. The label is a Move
-    ANCHOR = "anchor"  # no event has it: it tells the recorder where a device keeps an array
+    ANCHOR = "anchor"  # no event has it: it tells the recorder where an array or its copy lies
 
 
 class Role(str, Enum):

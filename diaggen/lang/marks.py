@@ -22,6 +22,7 @@ class Trait(Flag):
     BASE = auto()
     REJOINS = auto()
     RISKY = auto()
+    STORES = auto()
     FORKS = auto()
     CALLS = auto()
 
@@ -54,12 +55,31 @@ class Mark(NamedTuple):
     after: Sequence[Note] = ()
 
 
+class Change(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+class BareBody(NamedTuple):
+    """A stretch of a function that stands a second time, with no probes."""
+
+    start: int
+    end: int
+    entry: int  # the function's spot
+    changes: Sequence[Change]  # in C, those of both bodies
+    hoisted: Sequence[tuple[int, int]] = ()  # the declarations of C that go before both
+    labels: Sequence[str] = ()  # in C its own; in Fortran, the one that ends it
+    is_named: bool = True  # if not, it is run whenever no call is being recorded
+
+
 class Marking(NamedTuple):
     """All that a file needs for its flow to be recorded."""
 
     legend: Legend
     traits: Sequence[Trait]  # of each spot
     marks: Sequence[Mark]  # of two with the same span, the inner comes first
+    bare_bodies: Sequence[BareBody]  # of C
 
 
 def wrapped(code: str, start: int, end: int, wraps: Iterable[tuple[int, int, int]]) -> str:

@@ -70,13 +70,14 @@ class _Build:
         if request.records_flow:
             in_c = (each for each in units if each.source.lang == "c")
             self._followings = {each: Following(each, request.globs) for each in in_c}
+        self._has_bare_bodies = True
         self._expansions = self._expanded()
         self._registers = Registers(b"")
         self._bare_words = request.words
 
     def _expanded(self) -> Expansions:
         parts = self._request, self._command, self._units
-        return Expansions(*parts, self._refusals, self._followings)
+        return Expansions(*parts, self._refusals, self._followings, self._has_bare_bodies)
 
     def run(self) -> int | None:
         expansions = self._expansions
@@ -151,11 +152,13 @@ class _Build:
         had_probes, too_old = bool(self._expansions.files), self._too_old_a_language()
         names = ", ".join(source.path for source in self._command.sources)
         done = first if too_old else self._retry(first)
-        if done.returncode and had_probes and self._followings is not None and not too_old:
+        has_flow = had_probes and self._followings is not None and not too_old
+        if done.returncode and has_flow:
+            self._has_bare_bodies = False
+            done = self._retry(self._start_again())
+        if done.returncode and has_flow:
             cause, self._followings = _shown(done), None
-            self._refusals.clear()
-            self._expansions = self._expanded()
-            first = self._compile(self._expansions.files)
+            first = self._start_again()
             if not (done := self._retry(first)).returncode:
                 warn(f"{names} records its values, but not its data flow; {cause}")
         if not done.returncode:
@@ -167,6 +170,11 @@ class _Build:
         if not had_probes or (done := self._compile([])).returncode:
             done = run_compiler(self._request, self._bare_words)
         return done
+
+    def _start_again(self) -> Result:
+        self._refusals.clear()
+        self._expansions = self._expanded()
+        return self._compile(self._expansions.files)
 
     def _retry(self, done: Result) -> Result:
         for _ in range(_MOST_TRIES):

@@ -5,21 +5,23 @@ from __future__ import annotations
 import os
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from diaggen.launcher.arguments import Argument
 from diaggen.launcher.command import Command
+from diaggen.launcher.companions import CannotJoin, Companions
 from diaggen.launcher.compiler import run_compiler
 from diaggen.launcher.compilers import flags_for
 from diaggen.launcher.copies import Copies, forced_header
 from diaggen.launcher.expansions import Expansions, ProbedFile
-from diaggen.launcher.fortran_objects import CannotJoin, Companions
 from diaggen.launcher.modules import remove_own_modules
 from diaggen.launcher.nvcc import Steps
 from diaggen.launcher.option_table import DEPENDENCY_ROLES, Role
 from diaggen.launcher.prelude import prelude
 from diaggen.launcher.preprocessing import Preprocessing
 from diaggen.launcher.processes import Result
+from diaggen.launcher.recorder import can_be_apart, recorder_apart
 from diaggen.launcher.registers import Registers
 from diaggen.launcher.request import Request
 from diaggen.launcher.units import Unit
@@ -56,6 +58,7 @@ class Compilation:
         self._folder = tempfile.mkdtemp(dir=scratch)
         self._copies = Copies(command, units, files, self._folder)
         self._fortran = [unit for unit in units if unit.source.lang != "c"]
+        self._use_of_recorder = ""
         records_or_prints = files or any(unit.uses_recorder for unit in units)
         self._flags = switches(request, command, units) if records_or_prints else []
 
@@ -89,7 +92,7 @@ class Compilation:
 
     def _run(self, registers: Registers, flags: list[str]) -> Result:
         command, companions = self._command, Companions(self._command, self._folder)
-        objects = self._companions_of_fortran(companions)
+        objects = self._companions_of_fortran(companions) or self._recorder_of_c(companions)
         more = [*self._flags, *self._path_flags(), *self._error_flags(), *flags]
         if objects and command.links:
             more += ["-x", "none", *objects] if command.having(Role.LANGUAGE) else objects
@@ -99,7 +102,8 @@ class Compilation:
             if steps.commands:
                 return registers.compile(steps)
         done = run_compiler(self._request, words, self._copies.variables)
-        for unit in self._fortran if objects and not command.links and not done.returncode else ():
+        is_to_join = objects and not command.links and not done.returncode
+        for unit in (self._fortran or self._units) if is_to_join else ():
             if os.path.isfile(path := command.object_of(unit.source)):
                 companions.join(path, objects)
         return done
@@ -145,8 +149,22 @@ class Compilation:
     def _write_prelude(self, name: str, files: list[ProbedFile]) -> str:
         path = Path(self._folder, name)
         text = prelude(self._request.globs, self._units, self._expansions, files)
-        path.write_bytes(encode(text))
+        path.write_bytes(encode(self._use_of_recorder + text))
         return str(path)
+
+    def _recorder_of_c(self, companions: Companions) -> list[str]:
+        request = self._request
+        if (
+            self._files
+            and request.records
+            and can_be_apart(self._command, self._units, request.emulates)
+        ):
+            with suppress(CannotJoin):
+                made, self._use_of_recorder = recorder_apart(
+                    companions, self._units[0], request.emulates
+                )
+                return [made]
+        return []
 
     def _companions_of_fortran(self, companions: Companions) -> list[str]:
         own = [each for each in self._files if each.unit in self._fortran]
@@ -161,4 +179,4 @@ class Compilation:
             for each in own
             if each.expansion.device_suffix
         ]
-        return [companions.recorder(), notes, *offloading] if needs_recorder else [notes]
+        return [companions.fortrans_recorder(), notes, *offloading] if needs_recorder else [notes]

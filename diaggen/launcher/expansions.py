@@ -45,9 +45,11 @@ class Expansions:
         units: list[Unit],
         refusals: Mapping[tuple[str, int], int],
         followings: Mapping[Unit, Following] | None,
+        has_bare_bodies: bool,
     ) -> None:
         """With no `followings`, only values are recorded."""
         self._followings = followings
+        self._has_bare_bodies = has_bare_bodies
         self.files: list[ProbedFile] = []
         self.matched: set[str] = set()  # the globs that named a function
         self.tallies: list[Tally] = []
@@ -122,6 +124,7 @@ class Expansions:
             macros=macros,
             has_simd_directives=bool(command.having(Role.SIMD_DIRECTIVES)),
             callees=self._callees_in(unit),
+            has_bare_bodies=self._has_bare_bodies,
             offloads=unit.offloads,
             salt=command.value(Role.OUTPUT) or "",
             hidden_from_cpp=hidden,

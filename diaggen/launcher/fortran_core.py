@@ -15,7 +15,8 @@ from diaggen.errors import DiaggenError, file_error
 from diaggen.templating import builtin_macros
 
 SOURCE = os.path.join(paths.TEMPLATES, "fortran_core.c")
-FLAGS = "-O2 -std=gnu11 -fPIC -DDEBUGOUTPUT -DDIAG_RECORD -DDIAG_RECORD_RUN".split()
+SWITCHES = ["-DDEBUGOUTPUT", "-DDIAG_RECORD", "-DDIAG_RECORD_RUN"]
+FLAGS = ["-O2", "-std=gnu11", "-fPIC", *SWITCHES]
 _INCLUDE, _LIBRARY = "diaggen_flags_trace_for_gfortran.inc", "recorder.so"
 
 
@@ -23,8 +24,7 @@ def cache_folder() -> Path:
     """Where what is built from this version of the recorder is kept."""
     parts = [Path(SOURCE), *sorted(Path(paths.TEMPLATES, "diaggen").rglob("*.h"))]
     digest = hashlib.sha256(b"".join(part.read_bytes() for part in parts)).hexdigest()[:16]
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "diaggen").absolute()
-    return cache / f"{platform.machine()}-{digest}"
+    return Path(paths.cache(), f"{platform.machine()}-{digest}")
 
 
 def built_folder() -> str:

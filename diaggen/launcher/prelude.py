@@ -24,6 +24,7 @@ def prelude(
         marks=[c_string(mark_of(glob)) for glob in sorted(expansions.matched)],
         expected=[c_string(glob) for glob in expected],
         point=c_string(expansions.chosen_point) if expansions.chosen_point else "",
+        points_are_threads=not any(each.expansion.gives_points for each in files),
         announces_launches=any(unit.announces_launches for unit in units),
     )
     return text

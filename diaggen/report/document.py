@@ -68,7 +68,7 @@ def _output(output: Summary) -> dict[str, Any]:
         "differing": output.wrong,
         "extra": output.extra,
         "unchecked": output.count(State.UNCHECKED),
-        "left_out": output.count(State.LEFT_OUT, State.SPARE),
+        "left_out": output.count(State.LEFT_OUT, State.SPARE, State.UNRECORDED),
         "reason": output.reason or None,
     }
 

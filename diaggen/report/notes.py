@@ -16,6 +16,7 @@ from diaggen.trace.model import SIDES
 
 
 def notes(judgement: Judgement) -> Iterator[str]:
+    yield from judgement.remarks
     yield from _on_omissions(judgement)
     yield from _on_options(judgement)
     if judgement.roundings and not judgement.case.is_replayed_whole:
@@ -33,7 +34,11 @@ def notes(judgement: Judgement) -> Iterator[str]:
         yield from opaque_calls(catalogue, side)
         if sites := [site for site, _ in unseen_stores(catalogue)]:
             yield f"these statements of the {side} may store unseen: {listed(sites)}"
-        if not run.flow.is_whole and not catalogue.losses:
+        if judgement.remarks:
+            continue
+        if catalogue.selection:
+            yield f"the {side}'s trace is of {catalogue.selection}, so only its outputs count"
+        elif not run.flow.is_whole and not catalogue.losses:
             yield f"the {side}'s trace is of a selection, so only the outputs in that count"
     if all((each.events.spot == UNKNOWN).any() for each in judgement.runs):
         yield (

@@ -9,7 +9,7 @@ import numpy as np
 
 from diaggen.compare.layouts import SAME
 from diaggen.compare.outputs import Part, State
-from diaggen.compare.verdict import Judgement
+from diaggen.compare.verdict import Judgement, Tally
 from diaggen.flow.tables import UNKNOWN
 
 
@@ -45,17 +45,23 @@ class Wrong(NamedTuple):
 class Summary(NamedTuple):
     name: str
     parts: list[Part]
+    tally: Tally | None = None
 
     def count(self, *states: State) -> int:
         return sum(len(each.having(*states)) for each in self.parts)
 
     @property
     def size(self) -> int:
-        return self.count(State.AGREES, State.DIFFERS, State.MISSING, State.UNCHECKED)
+        recorded = self.count(State.AGREES, State.DIFFERS, State.MISSING, State.UNCHECKED)
+        return self.tally.elements if self.tally else recorded
 
     @property
     def wrong(self) -> int:
-        return self.count(State.DIFFERS, State.MISSING)
+        return max(self.count(State.DIFFERS, State.MISSING), self.tally.wrong if self.tally else 0)
+
+    @property
+    def agrees(self) -> bool:
+        return not (self.wrong or self.extra or self.count(State.UNCHECKED))
 
     @property
     def extra(self) -> int:
@@ -68,12 +74,10 @@ class Summary(NamedTuple):
     @property
     def layout(self) -> str:
         """If it is not the same on both sides."""
-        pairings = (each.pairing for each in self.parts)
-        return "; ".join(
-            dict.fromkeys(
-                str(e.layout) for e in pairings if e and e.layout.traits() and e.layout != SAME
-            )
-        )
+        layouts = [e.pairing.layout for e in self.parts if e.pairing and e.pairing.layout != SAME]
+        if self.tally:  # where two slices start says nothing
+            layouts = [each._replace(shift=0) for each in layouts]
+        return "; ".join(dict.fromkeys(str(each) for each in layouts if each.traits()))
 
     @property
     def reason(self) -> str:
@@ -92,7 +96,8 @@ class Summary(NamedTuple):
 
 def summaries(judgement: Judgement) -> Iterator[Summary]:
     for name in dict.fromkeys(each.ours.name for each in judgement.parts):
-        yield Summary(name, [each for each in judgement.parts if each.ours.name == name])
+        parts = [each for each in judgement.parts if each.ours.name == name]
+        yield Summary(name, parts, judgement.tallies.get(name))
 
 
 def first_of(judgement: Judgement, *states: State) -> Wrong | None:

@@ -41,9 +41,8 @@ def headline(judgement: Judgement) -> str:
     wrong = [each for each in outputs if each.wrong or each.extra]
     if judgement.verdict is Verdict.AGREE:
         names = listed([each.name for each in outputs])
-        return (
-            f"The outputs agree: {names}, in {counted(judgement.count(State.AGREES), 'element')}."
-        )
+        count = counted(sum(each.size for each in outputs), "element")
+        return f"The outputs agree: {names}, in {count}."
     if judgement.is_lucky:
         cause = _CAUSES.get(judgement.suspects[0].kind, "memory that nothing stored")
         return f"Nothing differs in this run, but {cause} may change the outputs in another."
@@ -55,7 +54,7 @@ def headline(judgement: Judgement) -> str:
         )
     told = [_how_wrong(each, judgement) for each in wrong[:_MOST_NAMED]]
     told += [f"and {len(wrong) - _MOST_NAMED} more"] * (len(wrong) > _MOST_NAMED)
-    right = sum(each.count(State.AGREES) == each.size and not each.extra for each in outputs)
+    right = sum(each.agrees for each in outputs)
     rest = (
         " The other output agrees."
         if right == 1
@@ -67,14 +66,16 @@ def headline(judgement: Judgement) -> str:
 
 def _how_wrong(output: Summary, judgement: Judgement) -> str:
     first = output.first(State.DIFFERS, State.MISSING)
+    told = output.name + f" in {output.wrong:,} of {output.size:,} elements" * (output.size > 1)
+    if output.tally:
+        return told + f", first in {output.tally.calls}" * bool(output.tally.calls)
     if not first:
         return (
             f"{output.name} in {counted(output.extra, 'element')} that the reference leaves alone"
         )
-    call = f", first in call {first.row['occasion'] + 1}" * (len(judgement.runs[0].occasions) > 1)
-    return (
-        output.name + f" in {output.wrong:,} of {output.size:,} elements" * (output.size > 1) + call
-    )
+    run = judgement.runs[0]
+    number = run.flow.number_of_call(int(first.row["occasion"]))
+    return told + f", first in call {number}" * (number > 1 or len(run.occasions) > 1)
 
 
 def _verdict(judgement: Judgement) -> Iterator[str]:

@@ -124,6 +124,9 @@ class Catalogue:
         self.declared_sites: set[str] = set()  # in binary files, whether or not they have records
         self.parallel: set[Probe] = set()  # those that several threads may have run, in any order
         self.array_axes: dict[str, str] = defaultdict(str)  # by label, if Python wrote it
+        self.selection = ""  # DIAG_SELECT, if that has chosen among the calls
+        # If it is a slice: from where to where each stretch goes whose last stores it leaves out.
+        self.unrecorded: list[Array] = []
         self.folder_losses: list[str] = []
         self.skipped: list[str] = []  # each says what in a folder was not read, and why
         self._numbers: dict[Probe, int] = {}

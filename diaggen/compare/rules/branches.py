@@ -18,6 +18,7 @@ from diaggen.compare.mentions import limit_lines, test_lines
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.flow.computation import Computation
 from diaggen.flow.course import Turn
+from diaggen.flow.events import number
 from diaggen.flow.operations import MARGIN
 from diaggen.flow.run import Run
 from diaggen.flow.tables import UNKNOWN
@@ -241,3 +242,36 @@ def other_arm(case: Case, pair: Pair) -> Suspect | None:
     mentions = [*test_lines(case, tests[1][0])[:1], Mention(made[1], "runs, and its twin does not")]
     charge = "takes another branch than the reference"
     return Suspect.first_of("branch", charge, mentions, twin=tests[0][0], shown=made[1])
+
+
+def constant_for_data(case: Case, contrast: Contrast) -> Suspect | None:
+    """An operation has one of its twin's operands, and for the other a constant out of memory, as
+    when a guard pads a tile too soon."""
+    twins, (ours, theirs) = case.twins, contrast[:2]
+    wanted = {
+        (ours.graph.op[edge.user], ours.graph.values[ours.operand(edge.other)]): edge
+        for leaf in contrast.missing
+        for edge in ours.edges.get(leaf, ())
+        if ours.operand(edge.other) != UNKNOWN
+    }
+    constants = (each for each in theirs.edges if theirs.graph.is_uniform[each])
+    for edge in (edge for each in constants for edge in theirs.edges[each]):
+        beside, read = theirs.operand(edge.other), theirs.via(edge)
+        if UNKNOWN in (beside, read) or not twins.is_telling[1][beside]:
+            continue
+        twin = wanted.get((theirs.graph.op[edge.user], theirs.graph.values[beside]))
+        stores = [each for each in route_of(case, read) if case.flow.is_store[each]]
+        if twin and stores and not theirs.graph.is_uniform[beside]:
+            value = number(ours.graph.values[ours.operand(twin)])
+            tests = case.port.course.guards(stores[-1])[-1:]
+            tests = [each for each in tests if case.flow.meaning(each).passage.kind == "if"]
+            own = Mention(stores[-1], "stores it")
+            return Suspect.first_of(
+                "branch",
+                "gives a constant where the reference has data",
+                [*doubted_tests(case, tests)[:1], own, Mention(read, "reads it")],
+                twin=ours.via(twin),
+                shown=stores[-1],
+                remarks=[f"{case.spelt(1, stores[-1])} should have {value}"],
+            )
+    return None

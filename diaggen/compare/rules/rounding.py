@@ -16,6 +16,7 @@ from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act
 
 _MOST = 3
+_LEAST = 0.005  # of the error, that a statement must make to be named
 _CLEARER = 10  # how much closer replay must bring two values
 
 
@@ -37,8 +38,21 @@ def is_rounding(case: Case) -> np.ndarray:
     is_equal = is_same(
         ours.values[own], theirs.values[other], ours.slack[own] + theirs.slack[other]
     )
-    found: np.ndarray = (own != UNKNOWN) & (other != UNKNOWN) & is_equal & is_closer
-    return found
+    found: np.ndarray = (own != UNKNOWN) & (other != UNKNOWN) & is_equal
+    return found if found.all() and _has_grown(case, int(other.min())) else found & is_closer
+
+
+def _has_grown(case: Case, first: int) -> bool:
+    """A replay is no more exact than a run in doubles. But if the first wrong output is as close as
+    rounding leaves it, and no statement ran only later, rounding has grown past the tolerance."""
+    twins = case.twins
+    if not twins.is_shared[1][first]:
+        return False
+    for side, graph in enumerate(twins.sides):
+        is_vague = (graph.op > FIXED) & ~twins.is_telling[side] & (graph.slack > 0)
+        if not twins.is_proven[side][graph.piece[is_vague & ~twins.passes_on[side]]].all():
+            return False
+    return True
 
 
 def suspects(case: Case, chosen: np.ndarray) -> list[Suspect]:
@@ -55,6 +69,8 @@ def suspects(case: Case, chosen: np.ndarray) -> list[Suspect]:
         shares = np.nan_to_num(graph.weights(seeds) * own) / max(len(nodes), 1)
     spots = case.events.spot[graph.event]
     totals = np.abs(np.bincount(spots, shares))
+    if totals.max() < _LEAST:  # it came with the inputs, or from every step alike
+        return []
     found: list[Suspect] = []
     for spot in np.argsort(-totals, kind="stable")[:_MOST].tolist():
         node = int(np.where(spots == spot, np.abs(shares), -1).argmax())

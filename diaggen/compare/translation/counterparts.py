@@ -19,6 +19,8 @@ from diaggen.flow.spots import Meaning
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act
 
+_MOST_SLIP = 2  # counters that are further apart count differently, as in a block of columns
+
 
 class Fate(Enum):
     RAN = auto()
@@ -39,22 +41,25 @@ class Counterparts:
         self._counter = cache(self._counter_at)
         self._origin = cache(self._origin_of)
 
-    def of(self, side: int, run: int, near: int, columns: Mapping[str, int]) -> Counterpart:
-        """`near` is an event in the other side's call. `columns` has the counters of the loops that
-        only the reference has, as its threads stand for those in a kernel."""
-        own, other = self._runs[side], self._runs[1 - side]
+    def of(
+        self, side: int, run: int, readers: Sequence[int], columns: Mapping[str, int]
+    ) -> Counterpart:
+        """`readers` are runs that stand for each other. `columns` has the counters of the loops
+        that only the reference has, as its threads stand for those in a kernel."""
+        own, other, near = self._runs[side], self._runs[1 - side], readers[1 - side]
         twin = self._statements.twin(side, own.events.spot[run])
         if twin == UNKNOWN:
             return Counterpart(Fate.NO_TWIN)
         meaning, thread = other.flow.spots[twin], other.course.thread_of(near)
         if meaning.routine_number != other.flow.meaning(near).routine_number:
             return Counterpart(Fate.UNCLEAR)
-        wanted = {
-            name: value
-            - self._origin(side, own.course.thread_of(run), name)
-            + self._origin(1 - side, thread, name)
-            for name, value in self._indices(side, run).items()
-        }
+        wanted = self._indices(side, run)
+        here, there = self._indices(side, readers[side]), self._indices(1 - side, near)
+        for name in wanted:
+            offset = self._origin(1 - side, thread, name)
+            offset -= self._origin(side, own.course.thread_of(run), name)
+            seen = there[name] - here[name] if name in here and name in there else offset
+            wanted[name] += seen if abs(seen - offset) > _MOST_SLIP else offset
         start = other.flow.calls.entry[other.events.call[near]]
         return self._find(1 - side, twin, thread, start, {**columns, **wanted} if side else wanted)
 
@@ -130,7 +135,12 @@ class Counterparts:
         }
         firsts = (turn for each in loops for turn in run.course.turns(thread, each)[:1])
         counters = (self._counter(side, each) for each in firsts)
-        return min((value for own, value in counters if own == name), default=0)
+        values = [value for own, value in counters if own == name]
+        if run.flow.is_slice:  # which may lack the first trips
+            values += {
+                int(each.legend.is_fortran) for each in run.flow.spots if gate_of(each) in loops
+            }
+        return min(values, default=0)
 
     def _integer(self, side: int, event: int) -> int:
         return int(real_values(self._runs[side].events, np.array([event]))[0])

@@ -60,6 +60,8 @@ class Steps:
         nodes = case.twins.sides[1].nodes_of(np.array(theirs, np.int64))
         if case.twins.is_unsound[1][nodes[nodes != UNKNOWN]].any():
             return None  # the fault may have come by a name that only the candidate has
+        if self._flows[0].is_load[ours].any() and case.flow.is_store[contrast.temporaries].any():
+            return None  # or by a tile, which should hold what the reference reads
         also = [Mention(each, "has no twin, and goes into it") for each in contrast.temporaries]
         loops = set(self._loops_around(also[0].event) if also else ()) - {
             *self._loops_around(runs[1])
@@ -109,7 +111,7 @@ class Steps:
     def _counterpart(self, side: int, run: int, readers: Runs) -> Counterpart:
         if run == UNKNOWN:
             return Counterpart(Fate.UNCLEAR)
-        return self._counterparts.of(side, run, readers[1 - side], self._columns)
+        return self._counterparts.of(side, run, readers, self._columns)
 
     def _not_run(self, absent: Counterpart, lost: int, readers: Runs) -> Iterator[Step]:
         """The candidate did not make a store that the reference made."""

@@ -90,6 +90,10 @@ class Automatic:
         self.edits[:0] = openings
         return probes
 
+    @property
+    def has_iterations(self) -> bool:
+        return bool(self._iterations)
+
     def _is_offloaded(self, placed: PlacedProbe) -> bool:
         """Whether it is in code for a device, and can be recorded there."""
         around, probe, here = placed.surroundings, placed.probe, as_statement(placed)
@@ -209,9 +213,20 @@ class Automatic:
             if is_wanted and tracer.can_trace(function) and not self._obstacle(first):
                 point = self._point_at(first) if is_named else None
                 has_points = is_named and function in with_points
-                tracings[function] = Tracing(is_named, point, has_points, Depth(refusals))
+                may_be_bare = not refusals and self._may_be_bare(function)
+                tracings[function] = Tracing(
+                    is_named, point, has_points, Depth(refusals), may_be_bare
+                )
                 self._note_point(point, function)
         return tracings
+
+    def _may_be_bare(self, function: Function) -> bool:
+        """A probe that is placed by hand must stay, and a program is called only once."""
+        build = self._options.build
+        has_sites = any(function.start < each.start < function.end for each in self._draft.sites)
+        is_program = function.name == "main" or "program" in function.qualifiers
+        is_allowed = build is not None and build.has_bare_bodies and not build.offloads
+        return is_allowed and not has_sites and not is_program
 
     def _point_at(self, statement: Statement) -> Point | None:
         function = statement.function

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +19,7 @@ from diaggen.lang.model import Kind, Place, Program, Statement, Surroundings, ov
 from diaggen.lang.pragmas import Pragma
 from diaggen.source.text import LINE_END
 
+_NOT_CODE = re.compile(r"""'[^']*'?|"[^"]*"?|!.*|/\*.*?\*/|&""")
 _start = attrgetter("start")
 
 
@@ -34,7 +36,9 @@ class FortranProgram(Program):
         super().__init__()
         lines = Lines(text, offsets, fixed_form)
         lines.events = [e for e in lines.events if not isinstance(e, Pragma) or obeys(e.text)]
+        self.text = text
         self.fixed_form = fixed_form
+        self._pieces = [event for event in lines.events if isinstance(event, Piece)]
         self.free_form_line = lines.free_form_line
         self.directives = [event for event in lines.events if isinstance(event, Directive)]
         self.pragmas = [event for event in lines.events if isinstance(event, Pragma)]
@@ -68,6 +72,26 @@ class FortranProgram(Program):
     def between(self, start: int, end: int) -> list[FortranStatement]:
         first = bisect_left(self.in_order, start, key=_start)
         return self.in_order[first : bisect_left(self.in_order, end, first, key=_start)]
+
+    def code_between(self, start: int, end: int) -> str:
+        """The text, with blanks for all that is not code, and a `;` before each statement."""
+        return self._code[start:end]
+
+    @cached_property
+    def _code(self) -> str:
+        parts: list[str] = []
+        copied, quote, has_ended = 0, "", False
+        for piece in self._pieces:
+            line = quote + self.text[piece.start + len(quote) : piece.end]
+            last = "".join(_NOT_CODE.findall(line)[-1:])
+            quote = last[0] if last[:1] in ("'", '"') and last[0] not in last[1:] else ""
+            mark = ";" * ((piece.begins or has_ended) and piece.start > copied)
+            parts += (
+                mark.rjust(piece.start - copied),
+                _NOT_CODE.sub(lambda e: " " * len(e[0]), line),
+            )
+            copied, has_ended = piece.end, piece.ends
+        return "".join(parts).ljust(len(self.text))
 
     def clauses_of(self, construct: Statement) -> list[FortranStatement]:
         """Its `else if`, `else` or `case` statements."""

@@ -47,7 +47,7 @@ CHUNK = struct.Struct("<4sIiIQII")
 TEXT = struct.Struct("<II")
 _LARGEST_PAYLOAD = 16 << 20
 _LEAST_BATCH = 1 << 16
-_RUNNING, _ENDED, _SIGNALLED = range(3)
+_RUNNING, ENDED, _SIGNALLED = range(3)
 _BOUND_REACHED = 1 << 32
 _UNDECLARED = -1
 ALL_ONES = 0xFFFF_FFFF
@@ -177,7 +177,7 @@ class Reader:
         return None
 
     def _other_chunk(self, kind: bytes, payload: memoryview) -> None:
-        if kind not in (b"SITE", b"LEGD", b"FALT", b"axes"):
+        if kind not in (b"SITE", b"LEGD", b"FALT", b"UNRC", b"axes", b"slct"):
             if kind[:1].islower():
                 return  # a later version's, which may be done without
             raise DiaggenError(
@@ -190,7 +190,15 @@ class Reader:
         if kind == b"LEGD":
             self._legends.add(number, content)
             return
+        if kind == b"UNRC":
+            if length % 24:
+                raise Malformed
+            self._catalogue.unrecorded.append(np.frombuffer(content, "<i8").reshape(-1, 3))
+            return
         text = text_of(content)
+        if kind == b"slct":
+            self._catalogue.selection = text
+            return
         if kind == b"FALT":
             self._file.losses.append(
                 f"{self._stream.name}: the run faulted, so records are missing: {text}"
@@ -252,7 +260,7 @@ class Reader:
             self._file.losses.append(
                 f"{name}: the run faulted or was stopped, and the trace ends there: {cause}"
             )
-        elif ending != _ENDED:
+        elif ending != ENDED:
             self._file.losses.append(
                 f"{name}: the run has not ended in order: it was killed, crashed, skipped its exit "
                 f"handlers or is still going. The trace has all {self._record_count:,} records "

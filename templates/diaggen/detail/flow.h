@@ -30,6 +30,8 @@ extern "C++" {
 #include "flow_device.h"
 #else
 #include "flow_writer.h"
+#include "hunt.h"
+#include "flow_calls.h"
 #include "flow_host.h"
 #endif
 
@@ -61,7 +63,9 @@ typedef diag_call diag_entered;
 #endif
 
 #if defined(__cplusplus)
+#ifndef DIAG_IS_RECORDER_ALONE
 #include "flow_cpp.h"
+#endif
 }
 #elif defined(DIAG_RUNTIME_2) /* Fortran has probes of its own */
 #include "flow_c.h"
@@ -72,6 +76,18 @@ typedef diag_call diag_entered;
 #define DIAG_FLOW_POINTER(spot, ...) DIAG_FLOW_OWN(spot, (const void *)(__VA_ARGS__))
 #define DIAG_FLOW_SIZE(spot, ...) DIAG_FLOW_OWN(spot, (diag_u64)(__VA_ARGS__))
 #define DIAG_FLOW_ALLOCATED(spot, ...) DIAG_FLOW_OBJECT(spot, *(__VA_ARGS__))
+
+/* Each starts a function's body with no probes. The one with them follows its `else`. */
+#ifdef DIAG_IS_GPU_SIDE
+#define DIAG_FLOW_BARE_NAMED(spot) if (__builtin_expect(diag_is_block_idle(), 1))
+#define DIAG_FLOW_BARE_CALLEE DIAG_FLOW_BARE_NAMED
+#define DIAG_FLOW_COPIED(...) (void)0
+#else
+#define DIAG_FLOW_BARE_NAMED(spot) DIAG_BARE_CALL(spot); if (diag_bare_call)
+#define DIAG_FLOW_BARE_CALLEE(spot) if (__builtin_expect(!diag_probed_calls_3, 1))
+#define DIAG_FLOW_COPIED(spot, to, from, bytes) \
+    diag_hunt_copy(spot, (const void *)(to), (const void *)(from), (diag_u64)(bytes))
+#endif
 
 /* Around and within a construct of OpenMP or OpenACC. */
 #ifdef DIAG_OFFLOADS
@@ -101,15 +117,16 @@ typedef diag_call diag_entered;
 /* The halves are added up out of line. Or a compiler would keep each spot's sum in a register. */
 #define DIAG_SPOT(table, index, flags) \
     ((diag_u64)table##_key << 32 | DIAG_PACK(KEY_PLACE, index) | flags)
-#define DIAG_FLOW_LEGEND(table, packed)
+#define DIAG_FLOW_LEGEND(table, packed, roles, marks_launches)
 #else
 #define DIAG_SPOT(table, index, flags) \
     (table##_id << DIAG_SPOT_LEGEND_SHIFT | DIAG_PACK(SPOT_INDEX, index) | flags)
-#define DIAG_FLOW_LEGEND(table, packed) \
+#define DIAG_FLOW_LEGEND(table, packed, roles, marks_launches) \
     __attribute__((__constructor__(101))) static void table##_bring_legend(void) { \
-        static const char diag_packed[] = packed; \
+        static const char diag_packed[] = packed, diag_roles[] = roles; \
         diag_add_legend(table##_id, diag_packed, sizeof diag_packed - 1, table##_texts, \
                         table##_count); \
+        diag_add_roles(table##_id, diag_roles, sizeof diag_roles - 1, marks_launches); \
     } \
     DIAG_PLACE_LEGEND(table)
 #endif

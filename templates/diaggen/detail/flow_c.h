@@ -43,7 +43,7 @@ DIAG_FETCHER diag_scalar diag_real_at(const void *object, size_t bytes, int natu
 }
 
 DIAG_FETCHER diag_scalar diag_integer_at(const void *object, size_t bytes, int nature) {
-    typedef struct __attribute__((__packed__, __may_alias__)) {
+    typedef struct __attribute__((__packed__, __may_alias__)) diag_any_integer {
         union { signed char i8; short i16; int i32; long long i64; } as;
     } any_integer;
     const any_integer *integer = object;
@@ -134,6 +134,8 @@ DIAG_TELLER __attribute__((noinline)) void diag_tell_truth(diag_u64 spot, int tr
 }
 
 #define DIAG_FRAME __attribute__((__cleanup__(DIAG_LEAVE))) const diag_entered diag_this_call
+#define DIAG_BARE_CALL(spot) \
+    __attribute__((__cleanup__(diag_close_bare_call))) const int diag_bare_call = diag_open_bare_call(spot)
 #define DIAG_FLOW_NAMED(spot, ...) DIAG_FRAME = DIAG_ENTER_NAMED(spot, DIAG_WITH_SELECTORS(__VA_ARGS__))
 #define DIAG_FLOW_CALLEE(spot) DIAG_FRAME = DIAG_ENTER_CALLEE(spot)
 #define DIAG_FLOW_AT(...) DIAG_GO_TO(DIAG_WITH_SELECTORS(__VA_ARGS__))

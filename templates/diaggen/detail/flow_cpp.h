@@ -16,6 +16,11 @@ struct diag_here {
         DIAG_GO_TO(where...);
     }
     DIAG_MEMBER void diag_split() const {}
+    DIAG_MEMBER void diag_note_atomic(diag_spot spot, unsigned kind, diag_u64 address) const {
+#ifdef DIAG_EMULATOR
+        if (DIAG_IS_ON()) diag_hunt_atomic(diag_this_context(), spot, kind, address);
+#endif
+    }
 };
 #define DIAG_HERE diag_here()
 
@@ -30,6 +35,17 @@ public:
 private:
     const diag_entered call_;
 };
+
+class diag_bare_frame {
+public:
+    DIAG_MEMBER explicit diag_bare_frame(diag_spot spot) : how_(diag_open_bare_call(spot)) {}
+    DIAG_MEMBER ~diag_bare_frame() { diag_close_bare_call(&how_); }
+    DIAG_MEMBER explicit operator bool() const { return how_; }
+
+private:
+    const int how_;
+};
+#define DIAG_BARE_CALL(spot) const diag_bare_frame diag_bare_call(spot)
 #endif
 
 /* On a host, a call for each event compiles faster than a test would. */
@@ -196,8 +212,16 @@ DIAG_INLINE T &&diag_based(diag_here here, diag_spot spot, T &&base) {
     return static_cast<T &&>(base);
 }
 
+template <class T> DIAG_INLINE void diag_tell_atomic(diag_here, diag_spot, T *, long) {}
+template <class T, DIAG_ONLY_IF(diag_is_scalar<T>::value)>
+DIAG_INLINE void diag_tell_atomic(diag_here here, diag_spot spot, T *pointer, int) {
+    const unsigned type = unsigned(diag_read(typename diag_plain<T>::type()).diag_type);
+    here.diag_note_atomic(spot, type, diag_u64(pointer));
+}
+
 /* The pointer of an atomic. Its event has the address that it points to. */
 template <class T> DIAG_INLINE T *diag_decayed(diag_here here, diag_spot spot, T *pointer) {
+    diag_tell_atomic(here, spot, pointer, 0);
     diag_tell(here, spot, pointer, diag_u64(pointer), diag_rank_of<0>());
     return pointer;
 }

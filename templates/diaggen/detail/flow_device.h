@@ -115,11 +115,9 @@ static __device__ __forceinline__ void diag_send_draft(volatile diag_event_draft
     diag_post(draft);
 }
 
-/* `spot` has its place in its table, and its flags. `about` is yet to be completed. */
-static __device__ __noinline__ void diag_send_event(unsigned table_key, unsigned spot,
-                                                    unsigned about, int at_i, int at_j, int at_k,
-                                                    diag_u64 bits, diag_u64 address) {
-    spot += DIAG_PACK(KEY_PLACE, DIAG_GET(KEY_PLACE, table_key));
+static __device__ __forceinline__ void diag_send_columns(unsigned spot, unsigned about, int at_i,
+                                                         int at_j, int at_k, diag_u64 bits,
+                                                         diag_u64 address) {
     const unsigned place = DIAG_PACK(KEY_PLACE, DIAG_GET(KEY_PLACE, spot));
     const unsigned kind = DIAG_GET(ABOUT_KIND, about), type = DIAG_GET(KIND_TYPE, kind);
     const bool is_record = DIAG_IS_RECORD(spot, kind);
@@ -160,6 +158,57 @@ static __device__ __noinline__ void diag_send_event(unsigned table_key, unsigned
         forms = forms | form << column * DIAG_FORMS_COLUMN_WIDTH;
     }
     diag_send_draft(draft);
+}
+
+static __device__ __noinline__ bool diag_is_followed() {
+    const diag_focus &focus = diag_device_view.focus;
+    const unsigned who = diag_block_number() << DIAG_THREAD_BITS | diag_thread_number();
+    bool is_among = false;
+#pragma unroll 1
+    for (unsigned index = 0; index < focus.range_count; index++)
+        is_among |= focus.threads[index][0] <= who && who <= focus.threads[index][1];
+    return is_among;
+}
+
+/* `spot` has its place in its table, and its flags. `about` is yet to be completed.
+ * In a hunt every thread tells the ledger of its stores, and only those that are followed go on. */
+static __device__ __noinline__ void diag_send_event(unsigned table_key, unsigned spot,
+                                                    unsigned about, int at_i, int at_j, int at_k,
+                                                    diag_u64 bits, diag_u64 address) {
+    spot += DIAG_PACK(KEY_PLACE, DIAG_GET(KEY_PLACE, table_key));
+    bool is_for_ledger = false, is_for_trace = DIAG_GET(ABOUT_GAP, about) != DIAG_FOR_LEDGER;
+    bool is_followed = true;
+    if (diag_device_view.focus.is_hunted) {
+        is_for_ledger = DIAG_GET(FLAG_STORES, spot) && __isGlobal(reinterpret_cast<void *>(address));
+        is_followed = diag_device_view.focus.range_count && diag_is_followed();
+    }
+    is_for_trace &= is_followed;
+#pragma unroll 1
+    while (is_for_ledger || is_for_trace) {
+        const unsigned for_ledger = DIAG_PACK(ABOUT_KIND, DIAG_GET(ABOUT_KIND, about))
+                                    | DIAG_PACK(ABOUT_GAP, DIAG_FOR_LEDGER)
+                                    | DIAG_PACK(ABOUT_IS_PLAIN, is_followed);
+        diag_send_columns(is_for_ledger ? spot & ~DIAG_PACK(FLAG_SHOWN, 1) : spot,
+                          is_for_ledger ? for_ledger : about, at_i, at_j, at_k,
+                          is_for_ledger ? 0 : bits, address);
+        is_for_trace &= is_for_ledger;
+        is_for_ledger = false;
+    }
+}
+
+/* The same in all of a block, and in all of a kernel's callees, so a compiler tests it once. */
+static __device__ __forceinline__ bool diag_is_block_idle() {
+    bool is_idle = diag_device_view.is_idle;
+#if defined(DIAG_POINTS_ARE_THREADS) && !defined(__CUDACC_RDC__)
+    const unsigned blocks[] = {blockIdx.x, blockIdx.y, blockIdx.z};
+    const unsigned sides[] = {blockDim.x, blockDim.y, blockDim.z};
+    if (is_idle || !diag_device_view.selection.is_given) return is_idle;
+    for (int axis = 0; axis < DIAG_AXES; axis++) {
+        const int first = int(blocks[axis] * sides[axis]), last = int(first + sides[axis] - 1);
+        is_idle |= first > diag_device_view.highest[axis] || last < diag_device_view.lowest[axis];
+    }
+#endif
+    return is_idle;
 }
 
 /* A GPU has no thread-local memory, so a caller leaves its point for its callees in a table. The
@@ -236,6 +285,14 @@ public:
         diag_send_event(unsigned(spot >> 32), unsigned(spot), about, point_[0], point_[1],
                         point_[2], bits, address);
         gap_to_send_ = DIAG_GAP_NONE;
+    }
+
+    /* An atomic's events do not say that it stores. */
+    DIAG_MEMBER void diag_note_atomic(diag_u64 spot, unsigned kind, diag_u64 address) const {
+        if (!is_on_ || !diag_device_view.focus.is_hunted) return;
+        diag_send_event(unsigned(spot >> 32), unsigned(spot) | DIAG_PACK(FLAG_STORES, 1),
+                        DIAG_PACK(ABOUT_KIND, kind) | DIAG_PACK(ABOUT_GAP, DIAG_FOR_LEDGER), 0, 0, 0, 0,
+                        address);
     }
 
 private:

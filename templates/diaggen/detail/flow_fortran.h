@@ -17,7 +17,7 @@ static int diag_is_readable(diag_u64 spot, const void *object, size_t bytes) {
 }
 
 #undef DIAG_SEND /* these see every event, and no emulator runs them */
-#define DIAG_SEND(...) diag_write_event(diag_this_context(), __VA_ARGS__)
+#define DIAG_SEND(...) diag_offer_event(diag_this_context(), __VA_ARGS__)
 #define DIAG_SEEING(name, Stored, Bits, code, parts) \
     DIAG_EXTERNAL(void, diag_see_##name, (diag_u64 spot, const Stored *object)) { \
         if (DIAG_IS_ON() && diag_is_readable(spot, object, sizeof *object)) \
@@ -30,8 +30,10 @@ static int diag_is_readable(diag_u64 spot, const void *object, size_t bytes) {
 DIAG_FORTRAN_TYPES(DIAG_SEEING)
 
 DIAG_ENTRY void diag_fortran_legend_3(diag_u64 id, const char *packed, size_t bytes,
-                                      const char *const *site_texts, unsigned spot_count) {
+                                      const char *const *site_texts, unsigned spot_count,
+                                      const char *roles, size_t bytes_of_roles) {
     diag_add_legend(id, packed, bytes, site_texts, spot_count);
+    diag_add_roles(id, roles, bytes_of_roles, 0);
 }
 
 DIAG_ENTRY void diag_fortran_mark_3(diag_u64 spot) { diag_record_mark(spot, NULL); }
@@ -46,25 +48,39 @@ DIAG_ENTRY void diag_fortran_at_3(long axes, long at_i, long at_j, long at_k, lo
                DIAG_SELECTOR(wanted_j), DIAG_SELECTOR(wanted_k));
 }
 
-DIAG_LOCAL diag_open_call *diag_start_call(diag_u64 entry) {
-    diag_open_call *own = &diag_open_calls()[diag_this_context()->depth % DIAG_DEEPEST];
+DIAG_LOCAL diag_open_frame *diag_start_call(diag_u64 entry) {
+    diag_open_frame *own = &diag_open_calls()[diag_this_context()->depth % DIAG_DEEPEST];
     own->entry = entry;
     return own;
 }
 
 DIAG_ENTRY void diag_fortran_named_3(diag_u64 spot, long axes, long at_i, long at_j, long at_k,
                                      long wanted_i, long wanted_j, long wanted_k) {
-    diag_open_call *own = diag_start_call(spot);
+    diag_open_frame *own = diag_start_call(spot);
     own->call = diag_enter_named(spot, (int)axes, (int)at_i, (int)at_j, (int)at_k,
                                  DIAG_SELECTOR(wanted_i), DIAG_SELECTOR(wanted_j),
                                  DIAG_SELECTOR(wanted_k));
 }
 
 DIAG_ENTRY void diag_fortran_callee_3(diag_u64 spot) {
-    diag_open_call *own = diag_start_call(spot);
+    diag_open_frame *own = diag_start_call(spot);
     own->call = diag_enter_callee(spot);
 }
 
 DIAG_ENTRY void diag_fortran_leave_3(diag_u64 entry) { diag_leave_call(diag_open_calls(), entry); }
 
 DIAG_ENTRY void diag_fortran_join_3(void) { diag_join_caller(); }
+
+/* A body with no probes has no variable to keep how its call was opened. Only a thread's outermost
+ * such call needs closing. */
+static __thread struct { int depth, how; } diag_bare_calls;
+
+DIAG_ENTRY long diag_fortran_is_bare_3(void) { return diag_would_be_bare(); }
+
+DIAG_ENTRY void diag_fortran_start_bare_3(diag_u64 spot) {
+    if (!diag_bare_calls.depth++) diag_bare_calls.how = diag_open_bare_call(spot);
+}
+
+DIAG_ENTRY void diag_fortran_end_bare_3(void) {
+    if (!--diag_bare_calls.depth) diag_close_bare_call(&diag_bare_calls.how);
+}

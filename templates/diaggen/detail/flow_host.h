@@ -4,6 +4,7 @@
 typedef struct {
     diag_context outer;
     diag_u64 spot; /* of its entry, or 0 if that was not recorded. The next is that of its exit */
+    int how;       /* it was opened */
 } diag_call;
 
 /* Where an emulated kernel is. The emulators define these. */
@@ -29,12 +30,27 @@ DIAG_LOCAL __attribute__((always_inline)) void diag_note_new_context(void) {
     DIAG_SHARED(event_writer).context = NULL;
 }
 
+DIAG_LOCAL __attribute__((always_inline)) void
+diag_offer_event(diag_context *context, diag_u64 spot, unsigned kind, diag_u64 bits, diag_u64 address) {
+    diag_hunt *hunt = DIAG_SHARED(recorder)->calls.hunt;
+    if (!hunt || diag_take_from_host(hunt, context, spot, kind, bits, address))
+        diag_write_event(context, spot, kind, bits, address);
+}
+
+DIAG_HOT __attribute__((noinline)) void
+diag_record_event(diag_context *context, diag_u64 spot, unsigned kind, diag_u64 bits,
+                  diag_u64 address) {
+    if (address && context->thread && diag_c_diag_emu_space_of)
+        address |= (diag_u64)diag_c_diag_emu_space_of(address) << DIAG_SPACE_SHIFT;
+    diag_offer_event(context, spot, kind, bits, address);
+}
+
 /* Starts a statement that has a point of its own. */
 DIAG_HOT __attribute__((noinline)) void diag_go_to(int axes, int at_i, int at_j, int at_k,
                                                    int wanted_i, int wanted_j, int wanted_k) {
     diag_context *context = diag_this_context();
     context->is_on = context->is_calling =
-        diag_is_listening()
+        diag_is_listening() && !DIAG_SHARED(recorder)->calls.is_bare
         && diag_is_point_selected(axes, at_i, at_j, at_k, wanted_i, wanted_j, wanted_k);
     if (!context->is_on && !context->gap) context->gap = DIAG_GAP_OTHER_POINTS;
     context->point[0] = at_i;
@@ -89,7 +105,7 @@ DIAG_HOT __attribute__((noinline)) diag_call
 diag_enter_named(diag_u64 spot, int axes, int at_i, int at_j, int at_k, int wanted_i, int wanted_j,
                  int wanted_k) {
     diag_context *context = diag_this_context();
-    diag_call call = {*context, 0};
+    diag_call call = {*context, 0, diag_open_call(spot)};
     context->gap = DIAG_GAP_NONE;
     diag_go_to(axes, at_i, at_j, at_k, wanted_i, wanted_j, wanted_k);
     diag_record_entry(&call, context, spot);
@@ -99,7 +115,7 @@ diag_enter_named(diag_u64 spot, int axes, int at_i, int at_j, int at_k, int want
 /* Starts a function that is recorded if its caller's statement is. */
 DIAG_HOT __attribute__((noinline)) diag_call diag_enter_callee(diag_u64 spot) {
     diag_context *context = diag_this_context();
-    diag_call call = {*context, 0};
+    diag_call call = {*context, 0, DIAG_NOT_OPENED};
     if (!context->depth && DIAG_LOAD(DIAG_SHARED(loans))) diag_join_caller();
     context->gap = DIAG_GAP_NONE;
     context->is_on &= context->depth || context->is_calling;
@@ -113,22 +129,23 @@ DIAG_HOT __attribute__((noinline)) void diag_leave(const diag_call *call) {
         diag_record_event(context, call->spot + DIAG_PACK(SPOT_INDEX, 1), DIAG_KIND_OF_MARK, 0, 0);
     *context = call->outer;
     diag_note_new_context();
+    diag_close_call(call->how);
 }
 
 /* For code that has no destructor to hold a call, each thread has a stack of them. A recursion that
  * is deeper goes round, and finds calls like its own. */
 enum { DIAG_DEEPEST = 1 << 12 };
-typedef struct { diag_call call; diag_u64 entry; } diag_open_call;
-__attribute__((weak, visibility("hidden"))) __thread diag_open_call *DIAG_SHARED(open_calls);
+typedef struct { diag_call call; diag_u64 entry; } diag_open_frame;
+__attribute__((weak, visibility("hidden"))) __thread diag_open_frame *DIAG_SHARED(open_calls);
 
-DIAG_LOCAL diag_open_call *diag_open_calls(void) {
+DIAG_LOCAL diag_open_frame *diag_open_calls(void) {
     if (!DIAG_SHARED(open_calls))
-        DIAG_SHARED(open_calls) = (diag_open_call *)diag_pages(DIAG_DEEPEST * sizeof(diag_open_call));
+        DIAG_SHARED(open_calls) = (diag_open_frame *)diag_pages(DIAG_DEEPEST * sizeof(diag_open_frame));
     return DIAG_SHARED(open_calls);
 }
 
 /* It ends any callee too that left by a way which has no probe. */
-DIAG_LOCAL void diag_leave_call(const diag_open_call *calls, diag_u64 entry) {
+DIAG_LOCAL void diag_leave_call(const diag_open_frame *calls, diag_u64 entry) {
     const int depth = diag_this_context()->depth;
     for (int own = depth - 1; own >= 0 && own > depth - DIAG_DEEPEST; own--) {
         if (calls[own % DIAG_DEEPEST].entry != entry) continue;
@@ -137,17 +154,10 @@ DIAG_LOCAL void diag_leave_call(const diag_open_call *calls, diag_u64 entry) {
     }
 }
 
-/* Says whether the memory could be read. */
-DIAG_RARE int diag_read_if_there(void *copy, const void *object, size_t bytes) {
-    const int saved_errno = DIAG_ERRNO;
-    const diag_span to = {copy, bytes}, from = {object, bytes};
-    const long count = DIAG_SYSTEM(process_vm_readv, diag_c_getpid(), &to, 1L, &from, 1L, 0L);
-    DIAG_ERRNO = saved_errno;
-    return count == (long)bytes;
-}
-
 /* The shape of a launch is recorded even where the code that launches is not traced. */
 DIAG_RARE void diag_record_sides(diag_u64 spot, unsigned x, unsigned y, unsigned z) {
     const unsigned sides[3] = {x, y, z};
+    if (!DIAG_SHARED(launching_spot)) DIAG_SHARED(launching_spot) = spot;
+    if (diag_would_be_bare()) return;
     diag_record_event(diag_this_context(), spot, DIAG_CODE_U64, DIAG_SIDES(sides), 0);
 }

@@ -216,14 +216,3 @@ diag_write_event(diag_context *context, diag_u64 spot, unsigned kind, diag_u64 b
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     writer->is_busy = 0;
 }
-
-/* The emulators define it, so that their addresses say what a GPU's would. */
-DIAG_OPTIONAL(int, diag_emu_space_of, (diag_u64))
-
-DIAG_HOT __attribute__((noinline)) void
-diag_record_event(diag_context *context, diag_u64 spot, unsigned kind, diag_u64 bits,
-                  diag_u64 address) {
-    if (address && context->thread && diag_c_diag_emu_space_of)
-        address |= (diag_u64)diag_c_diag_emu_space_of(address) << DIAG_SPACE_SHIFT;
-    diag_write_event(context, spot, kind, bits, address);
-}

@@ -12,7 +12,7 @@ typedef struct {
     unsigned owner;   /* the thread that its deeds count for, or 0 for the host's */
     unsigned number;  /* in the trace */
     diag_context context;
-    diag_open_call *calls;
+    diag_open_frame *calls;
 } diag_device_thread;
 
 /* Deed n has link 2n + 2. The next one stands for the end of the construct that it opens. Link 0

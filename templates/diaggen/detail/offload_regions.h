@@ -21,9 +21,9 @@ __attribute__((weak, visibility("hidden"))) __thread diag_anchors *DIAG_SHARED(a
 __attribute__((weak, visibility("hidden"))) __thread int DIAG_SHARED(has_turn);
 __attribute__((weak, visibility("hidden"))) __thread int DIAG_SHARED(has_threads);
 
-DIAG_HOT void diag_perform_with(const diag_deed *deed, diag_open_call *calls) {
+DIAG_HOT void diag_perform_with(const diag_deed *deed, diag_open_frame *calls) {
     diag_context *context = diag_this_context();
-    diag_open_call *call = &calls[context->depth % DIAG_DEEPEST];
+    diag_open_frame *call = &calls[context->depth % DIAG_DEEPEST];
     diag_u64 bits = deed->bits;
     switch (deed->what) {
     case DIAG_DO_AT:
@@ -33,6 +33,7 @@ DIAG_HOT void diag_perform_with(const diag_deed *deed, diag_open_call *calls) {
     case DIAG_DO_JOIN: diag_join_caller(); return;
     case DIAG_DO_SAVE:
         call->call.outer = *context;
+        call->call.how = diag_open_call(deed->spot);
         context->gap = DIAG_GAP_NONE;
         return;
     case DIAG_DO_NAMED:
@@ -96,6 +97,15 @@ DIAG_LOCAL void diag_make_buffer(diag_offloading *shared) {
     if (!shared->buffer) diag_refuse("DIAG_BUFFER_MB", "the device has no memory left for probes");
 }
 
+DIAG_RARE int diag_fetch_offloaded(void *copy, const void *original, size_t bytes) {
+    const char *last = (const char *)original + bytes - 1;
+    if (!diag_is_present(original) || !diag_is_present(last)) return 0;
+    const char *start = (const char *)diag_copy_of(original);
+    if ((const char *)diag_copy_of(last) != start + bytes - 1) return 0;
+    diag_download(copy, start, bytes);
+    return 1;
+}
+
 DIAG_RARE void diag_start_region(diag_u64 spot, int has_threads) {
     diag_offloading *shared = &DIAG_SHARED(offloading);
     diag_record_mark(spot, NULL);
@@ -107,6 +117,7 @@ DIAG_RARE void diag_start_region(diag_u64 spot, int has_threads) {
     shared->running = diag_c_getpid();
     DIAG_SHARED(has_threads) = has_threads;
     if (!shared->buffer) diag_make_buffer(shared);
+    diag_core()->calls.fetch_offloaded = diag_fetch_offloaded;
     for (diag_subscriber *each = shared->files; each; each = each->next) {
         if (each->publish) each->publish(shared->buffer);
         each->publish = NULL;
@@ -122,7 +133,7 @@ DIAG_LOCAL void diag_become(diag_device_thread *from, diag_device_thread *to,
     from->context = *context;
     from->number = DIAG_SHARED(event_writer).number;
     if (!to->calls) {
-        to->calls = (diag_open_call *)diag_pages(DIAG_DEEPEST * sizeof *to->calls);
+        to->calls = (diag_open_frame *)diag_pages(DIAG_DEEPEST * sizeof *to->calls);
         to->context = *first;
         to->number = DIAG_ADD(diag_core()->writers, 1);
     }

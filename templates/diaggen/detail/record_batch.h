@@ -8,8 +8,6 @@ typedef struct {
     unsigned char type, part;
 } diag_entry;
 
-typedef struct { unsigned spot, lanes, forms, about, block; } diag_event_entry;
-
 /* It has entries or events, and never both. Each array follows the counts that go before it. */
 typedef struct diag_batch {
     unsigned entry_count, pattern_count;

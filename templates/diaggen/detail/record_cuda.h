@@ -214,7 +214,13 @@ DIAG_RARE void diag_update_gpu() {
     if (core->is_recording && !view.is_on) diag_reset_counters();
     view.is_on = core->is_recording;
     view.selection = core->settings->selection;
-    if (!diag_in_range(&view.selection.ranges[DIAG_STEP_AXIS], core->step)) {
+    view.focus = core->calls.focus;
+    view.is_idle = view.focus.is_idle || !diag_in_range(&view.selection.ranges[DIAG_STEP_AXIS], core->step);
+    for (int axis = 0; axis < DIAG_AXES; axis++) {
+        view.lowest[axis] = int(view.selection.ranges[axis].low);
+        view.highest[axis] = diag_last_of(&view.selection.ranges[axis]);
+    }
+    if (view.is_idle) {
         view.selection.drops_integers = 1; /* no range can be empty, so keep no value */
         for (diag_u64 &least : view.selection.least) least = ~0ULL;
     }
@@ -254,6 +260,18 @@ DIAG_LOCAL cudaError_t diag_state_of_device() {
     return cudaMemGetInfo(&unused_bytes, &all_bytes);
 }
 
+/* Says whether that memory is still there. The error if it is not is none of the program's. */
+DIAG_RARE int diag_fetch_from_gpu(void *copy, const void *original, size_t bytes) {
+    const diag_outside_capture allowed;
+    cudaPointerAttributes attributes;
+    if (cudaPeekAtLastError() != cudaSuccess || diag_core()->gpu->has_faulted) return 0;
+    const bool is_there = cudaPointerGetAttributes(&attributes, original) == cudaSuccess
+                          && attributes.type != cudaMemoryTypeUnregistered
+                          && diag_copy(copy, original, bytes) == cudaSuccess;
+    if (!is_there) cudaGetLastError();
+    return is_there;
+}
+
 DIAG_RARE void diag_start_gpu();
 
 DIAG_RARE void diag_adopt_gpu(cudaError_t (*check_device)()) {
@@ -268,6 +286,7 @@ DIAG_RARE void diag_adopt_gpu(cudaError_t (*check_device)()) {
     core->start_gpu = diag_start_gpu;
     core->wait_for_gpu = diag_wait_for_gpu;
     core->update_gpu = diag_update_gpu;
+    core->calls.fetch_from_gpu = diag_fetch_from_gpu;
     for (int thread = 0; thread < 2; thread++) diag_start_draining();
     const cudaError_t status = check_device();
     core->gpu->has_faulted = status != cudaSuccess;
@@ -290,6 +309,11 @@ DIAG_RARE void diag_start_gpu() {
     }
 }
 
+DIAG_LOCAL bool diag_has_other_focus(const diag_view &view) {
+    const diag_focus &focus = diag_core()->calls.focus;
+    return view.focus.is_idle != focus.is_idle || view.focus.launch != focus.launch;
+}
+
 /* Under `flags trace` nothing has said when the program has chosen its GPU, and a library that is
  * loaded during a recording has had no settings. The first launch is the moment for both. */
 DIAG_RARE void diag_before_launch() {
@@ -304,6 +328,9 @@ DIAG_RARE void diag_before_launch() {
             diag_note_gpu_fault("a kernel ran on a second GPU; ", "use one process for each GPU");
     } else if (core->ring && DIAG_LOAD(core->ring->mailbox->gave_up)) {
         diag_wait_for_gpu();
+    } else if (core->update_gpu && diag_has_other_focus(gpu->view)) {
+        diag_wait_for_gpu(); /* for the kernels that have the last one */
+        core->update_gpu();
     } else if (core->update_gpu && (core->has_new_tables || !diag_ring_is_mapped())) {
         core->update_gpu();
     }

@@ -25,6 +25,9 @@ struct diag_view {
     unsigned *packets, *rows;
     diag_caller *callers;
     int keeps_flow;
+    int is_idle;                          /* if so, a kernel runs its body with no probes */
+    int lowest[DIAG_AXES], highest[DIAG_AXES]; /* of the points that are selected */
+    diag_focus focus;
 };
 
 /* One for each translation unit, which is what works both with and without -rdc. */

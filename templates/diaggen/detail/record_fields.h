@@ -40,6 +40,7 @@ DIAG_FIELD(FLAG_ADDRESS, 2, 1) /* its address is wanted */
 DIAG_FIELD(FLAG_BASE, 3, 1)    /* only a pointer's value is wanted, or else an array's extent */
 DIAG_FIELD(FLAG_REJOINS, 4, 1) /* the lanes that began its statement meet here */
 DIAG_FIELD(FLAG_RISKY, 5, 1)   /* the program may not read it, so it may not be readable */
+DIAG_FIELD(FLAG_STORES, 5, 1)  /* in C, which has none that is risky: it stores to memory */
 DIAG_FIELD(FLAG_FORKS, 6, 1)   /* it starts a function that has a parallel region */
 DIAG_FIELD(FLAG_CALLS, 7, 1)   /* it starts a function whose callees are followed */
 
@@ -47,7 +48,11 @@ DIAG_FIELD(FLAG_CALLS, 7, 1)   /* it starts a function whose callees are followe
  * at all, and what follows one of the first two. */
 enum { DIAG_PART_WORD = 9, DIAG_PART_EXTENT, DIAG_PART_NOTHING, DIAG_PART_NEXT };
 /* What went unrecorded in its function before an event. */
-enum { DIAG_GAP_NONE, DIAG_GAP_OTHER_POINTS, DIAG_GAP_ANYTHING };
+enum { DIAG_GAP_NONE, DIAG_GAP_OTHER_POINTS, DIAG_GAP_ANYTHING, DIAG_FOR_LEDGER }; /* the last is no event */
+/* What a spot is to `diaggen hunt`. */
+enum { DIAG_ROLE_OTHER, DIAG_ROLE_ENTRY, DIAG_ROLE_EXIT, DIAG_ROLE_TEST, DIAG_ROLE_TRANSFER,
+       DIAG_ROLE_LOAD, DIAG_ROLE_ELEMENT_LOAD, DIAG_ROLE_STORE, DIAG_ROLE_LOCAL_STORE };
+enum { DIAG_THREAD_BITS = 10 }; /* it numbers a launch's threads with their blocks above these */
 /* The top of an address on a GPU, where each block, or each thread, has the same ones. */
 enum { DIAG_SPACE_SHIFT = 62 };
 enum { DIAG_SPACE_GLOBAL, DIAG_SPACE_SHARED, DIAG_SPACE_LOCAL };
@@ -68,7 +73,8 @@ enum { DIAG_HISTORIES = 4096 }; /* spots whose numbers differ by this share thei
 /* A warp's event: two words that describe it, and the columns that its lanes fill. */
 DIAG_FIELD(ABOUT_KIND, 0, 8)
 DIAG_FIELD(ABOUT_GAP, 8, 2)
-DIAG_FIELD(ABOUT_IS_PLAIN, 10, 1) /* a record, with a site's number for its spot */
+DIAG_FIELD(ABOUT_IS_PLAIN, 10, 1) /* a record, with a site's number for its spot; or for the
+                                     ledger, a store that is recorded too */
 DIAG_FIELD(ABOUT_IS_SHOWN, 11, 1)
 DIAG_FIELD(ABOUT_HAS_POINT, 12, 1) /* if not, it has that of its call's entry */
 DIAG_FIELD(ABOUT_LAUNCH, 13, 19)

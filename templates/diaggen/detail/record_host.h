@@ -161,9 +161,10 @@ DIAG_RARE void diag_note_compiled_point(int wanted_i, int wanted_j, int wanted_k
     diag_unlock();
 }
 
+/* And the call too. */
 DIAG_LOCAL __attribute__((always_inline)) int diag_is_step_selected(void) {
     const diag_range *steps = &diag_host_selection()->ranges[DIAG_STEP_AXIS];
-    return diag_in_range(steps, DIAG_LOAD(diag_core()->step));
+    return diag_in_range(steps, DIAG_LOAD(diag_core()->step)) && !diag_core()->calls.is_bare;
 }
 
 DIAG_LOCAL __attribute__((always_inline)) int

@@ -20,15 +20,19 @@ DIAG_RARE void *diag_find_in_driver(const char *name) {
     diag_stop();
 }
 
-DIAG_RARE void diag_announce_launch(void) {
+/* Says how it was opened as a call. */
+DIAG_RARE int diag_announce_launch(void) {
     const diag_launch_listener *listener = DIAG_LOAD(diag_core()->listeners);
+    const int how = diag_core()->calls.open_launch ? diag_core()->calls.open_launch() : 0;
     while (listener && !listener->before_launch) listener = listener->next;
     if (listener) listener->before_launch();
+    return how;
 }
 
 /* The driver's errors have the numbers of the runtime's. */
-DIAG_RARE int diag_note_launch(int status) {
+DIAG_RARE int diag_note_launch(int how, int status) {
     diag_recorder *core = diag_core();
+    if (how) core->calls.close_launch(how);
     if (!status || *core->failed_launch) return status;
     const char *reason = diag_c_cudaGetErrorString ? diag_c_cudaGetErrorString(status) : "";
     diag_lock();
@@ -45,8 +49,8 @@ DIAG_RARE int diag_note_launch(int status) {
     int diag_watched_##name parameters { \
         int (*diag_real) parameters = diag_c_##name; \
         if (!diag_real) diag_real = __extension__(int (*) parameters)diag_find_in_driver(#name); \
-        diag_announce_launch(); \
-        return diag_note_launch(diag_real arguments); \
+        const int diag_how = diag_announce_launch(); \
+        return diag_note_launch(diag_how, diag_real arguments); \
     }
 #define DIAG_RENAME(name, ...) \
     DIAG_STAND_IN(name, __VA_ARGS__) DIAG_PRAGMA(redefine_extname name diag_watched_##name)

@@ -59,12 +59,15 @@ DIAG_HOT void diag_take_event(diag_ring *ring, diag_batch *batch, const diag_pac
                               diag_u64 position) {
     const diag_event_entry entry = {diag_spot_at(DIAG_GET(KEY_PLACE, packet->key)), packet->lanes,
                                     packet->base[0], packet->base[1], packet->base[2]};
-    batch->events[batch->event_count++] = entry;
+    const diag_calls *calls = &diag_core()->calls;
     unsigned *words = batch->values + batch->value_count;
     const unsigned count = DIAG_GET(SHAPE_WORDS, packet->shape);
     for (unsigned row = 0; row * DIAG_LANES < count; row++)
         __builtin_memcpy(words + row * DIAG_LANES, DIAG_ROW(ring, position + row),
                          DIAG_LANES * sizeof *words);
+    if (calls->take_from_gpu) calls->take_from_gpu(&entry, words);
+    if (DIAG_GET(ABOUT_GAP, entry.about) == DIAG_FOR_LEDGER) return;
+    batch->events[batch->event_count++] = entry;
     batch->value_count += count;
     if (DIAG_GET(ABOUT_IS_SHOWN, entry.about))
         batch->records += (unsigned)__builtin_popcount(entry.lanes);

@@ -31,6 +31,7 @@ DIAG_RARE void diag_start_recording(void) {
         DIAG_ADD(core->session, 1);
     }
     diag_choose_file();
+    if (core->calls.range_count) diag_add_text("slct", 0, diag_variable("DIAG_SELECT", ""));
     diag_claim_signals();
     core->has_begun = 1;
     DIAG_STORE(core->is_recording, 1);

@@ -32,6 +32,12 @@ DIAG_BOTH_SIDES int diag_selects(const diag_selection *selection, int axes, int 
            & (int)(!(axes & 4) || diag_holds(selection, 2, at_k, wanted_k));
 }
 
+DIAG_LOCAL int diag_last_of(const diag_range *range) {
+    unsigned odd = 1;
+    for (int round = 0; round < 5; round++) odd *= 2 - range->inverse * odd;
+    return (int)(range->low + range->count * (odd << range->shift));
+}
+
 /* The one level that is selected, or DIAG_ANY. */
 DIAG_BOTH_SIDES int diag_only_level(const diag_selection *selection, int compiled) {
     if (!selection->is_given) return compiled;
@@ -94,7 +100,18 @@ DIAG_LOCAL int diag_take_range(const char **text, diag_range *range) {
     return 1;
 }
 
-DIAG_LOCAL int diag_parse_ranges(const char *text, diag_selection *selection) {
+DIAG_LOCAL int diag_take_calls(const char **text, diag_calls *calls) {
+    if (calls->range_count || !diag_take(text, "=")) return 0;
+    do {
+        if (calls->range_count == DIAG_MOST_RANGES) return 0;
+        diag_range *range = &calls->ranges[calls->range_count++];
+        *range = diag_range_of(1, 2147483647, 1);
+        if (!diag_take_range(text, range) || (int)range->low < 1) return 0;
+    } while (diag_take(text, "+"));
+    return 1;
+}
+
+DIAG_LOCAL int diag_parse_ranges(const char *text, diag_selection *selection, diag_calls *calls) {
     const char *const names[] = {"i", "j", "k", "step"};
     unsigned seen = 0;
     if (!*text) return 1;
@@ -104,6 +121,10 @@ DIAG_LOCAL int diag_parse_ranges(const char *text, diag_selection *selection) {
     }
     do {
         int axis = 0;
+        if (diag_take(&text, "call")) {
+            if (!diag_take_calls(&text, calls)) return 0;
+            continue;
+        }
         while (axis <= DIAG_STEP_AXIS && !diag_take(&text, names[axis])) axis++;
         if (axis > DIAG_STEP_AXIS || seen >> axis & 1 || !diag_take(&text, "=")) return 0;
         if (!diag_take_range(&text, &selection->ranges[axis])) return 0;
@@ -160,8 +181,9 @@ DIAG_LOCAL long long diag_read_count(const char *name, const char *otherwise) {
 DIAG_LOCAL void diag_read_settings(diag_settings *settings, int is_whole_run) {
     __builtin_memset(settings, 0, sizeof *settings);
     diag_select_everything(&settings->selection);
-    if (!diag_parse_ranges(diag_variable("DIAG_SELECT", ""), &settings->selection))
-        diag_refuse("DIAG_SELECT", "write it as i=3,j=0:7,k=0:90:10,step=2 or as *");
+    diag_core()->calls.range_count = 0;
+    if (!diag_parse_ranges(diag_variable("DIAG_SELECT", ""), &settings->selection, &diag_core()->calls))
+        diag_refuse("DIAG_SELECT", "write it as i=3,j=0:7,k=0:90:10,step=2,call=1+5:9 or as *");
     diag_read_only(&settings->selection);
     diag_read_globs(settings->globs, sizeof settings->globs);
     settings->first = diag_read_count("DIAG_FIRST", "");

@@ -41,6 +41,8 @@ DIAG_RARE void diag_explain_silence(void) {
     }
     if (core->ran_outside || (core->ring && core->ring->mailbox->ran_while_stopped))
         diag_say("selected probes ran outside DIAG_BEGIN() and DIAG_END(), and were not recorded");
+    if (core->calls.range_count && !core->legends)
+        diag_say("DIAG_SELECT's `call` had no effect: it needs `diaggen cc --auto`, with its data flow");
     const int saw_no_launch = core->device_site_count > 1 && !core->gpu && !core->is_forked;
     if (core->is_whole_run && saw_no_launch && diag_find_mapping("/dev/nvidia-uvm"))
         diag_say("no launch was seen, so if a kernel with probes ran, it was not recorded; "

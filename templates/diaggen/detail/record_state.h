@@ -124,6 +124,32 @@ typedef struct diag_glob {
     int is_settled; /* it has matched a function, or has been reported */
 } diag_glob;
 
+enum { DIAG_MOST_RANGES = 64 };
+
+/* What a GPU is told of its next launch. */
+typedef struct {
+    int is_idle, is_hunted;
+    unsigned launch, range_count; /* the first changes with each launch of a hunt */
+    unsigned threads[DIAG_MOST_RANGES][2];
+} diag_focus;
+
+typedef struct { unsigned spot, lanes, forms, about, block; } diag_event_entry;
+
+/* The outermost calls. flow_calls.h keeps this, and lends its functions. */
+typedef struct {
+    diag_range ranges[DIAG_MOST_RANGES]; /* with none, all are selected */
+    int range_count;
+    int count, is_bare;
+    int probed; /* calls of named functions that are open, on all threads */
+    int has_marked_launches;
+    diag_focus focus;
+    struct diag_hunt *hunt;
+    int (*open_launch)(void);
+    void (*close_launch)(int);
+    void (*take_from_gpu)(const diag_event_entry *, const unsigned *words);
+    int (*fetch_from_gpu)(void *, const void *, size_t), (*fetch_offloaded)(void *, const void *, size_t);
+} diag_calls;
+
 typedef struct {
     diag_mutex control; /* for DIAG_BEGIN and its like, which wait for the GPU */
     diag_mutex lock;    /* for the file, the sites and the ring. A host probe seldom needs it */
@@ -162,6 +188,7 @@ typedef struct {
     struct diag_legend *legends;
     struct diag_placing *placings; /* the highest places first */
     unsigned spot_count;
+    diag_calls calls;
 } diag_recorder;
 
 /* One for each executable and shared library. A probe that runs before its constructor, as one in

@@ -10,12 +10,20 @@
 #include <sys/syscall.h>
 
 #define DIAG_LOCAL static __inline__ __attribute__((__unused__))
-#define DIAG_RARE static __attribute__((__unused__, noinline, __cold__))
+/* `diaggen cc` may compile the larger functions once, and join them to each object. */
+#if defined(DIAG_IS_RECORDER_ALONE)
+#define DIAG_LARGE __attribute__((__weak__, __visibility__("hidden")))
+#elif defined(DIAG_HAS_RECORDER_APART)
+#define DIAG_LARGE extern __inline__ __attribute__((__gnu_inline__, noinline, __visibility__("hidden")))
+#else
+#define DIAG_LARGE static __attribute__((__unused__))
+#endif
+#define DIAG_RARE DIAG_LARGE __attribute__((noinline, __cold__))
 /* Debug builds are the usual ones here, and some functions see every record. */
 #if defined(__GNUC__) && !defined(__clang__)
-#define DIAG_HOT static __attribute__((__unused__, __optimize__("O3")))
+#define DIAG_HOT DIAG_LARGE __attribute__((__optimize__("O3")))
 #else
-#define DIAG_HOT static __attribute__((__unused__))
+#define DIAG_HOT DIAG_LARGE
 #endif
 #define DIAG_LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define DIAG_STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)

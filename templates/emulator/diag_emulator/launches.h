@@ -41,6 +41,10 @@ inline cudaError_t refusal_of(const Launch &launch, unsigned most_threads) {
     return launch.is_cooperative && !all_fit ? cudaErrorCooperativeLaunchTooLarge : sticky_error;
 }
 
+/* A program that records its data flow has these, and counts a launch as a call. */
+extern "C" __attribute__((weak, visibility("hidden"))) int diag_open_emulated_launch();
+extern "C" __attribute__((weak, visibility("hidden"))) void diag_close_emulated_launch(int);
+
 inline void run_grid(const char *kernel, unsigned most_threads, void (*body)(const void *),
                      const void *closure, Site site) {
     Launch *const launch = Launch::pending();
@@ -53,7 +57,9 @@ inline void run_grid(const char *kernel, unsigned most_threads, void (*body)(con
         return;
     }
     grid().kernel = kernel, grid().is_cooperative = launch->is_cooperative;
+    const int how = diag_open_emulated_launch ? diag_open_emulated_launch() : 0;
     grid().run(launch->blocks, launch->threads, launch->shared_bytes, body, closure);
+    if (how) diag_close_emulated_launch(how);
     if (!is_lax() && shared_memory().was_written_past(launch->shared_bytes))
         stop(site, "%s wrote past the %zu bytes of dynamic shared memory that its launch gave it%s",
              kernel, launch->shared_bytes, advice_on_laxness);

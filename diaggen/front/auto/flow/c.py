@@ -9,6 +9,7 @@ from functools import partial
 from diaggen.front.auto.c import CFinder
 from diaggen.front.auto.c_iterations import is_parallel_call
 from diaggen.front.auto.flow.c_apart import apart
+from diaggen.front.auto.flow.c_bare import bare_body
 from diaggen.front.auto.flow.c_constructs import CConstructs
 from diaggen.front.auto.flow.c_entries import Entries
 from diaggen.front.auto.flow.c_locals import Ownership, is_scalar, variables_of
@@ -33,7 +34,7 @@ from diaggen.lang.c.expressions import Names
 from diaggen.lang.c.program import CProgram
 from diaggen.lang.edits import Edit, Form
 from diaggen.lang.legend import Act, Link, Op, Spot, Term
-from diaggen.lang.marks import Joint, Mark, Note, Trait
+from diaggen.lang.marks import Joint, Mark, Note, Trait, is_kernel
 from diaggen.lang.model import Function, Kind, Statement
 from diaggen.lang.trees import STORES, Shape
 from diaggen.probes import Callees
@@ -119,8 +120,20 @@ class CTracer:
             partial(self._points.of_construct, own_plans, tracings), self._passages, atomics
         )
         for each, tracing in tracings.items():
-            self._entries.enter(each, tracing)
+            entry = self._entries.enter(each, tracing)
+            if each is self._function and tracing.may_be_bare:
+                self._add_bare_body(entry, tracing.is_named or is_kernel(each))
         return kept
+
+    def _add_bare_body(self, entry: int, is_named: bool) -> None:
+        """A callee's launches must be marked, even where no traced call makes them."""
+        function, program = self._function, self._program
+        if not is_named and "<<<" in program.words_between(function.body, function.end):
+            return
+        found = bare_body(program, function, self._locals, self._finder.macros, entry)
+        removed = found.changes if found else ()
+        if found and not any(e.start < m.start < e.end for e in removed for m in self._chart.marks):
+            self._chart.bare_bodies.append(found._replace(is_named=is_named))
 
     def _constructs(
         self, plans: Sequence[Plan], tracings: Mapping[Function, Tracing]

@@ -44,7 +44,8 @@ class Entries:
         self.type_names = {*finder.locals.types, *parameters}
         self._types: dict[Function, dict[str, int]] = {each: {} for each in self.signatures}
 
-    def enter(self, function: Function, tracing: Tracing) -> None:
+    def enter(self, function: Function, tracing: Tracing) -> int:
+        """Gives the spot of its entry."""
         chart, program = self._chart, self._program
         heading = spelt(program.tokens_between(function.start, function.body))
         body = Statement(Kind.BLOCK, "{", function.body, None, function)
@@ -73,6 +74,7 @@ class Entries:
                 spot = Spot(Act.TYPE, name, passage, name, variable=slot)
                 notes.append(Note("TYPE", chart.add_spot(spot), (name,)))
         chart.marks.append(Mark(Joint.STATEMENTS, function.body + 1, function.end, notes))
+        return entry
 
     def _writable_pointers(self, function: Function) -> set[str]:
         """One that is never used may be where a result was to be copied."""

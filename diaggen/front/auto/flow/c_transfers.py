@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from diaggen.front.auto.flow.chart import Chart, event_of
+from diaggen.front.auto.flow.chart import Chart, event_of, is_parallel
 from diaggen.lang.c import library, templates
 from diaggen.lang.c.assignments import WRITING
 from diaggen.lang.c.expansion import spelt
@@ -23,6 +23,7 @@ from diaggen.lang.model import Statement
 from diaggen.lang.tokens import Token
 
 _LONGEST = 500  # characters of such a statement
+_COPY = ["to", "from", "bytes"]
 _HARMLESS_CALLS = ("sizeof", "data", "size", "size_t", "raw_pointer_cast")
 
 
@@ -35,8 +36,8 @@ class Transfer(NamedTuple):
     def at(cls, statement: Statement, program: CProgram, macros: MacroUses) -> Transfer | None:
         """If the statement is one such call, alone or as a macro's argument."""
         head = program.words_between(statement.start, statement.start + _LONGEST)[:4]
-        place = 2 if head and head[0] in macros and not library.runtime_roles(head[0]) else 0
-        if len(head) < 4 or not (roles := library.runtime_roles(head[place])):
+        place = 2 if head and head[0] in macros and not _roles(head[0], statement) else 0
+        if len(head) < 4 or not (roles := _roles(head[place], statement)):
             return None
         tokens = program.tokens_between(statement.start, statement.start + _LONGEST)
         code = [each.text for each in tokens]
@@ -58,11 +59,24 @@ class Transfer(NamedTuple):
     def mark(self, chart: Chart, passage: int, is_wrapped: bool) -> None:
         if "allocated" in self.arguments and "bytes" in self.arguments:
             notes = _allocation(chart, passage, self.name, self.arguments)
-        elif not is_wrapped:
-            notes = _call(chart, passage, self.name, self.arguments)
         else:
-            return
-        chart.marks.append(Mark(Joint.BRACES, self.tokens[0].start, self.tokens[-1].end, (), notes))
+            notes = [] if is_wrapped else _call(chart, passage, self.name, self.arguments)
+        if list(self.arguments) == _COPY:
+            codes = tuple(map(spelt, self.arguments.values()))
+            spot = Spot(Act.ANCHOR, codes[0], passage)
+            notes.append(Note("COPIED", chart.add_spot(spot), codes))
+        if notes:
+            span = self.tokens[0].start, self.tokens[-1].end
+            chart.marks.append(Mark(Joint.BRACES, *span, (), notes))
+
+
+def _roles(name: str, statement: Statement) -> list[str]:
+    """The C library's copies count too on a host, where a hunt must be told of them."""
+    function = statement.function
+    is_on_host = function and not function.on_device and not function.offloaded_by
+    is_on_host = is_on_host and not is_parallel(statement)
+    is_copy = library.memory_roles(name) == _COPY and is_on_host
+    return _COPY if is_copy else library.runtime_roles(name)
 
 
 def _has_no_effect(tokens: Sequence[Token], macros: MacroUses) -> bool:

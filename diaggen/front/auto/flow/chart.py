@@ -9,7 +9,7 @@ from typing import NamedTuple
 from diaggen.front.auto.finder import LONGEST_TEXT, Found
 from diaggen.lang.edits import Edit, Watched
 from diaggen.lang.legend import Act, Legend, Link, Op, Passage, Role, Routine, Spot, Term
-from diaggen.lang.marks import Mark, Marking, Trait, is_kernel
+from diaggen.lang.marks import BareBody, Mark, Marking, Trait, is_kernel
 from diaggen.lang.model import Function, Kind, Statement
 from diaggen.lang.trees import Node
 from diaggen.probes import Point
@@ -62,6 +62,7 @@ class Chart:
     def __init__(self, text: Traced, is_refused: Callable[[int], bool]) -> None:
         self.is_refused = is_refused  # whether the compiler has named the line at an offset
         self.marks: list[Mark] = []
+        self.bare_bodies: list[BareBody] = []
         self.spots: list[Spot] = []
         self._text = text
         self._traits: list[Trait] = []
@@ -198,7 +199,10 @@ class Chart:
         files = {name: source.text for name, source in self._sources.items()}
         tables = self._routine_rows, self._variable_names, self._passages, self.spots
         legend = Legend(is_fortran, files, *tables, sorted(filter(is_elsewhere, called)))
-        return Marking(legend, self._traits, self.marks) if self.spots else None
+        for index, spot in enumerate(() if is_fortran else self.spots):
+            if spot.act is Act.WRITE and self.has_trait(index, Trait.ADDRESS):
+                self.add_trait(index, Trait.STORES)
+        return Marking(legend, self._traits, self.marks, self.bare_bodies) if self.spots else None
 
 
 def is_region(statement: Statement) -> bool:

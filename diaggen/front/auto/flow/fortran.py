@@ -104,6 +104,7 @@ class FortranTracer:
         edits = [*first, *edits, *last]
         for each, tracing in tracings.items():
             edits = [self._entries.opening(each, tracing), *edits, self._entries.ending(each)]
+            edits[:0] = self._entries.bare(each, tracing) if tracing.may_be_bare else []
         return edits
 
     def _at(

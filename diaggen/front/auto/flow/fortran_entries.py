@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import filterfalse
 
 from diaggen.front.auto.flow.chart import Depth, is_region, value_of
+from diaggen.front.auto.flow.fortran_bare import bare_body
 from diaggen.front.auto.flow.fortran_locals import is_number
 from diaggen.front.auto.flow.fortran_scope import Scope, notes_at
 from diaggen.front.auto.flow.points import Tracing, safe_anywhere
@@ -72,6 +73,16 @@ class Entries:
             notes=tuple(notes),
             function=function,
         )
+
+    def bare(self, function: Function, tracing: Tracing) -> list[Edit]:
+        scope, first = self._scope, self.first_executable(function)
+        heading = scope.locals.headings[function]
+        last = heading.contains or heading.closing
+        assert first and last
+        start, end = scope.finder.before_executing(first)[0], scope.finder.before(last)[0]
+        body = bare_body(scope.program, function, start, end, self._entries[function])
+        body = body and body._replace(is_named=tracing.is_named)
+        return [Edit(Form.BARE, start, start, bare_body=body)] if body else []
 
     def allocated(self, statement: FortranStatement, text: str, passage: int) -> list[Note]:
         """Says where the arrays of an `allocate` lie, if that is what the text is."""

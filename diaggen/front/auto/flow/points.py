@@ -19,6 +19,7 @@ class Tracing(NamedTuple):
     point: Point | None  # at its start
     has_points: bool  # whether any of its statements has one
     depth: Depth  # of its entry
+    may_be_bare: bool  # whether it is to get a second body, with no probes
 
 
 def leaving_out(point: Point | None, is_unknown: Callable[[str], bool]) -> Point | None:

@@ -1,4 +1,4 @@
-"""Gives a Fortran object the C that it needs, so that it links as it always did."""
+"""Gives an object the recorder, and any other C that it needs, so that it links as before."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class CannotJoin(DiaggenError):
 
 
 class Companions:
-    """Objects made from C, for the machine that a Fortran command compiles for."""
+    """Objects made from C, for the machine that a command compiles for."""
 
     def __init__(self, command: Command, scratch: str) -> None:
         self._program = command.program
@@ -30,15 +30,23 @@ class Companions:
         self._offloading = [w for each in command.having(Role.OFFLOADING) for w in each.words]
         self._scratch = Path(scratch)
 
-    def recorder(self) -> str:
-        """It takes a second to compile, so it is kept in the user's cache if there is one."""
+    def fortrans_recorder(self) -> str:
+        source = Path(fortran_core.SOURCE).read_text("utf-8")
+        return self.kept(
+            source, [*fortran_core.FLAGS, f"-I{paths.TEMPLATES}", "-DDIAG_IN_EACH_OBJECT"]
+        )
+
+    def kept(self, source: str, flags: list[str]) -> str:
+        """A recorder takes a second to compile, so it is kept in the user's cache, if any."""
         compiler = os.path.realpath(shutil.which(self._program[-1]) or self._program[-1])
-        made_by = [compiler, str(os.path.getmtime(compiler)), *self._target]
+        made_by = [compiler, str(os.path.getmtime(compiler)), *self._target, *flags, source]
         name = hashlib.sha256(encode(" ".join(made_by))).hexdigest()[:16]
         kept = fortran_core.cache_folder() / f"{name}.o"
         if kept.exists():
             return str(kept)
-        made = self.compiled(fortran_core.SOURCE, [*fortran_core.FLAGS, "-DDIAG_IN_EACH_OBJECT"])
+        path = self._scratch / "recorder.c"
+        path.write_text(source, "utf-8")
+        made = self.compiled(str(path), flags)
         try:
             kept.parent.mkdir(parents=True, exist_ok=True)
             # Several builds may be here at once, so the file appears whole.
@@ -65,16 +73,14 @@ class Companions:
             said.append(done)
         raise _failure("no C compiler for its target could compile the recorder", said[0])
 
-    def join(self, fortran_object: str, companions: list[str]) -> None:
+    def join(self, own_object: str, companions: list[str]) -> None:
         named = run([*self._program, *self._target, "-print-prog-name=ld"])
         linker = decode(named.stdout).strip() if not named.returncode else ""
         joined = self._scratch / "joined.o"
-        done = run(
-            [shutil.which(linker) or "ld", "-r", fortran_object, *companions, "-o", str(joined)]
-        )
+        done = run([shutil.which(linker) or "ld", "-r", own_object, *companions, "-o", str(joined)])
         if done.returncode:
             raise _failure("the recorder could not be joined to its object", done)
-        Path(fortran_object).write_bytes(joined.read_bytes())
+        Path(own_object).write_bytes(joined.read_bytes())
 
 
 def _failure(reason: str, done: Result) -> CannotJoin:

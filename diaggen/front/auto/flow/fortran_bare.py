@@ -1,0 +1,114 @@
+"""Gives a Fortran procedure a second copy of its executable part, with no probes.
+
+The copy shares the procedure's scope, so it gets other labels and other names for its constructs.
+Each is as wide as the one that it replaces, since a line may have no room to grow.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+from string import ascii_lowercase
+
+from diaggen.lang.fortran.program import FortranProgram
+from diaggen.lang.fortran.syntax import NAME
+from diaggen.lang.marks import BareBody, Change
+from diaggen.lang.model import Function
+
+_MAY_REPEAT = ("if", "ifdef", "ifndef", "elif", "else", "endif", "error", "warning")
+_HEAD = re.compile(r"\s*(?P<label>\d*)\s*(?:(?P<name>[a-z]\w*)\s*:(?!:))?\s*")
+_STANDS_ONCE = re.compile(r"format\s*\(.*\)\s*$|data\b[^=]*/\s*$", re.DOTALL)
+_RETURN = re.compile(r"(?:^|\))\s*(return)\s*$")
+_CANNOT_REPEAT = re.compile(
+    r"(?:^|\))\s*(?:return\b(?!\s*[(=%])\s*\S|assign\s*\d)|^(?:include\s*['\"]|save\b)"
+)
+_LABELS = re.compile(
+    r"""(?:^|\))\s*go\s*to\s*(\d+|\([\d\s,]+\)) | ^do\s*(\d+) | ^(?:else\s*)?if\s*\(.*\)([\d\s,]+)$
+      | [(,]\s*(?:err|end|eor)\s*=\s*(\d+)(?=\s*[,)])""",
+    re.VERBOSE | re.DOTALL,
+)
+_TAKES_A_NAME = re.compile(
+    r"(?:(?:^|\))\s*(?:exit|cycle)|^(?:end|else|case|type|class|rank).*?)\s*\b(\w+)\s*$", re.DOTALL
+)
+_IN_AND_OUT = re.compile(
+    r"(?:^|\))\s*(?:read|write|open|close|inquire|rewind|backspace|endfile|flush|wait)\s*\("
+)
+
+
+def bare_body(
+    program: FortranProgram, procedure: Function, start: int, end: int, entry: int
+) -> BareBody | None:
+    """From `start` to `end` is the executable part."""
+    conditionals = program.conditionals
+    directives = (each for each in program.directives if start <= each.start < end)
+    if (
+        conditionals.at(start - 1) is not conditionals.at(end)
+        or "diaggen inclusion" in program.text[start:end]
+    ):
+        return None
+    if any(each.word not in _MAY_REPEAT for each in directives):
+        return None
+    code = program.code_between(start, end).lower()
+    statements = [(each.start(), each[0]) for each in re.finditer(r"[^;]+", code)]
+    heads = [(at, head) for at, each in statements if (head := _HEAD.match(each))]
+    bodies = [(at + head.end(), head.string[head.end() :]) for at, head in heads]
+    if any(_CANNOT_REPEAT.search(body) for _, body in bodies):
+        return None
+    kept = [
+        head for (_, head), (_, e) in zip(heads, bodies, strict=True) if not _STANDS_ONCE.match(e)
+    ]
+    whole = program.code_between(procedure.start, procedure.end).lower()
+    taken = {
+        int(each["label"]) for e in whole.split(";") if (each := _HEAD.match(e)) and each["label"]
+    }
+    free = (each for each in range(1, 100_000) if each not in taken)
+    returns = [at + e.start(1) for at, body in bodies if (e := _RETURN.search(body))]
+    ending = str(next(free)) if returns else ""
+    own = sorted({each["label"] for each in kept if each["label"]}, key=len)
+    labels = {int(each): str(next(free)) for each in own}
+    last = _HEAD.match(program.code_between(end, procedure.end).lstrip(" ;"))
+    if last and last["label"]:  # that of its `end`
+        ending = labels[int(last["label"])] = ending or str(next(free))
+    names = _other_names({each["name"] for each in kept if each["name"]}, {*NAME.findall(whole)})
+    changes = [Change(at, at + len("return"), f"goto {ending}") for at in returns]
+    for (at, head), (body_at, body) in zip(heads, bodies, strict=True):
+        if _STANDS_ONCE.match(body):
+            first = at + len(head.string) - len(head.string.lstrip())
+            changes.append(Change(first, body_at + len(body.rstrip()), ""))
+        else:
+            changes += _renamings(at, head, labels, names)
+    if any(len(each.text) > each.end - each.start for each in changes) or "" in names.values():
+        return None
+    placed = (
+        Change(start + a, start + b, new.ljust(b - a) if new else "") for a, b, new in changes
+    )
+    return BareBody(start, end, entry, sorted(placed), labels=[ending] if ending else [])
+
+
+def _other_names(names: set[str], taken: set[str]) -> dict[str, str]:
+    found = {}
+    for name in sorted(names):
+        tried = (letter + name[1:] for letter in reversed(ascii_lowercase))
+        found[name] = next((each for each in tried if each not in taken), "")
+        taken.add(found[name])
+    return found
+
+
+def _renamings(
+    at: int, head: re.Match[str], labels: dict[int, str], names: dict[str, str]
+) -> Iterator[Change]:
+    def changed(offset: int, old: str, new: str) -> Change:
+        return Change(at + offset, at + offset + len(old), new)
+
+    body, base = head.string[head.end() :], head.end()
+    if head["name"]:
+        yield changed(head.start("name"), head["name"], names[head["name"]])
+    if (found := _TAKES_A_NAME.search(body)) and found[1] in names:
+        yield changed(base + found.start(1), found[1], names[found[1]])
+    uses = (e for e in _LABELS.finditer(body) if e.lastindex != 4 or _IN_AND_OUT.search(body))
+    lists = ((base + e.start(e.lastindex or 0), e[e.lastindex or 0]) for e in uses)
+    for offset, listed in chain([(head.start("label"), head["label"])], lists):
+        for label in re.finditer(r"\d+", listed):
+            if int(label[0]) in labels:
+                yield changed(offset + label.start(), label[0], labels[int(label[0])])

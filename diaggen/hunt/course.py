@@ -1,0 +1,200 @@
+"""The course of a hunt, from the first run of each program to the verdict."""
+
+from __future__ import annotations
+
+import shlex
+import signal
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from diaggen.compare.choice import Outcome, outcome_of
+from diaggen.compare.outputs import State
+from diaggen.compare.records.comparison import Bars
+from diaggen.compare.settings import Settings
+from diaggen.compare.verdict import Judgement, Verdict
+from diaggen.errors import DiaggenError
+from diaggen.flow.graph import Flow
+from diaggen.flow.hazards.all import hazards_of
+from diaggen.flow.run import Run
+from diaggen.hunt.arrays import Stores
+from diaggen.hunt.conclusions import conclude, outputs_among
+from diaggen.hunt.following import Following
+from diaggen.hunt.matching import matches
+from diaggen.hunt.programs import Program, Voice
+from diaggen.hunt.search import Found, Search
+from diaggen.hunt.sides import Side
+from diaggen.report import hazards
+from diaggen.report.wording import counted, listed
+from diaggen.trace.formats.survey import NOBODY, Survey
+from diaggen.trace.model import SIDES
+
+_CENSUS = {"DIAG_SURVEY": "4"}  # millions of events, which are also few enough to record whole
+_WHOLE_MEGABYTES = 40
+
+
+class Hunt:
+    def __init__(
+        self, programs: Sequence[Program], settings: Settings, voice: Voice, bars: Bars
+    ) -> None:
+        """One program may stand for both sides."""
+        self.programs = programs
+        self.paths = [each.folder for each in programs]  # of the traces that were compared last
+        self._settings, self._voice, self._bars = settings, voice, bars
+        self._census = {each: self._take_census(each) for each in dict.fromkeys(programs)}
+
+    def outcome(self) -> Outcome:
+        if found := self._of_whole_runs():
+            return found
+        for program, surveys in self._census.items():
+            if cause := _crash(program, surveys):
+                raise DiaggenError(program.trouble(f"fails, in a run too large to record: {cause}"))
+            if any((each.values["who"] == NOBODY).any() for each in surveys):
+                self._voice.tell(f"the {program.name} has several threads, and is now kept to one")
+                program.is_serial = True
+                self._census[program] = self._take_census(program)
+        return self._of_large_runs()
+
+    def _take_census(self, program: Program) -> list[Survey]:
+        """It counts the calls, and surveys the first."""
+        surveys = program.run(_CENSUS)
+        cause = _crash(program, surveys)
+        if not any(len(each.calls) or each.legends for each in surveys):
+            mend = "build it with `diaggen cc --auto`, and name a function that it calls"
+            failure = cause or (program.status and f"its status is {program.status}")
+            what = "records no data flow" + (f", and fails: {failure}" if failure else f": {mend}")
+            raise DiaggenError(program.trouble(what))
+        if cause or program.status:
+            self._voice.warn(
+                program.trouble(f"fails: {cause or f'its status is {program.status}'}")
+            )
+        if any(each.is_cut for each in surveys):
+            raise DiaggenError(
+                f"what the {program.name} stores in one call takes more than its "
+                f"{program.megabytes:,} MB; raise --budget"
+            )
+        if not cause:
+            calls = counted(max(len(each.calls) for each in surveys), "call")
+            ranks = f" in each of {len(surveys):,} processes" * (len(surveys) > 1)
+            self._voice.tell(f"the {program.name} makes {calls}{ranks}")
+        return surveys
+
+    def _sides(self) -> list[Side]:
+        named = zip(SIDES, self.programs, self._settings.functions, strict=True)
+        sides = [Side(role, each, function, self._census[each]) for role, each, function in named]
+        for each in (each for each in sides if not each.call_count):
+            raise DiaggenError(
+                f"--{each.role} {each.function} names none of the outermost calls of the "
+                f"{each.program.name}, which are of {listed(sorted(each.names))}"
+            )
+        return sides
+
+    def _compared(self) -> Outcome:
+        return outcome_of(list(map(str, self.paths)), self._settings, self._bars)
+
+    def _of_whole_runs(self) -> Outcome | None:
+        """If they are small, there is nothing to narrow."""
+        most = 1_000_000 * int(_CENSUS["DIAG_SURVEY"])
+        surveys = [each for own in self._census.values() for each in own]
+        if any(each.ends["events"].max(initial=0) >= most for each in surveys):
+            return None
+        for each in self._census:
+            if any(survey.is_cut for survey in each.run({}, _WHOLE_MEGABYTES)):
+                return None
+        self._voice.tell("the runs are small, so all of them is recorded")
+        outcome = self._compared()
+        for program, before in self._census.items() if not outcome.equal else ():
+            if not _crash(program, before) and not self._repeats(program, before):
+                self._tell_of_hazards(program, program.folder)
+        return outcome
+
+    def _repeats(self, program: Program, before: list[Survey]) -> bool:
+        other = program.elsewhere()
+        again = other.run(_CENSUS)
+        other.discard()
+        if [len(each.calls) for each in again] != [len(each.calls) for each in before]:
+            return False
+        calls = [each.ends["call"] for each in before]
+        found = matches(
+            Stores(before).arrays(calls), Stores(again).arrays(calls), self._settings.tolerance
+        )
+        return not any(len(each.differing) for each in found)
+
+    def _tell_of_hazards(self, program: Program, path: Path) -> None:
+        run = Run(Flow.read(str(path)))
+        self._voice.warn(
+            f"the {program.name} does not repeat itself: it left other values in another run. A "
+            "race, memory that nothing stored, or a random seed may do that. `diaggen hazards` "
+            f"says:\n{hazards.report(run, hazards_of(run))}".rstrip()
+        )
+
+    def _of_large_runs(self) -> Outcome:
+        sides = self._sides()
+        search = Search(sides, self._census, self._settings.tolerance, self._voice)
+        self._census.clear()
+        while True:
+            found = search.first_wrong() or search.latest
+            assert found
+            if not found.matches:
+                raise DiaggenError(
+                    f"the reference leaves nothing in memory in {sides[0].spelt(found.round)}"
+                )
+            following = self._follow(sides, found)
+            outcome = self._compared()
+            if not isinstance(outcome, Judgement):
+                return outcome
+            stores = Stores([following.surveys[self.programs[0]]])
+            if not (found.wrong and _excuse(search, following, outcome, stores)):
+                conclude(outcome, search, found, following, stores)
+                return outcome
+            self._voice.tell("those elements do not count, so the search goes on")
+
+    def _follow(self, sides: Sequence[Side], found: Found) -> Following:
+        following = Following(sides, found, self._voice)
+        following.record()
+        count = counted(sum(len(each.own) for each in following.leads), "element")
+        self._voice.tell(f"recorded what leads to {count} in {sides[0].spelt(found.round)}")
+        self.paths = [following.surveys[each].path for each in self.programs]
+        for number, program in enumerate(self.programs):
+            if not following.has_repeated(number):
+                self._tell_of_hazards(program, self.paths[number])
+        return following
+
+    def commands(self, options: Sequence[str]) -> Iterator[str]:
+        """Those that repeat its last pass."""
+        traces = []
+        for program, path in dict(zip(self.programs, self.paths, strict=True)).items():
+            is_one_of_several = len(list(program.folder.iterdir())) > 1
+            name = f"{program.name}/" if is_one_of_several else f"{program.name}.diag"
+            yield program.repeated(name)
+            traces.append(name + path.name * (is_one_of_several and path != program.folder))
+        yield shlex.join(["diaggen", "diff", *traces, *options])
+
+
+def _crash(program: Program, surveys: Sequence[Survey]) -> str:
+    """How it did, if it did. A shell gives a signal's number above 128."""
+    if faults := [fault for each in surveys for fault in each.faults]:
+        return faults[0]
+    if all(each.has_ended for each in surveys):
+        return ""
+    number = -program.status if program.status < 0 else program.status - 128
+    return signal.strsignal(number) or "" if 0 < number < signal.NSIG else "it did not end in order"
+
+
+def _excuse(search: Search, following: Following, judgement: Judgement, stores: Stores) -> bool:
+    """Says whether the elements that differ have turned out not to count, in some array."""
+    if judgement.verdict in (Verdict.DIFFER, Verdict.ROUNDING):
+        return False
+    counted_states = set(State) - {State.LEFT_OUT}
+    outputs = outputs_among(judgement, stores, *counted_states)
+    in_doubt = outputs_among(judgement, stores, State.UNCHECKED)
+    recorded = stores.names
+    before = len(search.work_space), len(search.with_gaps)
+    for match, _ in following.leads:
+        name = match.ours.name
+        if name not in recorded:
+            continue
+        if name not in outputs:
+            search.work_space.add(name)
+        elif name not in in_doubt and not len(match.differing):
+            search.with_gaps.add(name)
+    return before != (len(search.work_space), len(search.with_gaps))

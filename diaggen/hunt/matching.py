@@ -1,0 +1,176 @@
+"""Pairs the arrays of two surveys by their values, and says which elements differ."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from diaggen.compare.anchors import anchors
+from diaggen.compare.closeness import Closeness
+from diaggen.compare.inputs import plain_name
+from diaggen.compare.layouts import SAME, Layout, fitted, rearrangements
+from diaggen.compare.tolerance import Tolerance, default_rtol, precision_of_type
+from diaggen.flow.fields import Field
+from diaggen.flow.tables import UNKNOWN
+from diaggen.hunt.arrays import Stored
+from diaggen.trace.model import Array
+
+_SAMPLE, _MOST_ANCHORS = 400, 200_000
+_MOST = 0.5  # of a sample, which settles a layout by agreeing
+_SOME = 0.02  # of one, which is more than chance gives
+_MOST_SEARCHED = 3  # arrays, for another layout
+_LONGEST_ROW = 1 << 16
+
+
+@dataclass
+class Match:
+    """One array of the reference's. The indices are among its elements."""
+
+    ours: Stored
+    theirs: Stored | None
+    other: Array  # for each, the index of its partner, or UNKNOWN
+    differing: Array
+    missing: Array
+    error: float = 0  # the largest difference, against the array's largest value
+
+    @property
+    def wrong(self) -> Array:
+        return np.union1d(self.differing, self.missing)
+
+
+class _Guess(NamedTuple):
+    agreeing: float
+    nearness: float
+    ours: Stored
+    theirs: Stored
+    layout: Layout
+    is_dense: bool  # whether places count only the elements that were stored
+
+    def partners(self, chosen: Array) -> Array:
+        if not self.is_dense:
+            return self.theirs.field.find(self.layout(self.ours.field.places[chosen]))
+        found = self.layout(chosen)
+        return np.where((found >= 0) & (found < len(self.theirs)), found, UNKNOWN)
+
+
+def matches(ours: Sequence[Stored], theirs: Sequence[Stored], tolerance: Tolerance) -> list[Match]:
+    """One for each of our names."""
+    guesses = sorted(chain(*(_guesses(each, theirs) for each in ours)), key=_rank, reverse=True)
+    chosen: dict[str, _Guess] = {}
+    room = {id(each): len(each) for each in theirs}
+    for each in guesses:
+        is_likely = (
+            each.agreeing > _SOME or len(each.ours) == len(each.theirs) or _are_namesakes(each)
+        )
+        has_room = 2 * room[id(each.theirs)] > min(len(each.ours), len(each.theirs))
+        if each.ours.name not in chosen and is_likely and has_room:
+            chosen[each.ours.name] = each
+            room[id(each.theirs)] -= len(each.ours)
+    nothing = np.empty(0, np.int64)
+    lone = {each.name: each for each in reversed(ours) if each.name not in chosen}
+    found = [_judged(each, tolerance) for each in chosen.values()]
+    return found + [Match(each, None, nothing, nothing, nothing) for each in lone.values()]
+
+
+def excusing(match: Match, names: Collection[str], gaps: Collection[str]) -> Match:
+    """`names` are no outputs, and those of `gaps` need not be stored whole."""
+    if match.ours.name in names:
+        return replace(match, differing=match.differing[:0], missing=match.missing[:0], error=0)
+    return replace(match, missing=match.missing[:0]) if match.ours.name in gaps else match
+
+
+def _are_namesakes(guess: _Guess) -> bool:
+    return plain_name(guess.ours.name) == plain_name(guess.theirs.name)
+
+
+def _rank(guess: _Guess) -> tuple[float, float, float, int]:
+    names = SequenceMatcher(None, plain_name(guess.ours.name), plain_name(guess.theirs.name))
+    unlike = abs(len(guess.ours) - len(guess.theirs))
+    return guess.agreeing * (guess.agreeing > _SOME), guess.nearness, names.ratio(), -unlike
+
+
+def _guesses(ours: Stored, arrays: Sequence[Stored]) -> list[_Guess]:
+    """The best for each of theirs."""
+    field = ours.field
+    telling = np.flatnonzero(field.values)
+    telling = telling if len(telling) else np.arange(len(field))
+    sample = np.unique(np.random.default_rng(0).choice(telling, _SAMPLE))
+
+    def best(theirs: Stored, layouts: Iterator[tuple[Layout, bool]]) -> _Guess:
+        tried = (_scored(_Guess(0, 0, ours, theirs, *each), sample) for each in layouts)
+        return max(tried, key=lambda each: (each.agreeing * (each.agreeing > _SOME), each.nearness))
+
+    alike = [each for each in arrays if each.field.is_real == field.is_real]
+    found = [best(each, _plain_layouts(field, each.field)) for each in alike]
+    if any(each.agreeing > _MOST for each in found):
+        return found
+    alike.sort(key=lambda each: _unlikeness(field, each.field))
+    more = (
+        best(each, chain([(SAME, False)], _other_layouts(field, each.field, telling)))
+        for each in alike[:_MOST_SEARCHED]
+    )
+    return found + [each for each in more if each.agreeing > _SOME]
+
+
+def _plain_layouts(ours: Field, theirs: Field) -> Iterator[tuple[Layout, bool]]:
+    """One side may lack elements at either end, or have a gap after each block."""
+    yield SAME, False
+    yield Layout(theirs.span - ours.span), False
+    if len(ours) == len(theirs):
+        yield SAME, True
+
+
+def _other_layouts(ours: Field, theirs: Field, telling: Array) -> Iterator[tuple[Layout, bool]]:
+    if (count := len(ours)) == len(theirs):
+        yield from ((each, True) for each in rearrangements(count, _LONGEST_ROW))
+    stretches = np.array_split(telling, len(telling) // (_MOST_ANCHORS // 20) + 1)
+    among = np.concatenate(stretches[:: len(stretches) // 20 + 1])
+    if layout := fitted(*anchors(ours, theirs, _rtol(ours, theirs), among)):
+        yield layout, False
+
+
+def _rtol(ours: Field, theirs: Field) -> float:
+    return default_rtol(min(precision_of_type(each.type) for each in (ours, theirs)))
+
+
+def _unlikeness(ours: Field, theirs: Field) -> float:
+    """Of their values, in whatever order."""
+    samples = (each.values[:: len(each) // (10 * _SAMPLE) | 1] for each in (ours, theirs))
+    own, other = (np.quantile(np.nan_to_num(each), np.linspace(0.05, 0.95, 19)) for each in samples)
+    return float(_errors(own, other).mean())
+
+
+def _errors(ours: Array, theirs: Array) -> Array:
+    """From 0 to 1."""
+    with np.errstate(all="ignore"):
+        errors = np.nan_to_num(np.abs(ours - theirs) / (np.abs(ours) + np.abs(theirs)), nan=1)
+    return np.where((ours == theirs) | (np.isnan(ours) & np.isnan(theirs)), 0, errors)
+
+
+def _scored(guess: _Guess, sample: Array) -> _Guess:
+    ours, theirs, other = guess.ours.field, guess.theirs.field, guess.partners(sample)
+    errors = np.where(other == UNKNOWN, 1, _errors(ours.values[sample], theirs.values[other]))
+    rtol = _rtol(ours, theirs) if ours.is_real else 0
+    nearness = -float(np.log(errors + np.finfo(float).eps).mean())
+    return guess._replace(agreeing=round(float((errors <= rtol).mean()), 2), nearness=nearness)
+
+
+def _judged(guess: _Guess, tolerance: Tolerance) -> Match:
+    ours, theirs = guess.ours.field, guess.theirs.field
+    other = guess.partners(np.arange(len(ours)))
+    own = np.flatnonzero(other != UNKNOWN)
+    own = own[ours.rows["bits"][own] != theirs.rows["bits"][other[own]]]
+    differing, error = own, 0.0
+    if len(own):
+        differing = own[~Closeness(tolerance, ours, theirs)(own, other[own])]
+        with np.errstate(all="ignore"):
+            errors = np.abs(ours.values[own] - theirs.values[other[own]])
+            error = float(errors.max() / np.nanmax(np.abs(ours.values)))
+    return Match(
+        guess.ours, guess.theirs, other, differing, np.flatnonzero(other == UNKNOWN), error
+    )
