@@ -36,7 +36,7 @@ def main() -> None:
         commands = {
             "bare": [*compiler, source],
             "expand --auto": [diaggen, "expand", *automatic, source],
-            "cc --auto": [diaggen, "cc", "--values-only", *automatic, *compiler, source],
+            "cc --auto": [diaggen, "cc", *automatic, *compiler, source],
         }
         title = f"{os.path.basename(compiler[0])}: 2,400 statements in 3,000 lines"
         print_table(title, measure(commands, rounds=1), "bare")

@@ -62,7 +62,11 @@ def main() -> None:
         nvcc = [tool("nvcc"), "-O2", "-arch=native", str(KERNELS / "flow.cu")]
         recording("On the GPU", ["column", "stencil", "matmul", "divergent"], nvcc)
     if "fortran" in parts:
-        gfortran = [tool("gfortran"), "-O2", str(KERNELS / "flow.f90")]
+        gfortran = [
+            tool("gfortran"),
+            "-O2",
+            *(str(KERNELS / e) for e in ("kernels.f90", "flow.f90")),
+        ]
         recording("In Fortran", ["column", "stencil"], gfortran)
     if "compile" in parts:
         nvcc = [tool("nvcc"), "-arch=sm_90", f"-I{TEMPLATES}", "-c"]

@@ -76,6 +76,7 @@ def throughput(folder: Path) -> None:
     variants = {
         "device printf, 2 GB FIFO": ("", PRINT + everywhere),
         "recorder": ("", RECORD + everywhere),
+        "recorder, threads diverge": ("", RECORD + everywhere + " -DDIVERGE"),
         "recorder, host code at -O0": ("", RECORD + everywhere + " -Xcompiler=-O0"),
         "bare ring": ("", "-DBARE"),
     }

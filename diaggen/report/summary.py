@@ -46,6 +46,7 @@ class Summary(NamedTuple):
     name: str
     parts: list[Part]
     tally: Tally | None = None
+    is_of_slices: bool = False
 
     def count(self, *states: State) -> int:
         return sum(len(each.having(*states)) for each in self.parts)
@@ -75,7 +76,7 @@ class Summary(NamedTuple):
     def layout(self) -> str:
         """If it is not the same on both sides."""
         layouts = [e.pairing.layout for e in self.parts if e.pairing and e.pairing.layout != SAME]
-        if self.tally:  # where two slices start says nothing
+        if self.is_of_slices:  # where two slices start says nothing
             layouts = [each._replace(shift=0) for each in layouts]
         return "; ".join(dict.fromkeys(str(each) for each in layouts if each.traits()))
 
@@ -97,7 +98,7 @@ class Summary(NamedTuple):
 def summaries(judgement: Judgement) -> Iterator[Summary]:
     for name in dict.fromkeys(each.ours.name for each in judgement.parts):
         parts = [each for each in judgement.parts if each.ours.name == name]
-        yield Summary(name, parts, judgement.tallies.get(name))
+        yield Summary(name, parts, judgement.tallies.get(name), judgement.runs[0].flow.is_slice)
 
 
 def first_of(judgement: Judgement, *states: State) -> Wrong | None:

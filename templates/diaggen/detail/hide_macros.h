@@ -171,6 +171,8 @@
 #undef again
 #pragma push_macro("ahead")
 #undef ahead
+#pragma push_macro("alarms")
+#undef alarms
 #pragma push_macro("aligned")
 #undef aligned
 #pragma push_macro("all")
@@ -927,6 +929,8 @@
 #undef is_owner
 #pragma push_macro("is_pointer")
 #undef is_pointer
+#pragma push_macro("is_quiet")
+#undef is_quiet
 #pragma push_macro("is_ready")
 #undef is_ready
 #pragma push_macro("is_real")
@@ -1639,6 +1643,8 @@
 #undef size
 #pragma push_macro("sizes")
 #undef sizes
+#pragma push_macro("sleepers")
+#undef sleepers
 #pragma push_macro("slice")
 #undef slice
 #pragma push_macro("slot")
@@ -1877,8 +1883,12 @@
 #undef wait
 #pragma push_macro("wait_for_gpu")
 #undef wait_for_gpu
+#pragma push_macro("wait_privately")
+#undef wait_privately
 #pragma push_macro("waits")
 #undef waits
+#pragma push_macro("wake_privately")
+#undef wake_privately
 #pragma push_macro("wanted")
 #undef wanted
 #pragma push_macro("wanted_i")

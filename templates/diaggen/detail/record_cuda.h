@@ -126,6 +126,10 @@ DIAG_RARE void diag_wait_for_gpu() {
     const bool was_reset = cudaPeekAtLastError() == cudaSuccess && !diag_ring_is_mapped();
     const cudaError_t status = was_reset ? cudaSuccess : diag_wait_for_device();
     if (!core->is_recording) return;
+    /* Between them, the two threads are faster than this one. */
+    if (diag_has_plenty(core->ring)) diag_wake_drainers();
+    const diag_u64 patience = diag_nanoseconds() + 20000000;
+    while (diag_has_plenty(core->ring) && diag_nanoseconds() < patience) diag_c_sched_yield();
     diag_lock();
     if (was_reset) diag_sweep(core->ring);
     else diag_drain(core->ring);
@@ -334,6 +338,7 @@ DIAG_RARE void diag_before_launch() {
     } else if (core->update_gpu && (core->has_new_tables || !diag_ring_is_mapped())) {
         core->update_gpu();
     }
+    if (!core->calls.focus.is_idle) diag_wake_drainers();
     diag_c_pthread_mutex_unlock(&core->control);
 }
 

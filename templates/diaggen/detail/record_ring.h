@@ -164,6 +164,41 @@ DIAG_LOCAL void diag_note_silence(diag_ring *ring) {
     diag_note_fault("the GPU gave up waiting for the host, which was stopped for ten seconds");
 }
 
+/* Those that work are not told, since a call of the system's would slow every launch. */
+DIAG_RARE void diag_wake_drainers(void) {
+    const int wake_privately = 129, all = 2;
+    diag_recorder *core = diag_core();
+    DIAG_ADD(core->alarms, 1);
+    if (DIAG_LOAD(core->sleepers)) diag_c_syscall(SYS_futex, &core->alarms, wake_privately, all);
+}
+
+/* Says whether there has been an alarm, since that many. */
+DIAG_LOCAL int diag_doze(int alarms, long microseconds) {
+    const int wait_privately = 128;
+    const diag_timespec pause = {0, 1000 * microseconds};
+    diag_recorder *core = diag_core();
+    DIAG_ADD(core->sleepers, 1);
+    diag_c_syscall(SYS_futex, &core->alarms, wait_privately, alarms, &pause);
+    DIAG_ADD(core->sleepers, -1);
+    return DIAG_LOAD(core->alarms) != alarms;
+}
+
+/* Whether the ring has enough for a chunk. No packet is longer than the slots that are tried. */
+DIAG_LOCAL int diag_has_plenty(const diag_ring *ring) {
+    const diag_u64 ahead = DIAG_LOAD(ring->tail) + DIAG_BATCH / 8;
+    for (unsigned slot = 0; slot <= DIAG_COLUMNS; slot++)
+        if (diag_arrived(ring, ahead + slot)) return 1;
+    return 0;
+}
+
+/* After a launch, a sleep would outlast the kernel. Says whether plenty came in that time. */
+DIAG_LOCAL int diag_watch_for_plenty(const diag_ring *ring) {
+    const diag_u64 end = diag_nanoseconds() + 200000;
+    while (ring && diag_nanoseconds() < end)
+        if (diag_has_plenty(ring) && diag_has_arrivals(ring)) return 1;
+    return 0;
+}
+
 /* The body of the threads that keep the ring empty. There are two, so that one fills its batch
  * while the other writes. They work between recordings too: a kernel may have missed the end. */
 DIAG_RARE void *diag_keep_draining(void *unused) {
@@ -174,6 +209,7 @@ DIAG_RARE void *diag_keep_draining(void *unused) {
     for (;;) {
         const diag_u64 now = diag_nanoseconds();
         diag_promise promise;
+        const int alarms = DIAG_LOAD(core->alarms);
         int must_write = 0, is_behind = 0;
         diag_lock();
         diag_ring *ring = core->ring;
@@ -195,8 +231,11 @@ DIAG_RARE void *diag_keep_draining(void *unused) {
         if (must_write) diag_keep_promise(&promise, 1, batch->records);
         diag_empty_batch(batch);
         /* A trickle is left to gather, since each chunk costs bytes, and its reader time. */
-        if (!is_on || (is_busy && !is_behind)) diag_sleep(1000);
-        else if (!is_busy) diag_sleep(now - last_busy < sweep_period ? 50 : 250);
+        const int is_quiet = now - last_busy >= sweep_period;
+        const long pause = !is_on || is_busy ? 1000 : is_quiet ? 250 : 50;
+        if (is_on && is_behind) continue;
+        if (!diag_doze(alarms, pause) || diag_watch_for_plenty(DIAG_LOAD(core->ring))) continue;
+        diag_sleep(pause); /* through the alarms of many small launches */
     }
     return unused;
 }

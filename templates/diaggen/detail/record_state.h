@@ -159,6 +159,7 @@ typedef struct {
     int is_recording, has_begun, is_forked, ran_outside, has_recorded;
     int is_whole_run, has_new_tables;
     int is_dying; /* asks the draining thread for a last sweep */
+    int alarms, sleepers; /* how often the draining threads were woken, and how many wait for that */
     unsigned session; /* changes with the settings or the file */
     unsigned epoch;   /* changes when each thread must start a new chunk */
     unsigned turn;    /* changes when the GPU's records have come between the host's */

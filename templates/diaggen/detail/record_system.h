@@ -13,8 +13,10 @@
 /* `diaggen cc` may compile the larger functions once, and join them to each object. */
 #if defined(DIAG_IS_RECORDER_ALONE)
 #define DIAG_LARGE __attribute__((__weak__, __visibility__("hidden")))
-#elif defined(DIAG_HAS_RECORDER_APART)
+#elif defined(DIAG_HAS_RECORDER_APART) && defined(__clang__)
 #define DIAG_LARGE extern __inline__ __attribute__((__gnu_inline__, noinline, __visibility__("hidden")))
+#elif defined(DIAG_HAS_RECORDER_APART) /* GCC would ignore `noinline` here, and inline without end */
+#define DIAG_LARGE extern __inline__ __attribute__((__gnu_inline__, __noipa__, __visibility__("hidden")))
 #else
 #define DIAG_LARGE static __attribute__((__unused__))
 #endif
