@@ -15,7 +15,7 @@ demo: $(call installed,product)
 # The tests start diaggen thousands of times, and Python may have been told to keep no bytecode.
 test: $(call installed,test)
 	python3 -m compileall -q diaggen
-	python3 -m pytest -n auto -m 'not alone and not large'
+	python3 -m pytest -n auto --dist worksteal -m 'not alone and not large'
 
 test-large: $(call installed,test)
 	python3 -m pytest -n auto -m large

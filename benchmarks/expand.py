@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from timing import measure, print_table, run_once, tool
@@ -51,9 +52,22 @@ def kernel(probes: int, syntax: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def compare_tools(probes: int, rounds: int) -> tuple[float, float]:
+def kernel_in_blocks(probes: int, syntax: str) -> str:
+    """One function, in which each probe has a block and a variable of its own."""
+    definition, call = SYNTAXES[syntax]
+    lines = [definition, "__global__ void step(float dt, float *q) {"]
+    lines += ["  int ig = threadIdx.x, jg = threadIdx.y;", "  for (int k = 0; k < 40; k++) {"]
+    for n in range(probes):
+        statement = STATEMENTS[hash((0, n)) % len(STATEMENTS)].format(f"q{n}", "q", "q", n=n)
+        lines += [f"    {{ float *q{n} = q + {n}; {statement}", call.replace("@", f"q{n}"), "    }"]
+    return "\n".join([*lines, "  }", "}"]) + "\n"
+
+
+def compare_tools(
+    probes: int, rounds: int, source: Callable[[int, str], str] = kernel
+) -> tuple[float, float]:
     for syntax in SYNTAXES:
-        Path(f"{syntax}.in").write_text(kernel(probes, syntax))
+        Path(f"{syntax}.in").write_text(source(probes, syntax))
     expand = [tool("diaggen"), "expand", "--strict", "diaggen.in"]
     commands = {
         "m4": [tool("m4"), "m4.in"],
@@ -64,7 +78,7 @@ def compare_tools(probes: int, rounds: int) -> tuple[float, float]:
     }
     run_once(expand)
     costs = measure(commands, rounds)
-    print_table(f"{probes:,} probes", costs, "jinja2-cli")
+    print_table(f"{probes:,} probes in a {source.__name__.replace('_', ' ')}", costs, "jinja2-cli")
     return costs["diaggen --no-check"].seconds, costs["diaggen"].seconds
 
 
@@ -86,6 +100,7 @@ def main() -> None:
         small, large = compare_tools(1000, rounds=5), compare_tools(10_000, rounds=5)
         unchecked, checked = (after / before for before, after in zip(small, large, strict=True))
         print(f"  ten times the input: {unchecked:.1f}x unchecked, {checked:.1f}x checked")
+        compare_tools(10_000, rounds=5, source=kernel_in_blocks)
         compare_batching()
 
 

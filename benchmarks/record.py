@@ -79,6 +79,7 @@ def throughput(folder: Path) -> None:
         "recorder, threads diverge": ("", RECORD + everywhere + " -DDIVERGE"),
         "recorder, host code at -O0": ("", RECORD + everywhere + " -Xcompiler=-O0"),
         "bare ring": ("", "-DBARE"),
+        "bare ring, threads diverge": ("", "-DBARE -DDIVERGE"),
     }
     programs, out = build(folder, "throughput", variants), folder / "out"
     print(f"\n{'A million records':30} launch to file   times printf   set-up   bytes each")

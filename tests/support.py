@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+import forked
 import pytest
 
 import diaggen
@@ -110,14 +111,16 @@ class Workspace:
             need(command[0])
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("MAKE", "MFLAGS"))}
         path = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
-        done = subprocess.run(
-            [str(word) for word in command],
-            input=stdin.encode("utf-8", "surrogateescape"),
-            capture_output=True,
-            env={**inherited, "PATH": path, **dict(env)},
-            timeout=300,
-            **settings,
-        )
+        words = [str(word) for word in command]
+        usual = {
+            "input": stdin.encode("utf-8", "surrogateescape"),
+            "env": {**inherited, "PATH": path, **dict(env)},
+            "timeout": 300,
+        }
+        if words[: len(DIAGGEN)] == DIAGGEN and not env and not settings:
+            done = forked.run(words[len(DIAGGEN) :], **usual)
+        else:  # Python reads some of its environment only as it starts
+            done = subprocess.run(words, capture_output=True, **usual, **settings)
         done.stdout = done.stdout.decode("utf-8", "surrogateescape")
         done.stderr = done.stderr.decode("utf-8", "surrogateescape")
         assert "Traceback" not in done.stderr, done.stderr

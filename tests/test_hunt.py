@@ -276,7 +276,8 @@ def test_a_program_that_does_not_repeat_itself(work, chaos, budget):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_ends_the_children_and_leaves_nothing(work, chaos, number):
     command = f"{chaos[0]} hangs & echo $! > child; wait"
-    with subprocess.Popen([*DIAGGEN, "hunt", chaos[0], command], stderr=subprocess.PIPE) as hunt:
+    as_at_a_terminal = ["env", "--default-signal=INT", *DIAGGEN, "hunt", chaos[0], command]
+    with subprocess.Popen(as_at_a_terminal, stderr=subprocess.PIPE) as hunt:
         while hunt.poll() is None and not (work / "hanging").exists():
             time.sleep(0.05)
         hunt.send_signal(number)
@@ -290,3 +291,26 @@ def test_keep_replaces_only_traces(work, chaos):
     work.write("kept/reference/notes.txt", "mine")
     done = work.cli("hunt", *chaos, "--keep", "kept", status=2)
     assert "--keep would replace" in done.stderr and (work / "kept/reference/notes.txt").exists()
+
+
+def test_blocks_of_another_width_whose_columns_repeat(work):
+    text = """
+void fall(int width, const double *rain, double *flux) {
+    for (int k = 1; k < 20; k++)
+        for (int i = 0; i < width; i++)
+            flux[k * width + i] = rain[k * width + i] + 0.5 * flux[(k - 1) * width + i];
+}
+
+int main(void) {
+    static double rain[256 / WIDTH][20][WIDTH], flux[256 / WIDTH][20][WIDTH];
+    for (int i = 0; i < 256; i++)
+        for (int k = 0; k < 20; k++) rain[i / WIDTH][k][i % WIDTH] = 1. / (k + 1) + i % 10 * .37;
+    for (int step = 0; step < 30; step++)
+        for (int block = 0; block < 256 / WIDTH; block++) fall(WIDTH, *rain[block], *flux[block]);
+}
+"""
+    for name, width in ("narrow", 8), ("wide", 32):
+        work.cc("fall", f"gcc -DWIDTH={width} {work.write('k.c', text)} -o {name}")
+    for sides in ("./narrow", "./wide"), ("./wide", "./narrow"):
+        report = hunted(work, *sides, *SMALL, status=0)[0]
+        assert [each["elements"] for each in report["outputs"]] == [30 * 256 * 19]

@@ -225,11 +225,11 @@ def test_a_probe_in_a_region_has_its_point_its_condition_and_its_count(work):
 }
 """
     work.cc("", f"clang++-19 {APART} {work.write('k.cpp', source)} -o program")
-    assert work.recorded(fields=FIELDS) == [
-        ("a", 1, "k.cpp:7", 0),
-        ("a", 2, "k.cpp:7", 0),
+    assert sorted(work.recorded(fields=FIELDS)) == [  # the iterations end in any order
         ("2*a[i]", 4, "k.cpp:6", 1),
         ("2*a[i]", 8, "k.cpp:6", 2),
+        ("a", 1, "k.cpp:7", 0),
+        ("a", 2, "k.cpp:7", 0),
     ]
 
 

@@ -292,7 +292,7 @@ def test_what_a_pass_left_unchecked_is_a_warning(work):
         writer.log("y", np.ones(5, "f4"))
     with pytest.warns(UserWarning) as caught:
         diaggen.assert_close("ref.diag", traced_loop(work, "y[i] = a"))
-    again, beyond = (str(each.message) for each in caught)
+    again, beyond = (str(each.message) for each in caught if each.category is UserWarning)
     assert "logged again" in again and beyond.startswith("k.c:1: this stores `y` at points")
 
 

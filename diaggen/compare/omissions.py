@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from diaggen.compare.layouts import SAME
 from diaggen.compare.outputs import Part, State
 from diaggen.compare.settings import Settings
 from diaggen.flow.exposures import Exposure, unseen_stores
@@ -139,3 +140,17 @@ def reason(exposure: Exposure, side: int) -> str:
         f"the {SIDES[side]} gives `{exposure.home.name}` to `{exposure.callee}`, which is not "
         f"traced; {mend}"
     )
+
+
+def defer_to_survey(part: Part, settings: Settings) -> None:
+    """A survey has paired all the elements, and a slice has too few to be sure of a layout."""
+    is_misplaced = part.pairing and part.pairing.layout != SAME and part.may_be_a_bug
+    wrong = part.having(State.DIFFERS, State.MISSING, *[State.UNCHECKED] * bool(is_misplaced))
+    if not settings.surveyed or not (len(wrong) or len(part.extra)):
+        return
+    layout = settings.surveyed(part.ours.rows["address"])
+    if layout:
+        part.states[wrong], part.may_be_a_bug = State.UNCHECKED, True
+        part.reason = f"the candidate has all its values, but {layout}"
+    elif layout is not None:
+        part.states[wrong], part.extra, part.may_be_a_bug = State.AGREES, part.extra[:0], False

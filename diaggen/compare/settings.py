@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from diaggen.compare.point_map import PointMap
 from diaggen.compare.tolerance import Given, Tolerance, parse_rules
 from diaggen.errors import DiaggenError
 from diaggen.trace.filters import Selection, parse_selection
+from diaggen.trace.model import Array
 
 
 class Settings(NamedTuple):
@@ -24,6 +25,9 @@ class Settings(NamedTuple):
     outputs: Sequence[str]
     functions: tuple[str | None, str | None]
     lists_all: bool
+    # In a hunt, for some addresses of an output: None unless its survey found all of it to agree,
+    # and else how the candidate has rearranged it, if it has.
+    surveyed: Callable[[Array], str | None] | None = None
 
     @property
     def needs_flow(self) -> bool:

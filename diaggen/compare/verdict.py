@@ -11,7 +11,13 @@ from diaggen.compare.case import Case
 from diaggen.compare.inputs import InputPair, InputPairer, starts_late
 from diaggen.compare.layouts import SAME, Layout
 from diaggen.compare.leftovers import doubt_leftover
-from diaggen.compare.omissions import doubt_exposed, is_wanted, leave_out, unseen_outputs
+from diaggen.compare.omissions import (
+    defer_to_survey,
+    doubt_exposed,
+    is_wanted,
+    leave_out,
+    unseen_outputs,
+)
 from diaggen.compare.outputs import Judge, Part, State, is_status
 from diaggen.compare.pairing import Pairer
 from diaggen.compare.records.comparison import Comparison
@@ -37,6 +43,7 @@ class Tally(NamedTuple):
     elements: int
     wrong: int = 0
     calls: str = ""  # in which those are
+    order: str = ""  # of the candidate's, if that is another
 
 
 class Judgement:
@@ -114,6 +121,7 @@ class Judgement:
             if each.ours.name not in aliases:
                 doubt_leftover(each, pairer.given_as(each.ours), self.runs[1])
             doubt_exposed(each, self.runs)
+            defer_to_survey(each, self.settings)
             leave_out(each, self.runs, self.settings)
         return parts
 

@@ -12,7 +12,7 @@ from itertools import accumulate, chain
 
 from diaggen.fields import CODES
 from diaggen.lang.c.library import memory_roles
-from diaggen.lang.legend import Act, Legend, Op, Spot, Term
+from diaggen.lang.legend import Act, Legend, Link, Op, Spot, Term
 
 _ROLES = {Act.ENTER: "ENTRY", Act.LEAVE: "EXIT", Act.TEST: "TEST"}
 _PARTS = (Op.ELEMENT, Op.MEMBER)
@@ -38,13 +38,13 @@ class Roles:
         firsts = list(accumulate(map(len, uses), initial=0))
         rows = [(*self._row(each), first) for each, first in zip(spots, firsts, strict=False)]
         slots = self._first_bounds + len(self._legend.passages)
-        words = [slots, *chain(*rows), 0, 0, 0, 0, firsts[-1], *chain(*uses)]
+        words = [slots, *chain(*rows), 0, 0, 0, 0, 0, firsts[-1], *chain(*uses)]
         return struct.pack(f"<{len(words)}I", *words)
 
     def _is_head(self, spot: Spot) -> bool:
         return self._legend.passages[spot.passage].kind == "loop"
 
-    def _row(self, spot: Spot) -> tuple[int, int, int, int]:
+    def _row(self, spot: Spot) -> tuple[int, ...]:
         is_head = self._is_head(spot)
         stretch = 2 * spot.passage + 1 if is_head else 2 * self._loops[spot.passage]
         sets = 0 if spot.variable is None else 1 + spot.variable
@@ -53,7 +53,8 @@ class Roles:
             guards = self._first_test + spot.passage
         elif is_head and spot.act is Act.VALUE and self._legend.is_fortran:
             guards = self._first_bounds + spot.passage
-        return CODES[f"ROLE_{self._role(spot)}"], stretch, sets, guards
+        takes_series = spot.link is Link.ELEMENTWISE
+        return CODES[f"ROLE_{self._role(spot)}"], stretch, sets, guards, takes_series
 
     def _role(self, spot: Spot) -> str:
         if spot.value and spot.value.op is Op.CALL and "to" in memory_roles(spot.value.text):
@@ -77,7 +78,8 @@ class Roles:
         return bool(place and place.op is Op.NAME and place.text in routine.locals)
 
     def _uses(self, spot: Spot) -> Iterator[int]:
-        if (parent := self._legend.passages[spot.passage].parent) is not None:
+        parent = self._legend.passages[spot.passage].parent
+        if parent is not None and spot.act is not Act.READ:  # an ELSE IF reads before its IF tests
             yield self._first_test + parent
         if spot.act is Act.COUNT:
             yield self._first_bounds + spot.passage

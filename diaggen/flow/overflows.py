@@ -54,6 +54,8 @@ def overflows(flow: Flow, chosen: Array) -> Iterator[Overflows]:
                 TYPE_NAME[events.kind[group[0]]],
             )
     may_wrap = flow.spots.column("may wrap", _may_wrap)[events.spot[chosen]]
+    if flow.is_slice:  # which has a counter's step without the trips before it
+        may_wrap &= ~flow.spots.column("steps", _is_step)[events.spot[chosen]]
     for group in alike(events, chosen[may_wrap & IS_WHOLE[events.kind[chosen]]]):
         arithmetic = _Watching(Inputs(events, flow.spots, flow.calls, group))
         try:
@@ -71,6 +73,11 @@ def overflows(flow: Flow, chosen: Array) -> Iterator[Overflows]:
             yield Overflows(
                 group[is_changed], wanted[is_changed], got[is_changed], kind, is_arithmetic
             )
+
+
+def _is_step(meaning: Meaning) -> bool:
+    spot = meaning.spot
+    return spot.variable is not None and meaning.legend.passages[spot.passage].kind == "loop"
 
 
 def _may_wrap(meaning: Meaning) -> bool:

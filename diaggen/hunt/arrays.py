@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -118,6 +119,10 @@ class Stores:
         found = [self._named_runs(process, numbers) for process in range(len(surveys))]
         self._runs, self._names = (np.concatenate(each) for each in zip(*found, strict=True))
         self._spelt = list(numbers)
+        self._users: dict[str, set[str]] = defaultdict(set)  # the routines that store by each name
+        for _, spot, _, routine in chain(*(each.meanings() for each in surveys)):
+            if spot.act is Act.WRITE and name_of(spot) not in routine.locals:
+                self._users[name_of(spot)].add(routine.name)
 
     def _named_runs(self, process: int, numbers: dict[str, int]) -> tuple[Array, Array]:
         """A run is cut where its elements change their name."""
@@ -166,7 +171,9 @@ class Stores:
             for key in np.unique(keys).tolist()
             if TYPES[key % len(TYPES)] != "ptr"
         ]
-        return [each for name, own in _merged(groups) for each in self._forms(name, own)]
+        return [
+            each for name, own in _merged(groups, self._users) for each in self._forms(name, own)
+        ]
 
     def _forms(self, name: str, runs: Array) -> Iterator[Stored]:
         """If several calls store to one element, the last may count, or each may have its own."""
@@ -187,19 +194,25 @@ def _overlap(runs: Array) -> bool:
     return bool(((runs["address"][1:] < ends[:-1]) & (np.diff(runs["process"]) == 0)).any())
 
 
-def _merged(groups: list[tuple[str, Array]]) -> list[tuple[str, Array]]:
+def _merged(
+    groups: list[tuple[str, Array]], routines: Mapping[str, set[str]]
+) -> list[tuple[str, Array]]:
     """A callee, or another call, may have another name for the same array."""
     found: list[tuple[str, Array]] = []
     for name, runs in sorted(groups, key=lambda each: -each[1]["count"].sum()):
-        place = next((n for n, (_, e) in enumerate(found) if _is_part_of(name, runs, e)), None)
-        if place is None:
+        wholes = (
+            number
+            for number, (other, whole) in enumerate(found)
+            if _is_part_of(name, runs, whole, routines[name].isdisjoint(routines[other]))
+        )
+        if (place := next(wholes, None)) is None:
             found.append((name, runs))
         else:
             found[place] = found[place][0], np.concatenate([found[place][1], runs])
     return found
 
 
-def _is_part_of(name: str, part: Array, whole: Array) -> bool:
+def _is_part_of(name: str, part: Array, whole: Array, is_of_another_routine: bool) -> bool:
     low, high = (
         whole["address"].min(),
         (whole["address"] + whole["count"] * SIZE[whole["kind"]]).max(),
@@ -210,5 +223,5 @@ def _is_part_of(name: str, part: Array, whole: Array) -> bool:
     both = np.concatenate([part, whole])
     both = both[np.lexsort((both["address"], both["process"]))]
     is_reused = any(_overlap(e[np.lexsort((e["address"], e["process"]))]) for e in (part, whole))
-    is_small = _SMALL * part["count"].sum() <= whole["count"].sum()
+    is_small = is_of_another_routine and _SMALL * part["count"].sum() <= whole["count"].sum()
     return (_overlap(both) and not is_reused) or (is_small and not re.search(r"[.%>]", name))

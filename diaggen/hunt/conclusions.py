@@ -14,6 +14,7 @@ from diaggen.hunt.following import Following
 from diaggen.hunt.search import Found, Search
 from diaggen.lang.legend import Act, Op
 from diaggen.report.wording import counted, listed
+from diaggen.trace.model import Array
 
 _MOST_SHOWN = 4  # of the rounds that show how a difference grew
 
@@ -22,6 +23,15 @@ def outputs_among(judgement: Judgement, stores: Stores, *states: State) -> set[s
     """A survey's names for the reference's outputs that have elements in these states."""
     rows = (each.ours.rows["address"][each.own[each.having(*states)]] for each in judgement.parts)
     return stores.names_at(np.concatenate([np.empty(0, np.int64), *rows]))
+
+
+def agreeing_order(found: Found, stores: Stores, addresses: Array) -> str | None:
+    """As `Settings.surveyed` asks."""
+    names = stores.names_at(addresses)
+    own = [each for each in found.matches if each.ours.name in names]
+    if not own or any(not each.theirs or len(each.wrong) for each in own):
+        return None
+    return max(each.order for each in own)
 
 
 def conclude(
@@ -57,11 +67,13 @@ def _tallies(
     for part in judgement.parts:
         names = stores.names_at(part.ours.rows["address"])
         own = [each for each in found.matches if each.theirs and each.ours.name in names]
+        order = max((each.order for each in own), default="")
         if own and found.wrong:
             counts = sum(len(each.ours) for each in own), sum(len(each.wrong) for each in own)
-            yield part.ours.name, Tally(*counts, calls)
+            yield part.ours.name, Tally(*counts, calls, order)
         elif own:
-            yield part.ours.name, Tally(sum(search.elements[each.ours.name] for each in own))
+            count = sum(search.elements[each.ours.name] for each in own)
+            yield part.ours.name, Tally(count, order=order)
 
 
 def _on_first(search: Search, found: Found) -> Iterator[str]:

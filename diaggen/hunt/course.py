@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import shlex
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from diaggen.compare.choice import Outcome, outcome_of
@@ -17,7 +18,7 @@ from diaggen.flow.graph import Flow
 from diaggen.flow.hazards.all import hazards_of
 from diaggen.flow.run import Run
 from diaggen.hunt.arrays import Stores
-from diaggen.hunt.conclusions import conclude, outputs_among
+from diaggen.hunt.conclusions import agreeing_order, conclude, outputs_among
 from diaggen.hunt.following import Following
 from diaggen.hunt.matching import matches
 from diaggen.hunt.programs import Program, Voice
@@ -26,7 +27,7 @@ from diaggen.hunt.sides import Side
 from diaggen.report import hazards
 from diaggen.report.wording import counted, listed
 from diaggen.trace.formats.survey import NOBODY, Survey
-from diaggen.trace.model import SIDES
+from diaggen.trace.model import SIDES, Array
 
 _CENSUS = {"DIAG_SURVEY": "4"}  # millions of events, which are also few enough to record whole
 _WHOLE_MEGABYTES = 40
@@ -88,8 +89,9 @@ class Hunt:
             )
         return sides
 
-    def _compared(self) -> Outcome:
-        return outcome_of(list(map(str, self.paths)), self._settings, self._bars)
+    def _compared(self, surveyed: Callable[[Array], str | None] | None = None) -> Outcome:
+        settings = self._settings._replace(surveyed=surveyed)
+        return outcome_of(list(map(str, self.paths)), settings, self._bars)
 
     def _of_whole_runs(self) -> Outcome | None:
         """If they are small, there is nothing to narrow."""
@@ -139,10 +141,10 @@ class Hunt:
                     f"the reference leaves nothing in memory in {sides[0].spelt(found.round)}"
                 )
             following = self._follow(sides, found)
-            outcome = self._compared()
+            stores = Stores([following.surveys[self.programs[0]]])
+            outcome = self._compared(partial(agreeing_order, found, stores))
             if not isinstance(outcome, Judgement):
                 return outcome
-            stores = Stores([following.surveys[self.programs[0]]])
             if not (found.wrong and _excuse(search, following, outcome, stores)):
                 conclude(outcome, search, found, following, stores)
                 return outcome

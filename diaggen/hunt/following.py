@@ -146,7 +146,7 @@ class Following:
         """Says whether it had room. A pass finds what else is needed, and the next takes it."""
         numbers = [n for n, each in enumerate(self._sides) if each.program is program]
         process, calls = self._processes[numbers[-1]], set()
-        storers = np.empty(0, STORER)
+        storers = needs = np.empty(0, STORER)
         for number in numbers:
             side = self._sides[number]
             own = [array.storers(chosen)[0] for array, chosen in self.elements(number)]
@@ -154,7 +154,7 @@ class Following:
             lasts = {call for each in own for call in each["call"].tolist()}
             for last in lasts or side.calls_of(self._found.round)[process][-1:].tolist():
                 calls.update(side.leading_to(self._found.round, process, last).tolist())
-        items = self._items(storers) or [f"{min(calls)}/0"]
+        items = self._items(storers, needs) or [f"{min(calls)}/0"]
         for _ in range(_MOST_PASSES):
             variables = {"DIAG_SELECT": selection_of(calls), "DIAG_FOLLOW": ",".join(items)}
             surveys = program.run(
@@ -167,23 +167,30 @@ class Following:
                     f"{program.megabytes:,} MB; name the function that it calls for each step, or "
                     "raise --budget"
                 )
-            storers = np.concatenate([storers, survey.needs])
-            more = self._items(storers)
-            if survey.is_cut or more == items or not more or not self._found.wrong:
+            lacks_part_of_a_call = survey.needs["who"] == NOBODY
+            own = survey.needs if self._found.wrong else survey.needs[lacks_part_of_a_call]
+            needs = np.concatenate([needs, own])
+            more = self._items(storers, needs)
+            if survey.is_cut or more == items or not more:
                 return not survey.is_cut
-            if len(more) > _MOST_ITEMS or survey.path.stat().st_size > _MEGABYTES << 18:
+            is_large = len(more) > _MOST_ITEMS or survey.path.stat().st_size > _MEGABYTES << 18
+            if is_large and lacks_part_of_a_call.any():
+                more = [*items, *self._items(storers[:0], survey.needs[lacks_part_of_a_call])]
+            elif is_large:
                 break
             self._voice.tell(f"the {program.name} needs {counted(len(survey.needs), 'more value')}")
             items = more
         self.is_closed = False
         return True
 
-    def _items(self, storers: Array) -> list[str]:
+    def _items(self, storers: Array, needs: Array) -> list[str]:
         """As DIAG_FOLLOW has them."""
+        storers = np.concatenate([storers, needs])
         groups = defaultdict(set)
         for call, launch, who in storers[storers["who"] != NOBODY].tolist():
             groups[call, launch].add(who // _BLOCK if launch and self._by_blocks else who)
-        items = []
+        not_skimmed = np.unique(needs["call"][needs["who"] == NOBODY])
+        items = [f"{call}/-1" for call in not_skimmed.tolist()]
         for (call, launch), own in sorted(groups.items()):
             width = _BLOCK if launch and self._by_blocks else 1
             for first, last in ranges_of(own, len(own))[: MOST_RANGES if launch else None]:

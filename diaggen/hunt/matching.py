@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ import numpy as np
 from diaggen.compare.anchors import anchors
 from diaggen.compare.closeness import Closeness
 from diaggen.compare.inputs import plain_name
-from diaggen.compare.layouts import SAME, Layout, fitted, rearrangements
+from diaggen.compare.layouts import SAME, Layout, fitted, rearrangements, reblockings
 from diaggen.compare.tolerance import Tolerance, default_rtol, precision_of_type
 from diaggen.flow.fields import Field
 from diaggen.flow.tables import UNKNOWN
@@ -21,7 +22,8 @@ from diaggen.hunt.arrays import Stored
 from diaggen.trace.model import Array
 
 _SAMPLE, _MOST_ANCHORS = 400, 200_000
-_MOST = 0.5  # of a sample, which settles a layout by agreeing
+_NEARLY_ALL = 0.98  # of a sample, which settles a layout by agreeing
+_MOST = 0.5  # of one, after which no costly search is made
 _SOME = 0.02  # of one, which is more than chance gives
 _MOST_SEARCHED = 3  # arrays, for another layout
 _LONGEST_ROW = 1 << 16
@@ -37,6 +39,7 @@ class Match:
     differing: Array
     missing: Array
     error: float = 0  # the largest difference, against the array's largest value
+    order: str = ""  # of the partners, unless that is the same but for the blocks
 
     @property
     def wrong(self) -> Array:
@@ -107,14 +110,18 @@ def _guesses(ours: Stored, arrays: Sequence[Stored]) -> list[_Guess]:
 
     alike = [each for each in arrays if each.field.is_real == field.is_real]
     found = [best(each, _plain_layouts(field, each.field)) for each in alike]
-    if any(each.agreeing > _MOST for each in found):
+    if any(each.agreeing > _NEARLY_ALL for each in found):
         return found
     alike.sort(key=lambda each: _unlikeness(field, each.field))
-    more = (
-        best(each, chain([(SAME, False)], _other_layouts(field, each.field, telling)))
-        for each in alike[:_MOST_SEARCHED]
-    )
-    return found + [each for each in more if each.agreeing > _SOME]
+    for layouts in _in_other_blocks, partial(_other_layouts, telling=telling):
+        more = (
+            best(each, chain([(SAME, False)], layouts(ours, each)))
+            for each in alike[:_MOST_SEARCHED]
+        )
+        found += [each for each in more if each.agreeing > _SOME]
+        if any(each.agreeing > _MOST for each in found):
+            break
+    return found
 
 
 def _plain_layouts(ours: Field, theirs: Field) -> Iterator[tuple[Layout, bool]]:
@@ -125,7 +132,19 @@ def _plain_layouts(ours: Field, theirs: Field) -> Iterator[tuple[Layout, bool]]:
         yield SAME, True
 
 
-def _other_layouts(ours: Field, theirs: Field, telling: Array) -> Iterator[tuple[Layout, bool]]:
+def _in_other_blocks(ours: Stored, theirs: Stored) -> Iterator[tuple[Layout, bool]]:
+    return ((each, True) for each in _blockings(ours, theirs))
+
+
+def _blockings(ours: Stored, theirs: Stored) -> Iterator[Layout]:
+    """Each call may have had a block of its own."""
+    calls = max(len(np.unique(each.runs[["process", "call"]])) for each in (ours, theirs))
+    if len(ours) == len(theirs) and len(ours) % calls == 0:
+        yield from reblockings(len(ours), len(ours) // calls)
+
+
+def _other_layouts(own: Stored, other: Stored, telling: Array) -> Iterator[tuple[Layout, bool]]:
+    ours, theirs = own.field, other.field
     if (count := len(ours)) == len(theirs):
         yield from ((each, True) for each in rearrangements(count, _LONGEST_ROW))
     stretches = np.array_split(telling, len(telling) // (_MOST_ANCHORS // 20) + 1)
@@ -171,6 +190,8 @@ def _judged(guess: _Guess, tolerance: Tolerance) -> Match:
         with np.errstate(all="ignore"):
             errors = np.abs(ours.values[own] - theirs.values[other[own]])
             error = float(errors.max() / np.nanmax(np.abs(ours.values)))
-    return Match(
-        guess.ours, guess.theirs, other, differing, np.flatnonzero(other == UNKNOWN), error
-    )
+    layout = guess.layout._replace(shift=0)  # a survey does not know where an array starts
+    is_plain = layout == SAME or layout in _blockings(guess.ours, guess.theirs)
+    order = "" if is_plain else str(layout)
+    missing = np.flatnonzero(other == UNKNOWN)
+    return Match(guess.ours, guess.theirs, other, differing, missing, error, order)

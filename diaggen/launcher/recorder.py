@@ -26,7 +26,6 @@ _CHANGES_CODE = re.compile(
     r"-f(?:sanitize|lto|pack-struct|short-enums|cf-protection|split-stack)|-m(?:no-|soft|cmodel)"
     r"|-nostd|-emit-llvm|-r$"
 )
-_OLDEST_GCC = 8  # which has the attribute `noipa`
 _OTHER_COMPILERS = (
     "__NVCOMPILER",
     "__INTEL_COMPILER",
@@ -54,8 +53,6 @@ def _is_plain(command: Command, unit: Unit, is_emulated: bool) -> bool:
     is_for_device = unit.offloads or unit.announces_launches or command.runs("nvcc")
     is_for_device = is_for_device or (command.is_cuda(unit.source) and not is_emulated)
     is_like_gcc = "__GNUC__" in macros and macros.keys().isdisjoint(_OTHER_COMPILERS)
-    if is_like_gcc and "__clang__" not in macros:
-        is_like_gcc = int(macros["__GNUC__"][0].split()[1]) >= _OLDEST_GCC
     return unit.source.lang == "c" and is_like_gcc and not is_for_device
 
 

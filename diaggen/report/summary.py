@@ -75,9 +75,9 @@ class Summary(NamedTuple):
     @property
     def layout(self) -> str:
         """If it is not the same on both sides."""
+        if self.is_of_slices:  # a few elements fit many layouts
+            return self.tally.order if self.tally else ""
         layouts = [e.pairing.layout for e in self.parts if e.pairing and e.pairing.layout != SAME]
-        if self.is_of_slices:  # where two slices start says nothing
-            layouts = [each._replace(shift=0) for each in layouts]
         return "; ".join(dict.fromkeys(str(each) for each in layouts if each.traits()))
 
     @property

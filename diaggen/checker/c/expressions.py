@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from diaggen.lang.c.lexer import CLOSER, is_name, words
 from diaggen.source.diagnostics import Code, Diagnostic, abridge
 
 _LONGEST = 5000  # tokens
+_DIGITS = re.compile(r"[1-9][0-9]*")  # many probes differ only in their lines and their numbers
 
 
 class _Fault(NamedTuple):
@@ -38,7 +40,7 @@ def check_expressions(subject: Subject, diagnostics: list[Diagnostic]) -> tuple[
         if not faults and not all(map(_is_parsable, codes)):
             continue
         if not faults:
-            verdicts = [parses_as_emitted(with_guard(generated, on)) for on in (True, False)]
+            verdicts = _parses_on_and_off(_DIGITS.sub("0", generated))
             if all(verdicts):
                 parsed.add(site.start)
             if False not in verdicts:
@@ -57,6 +59,11 @@ def check_expressions(subject: Subject, diagnostics: list[Diagnostic]) -> tuple[
 
 
 _MALFORMED = _Fault(Code.EXPRESSION, "is not an expression", "write one whole C expression")
+
+
+@lru_cache(maxsize=1024)
+def _parses_on_and_off(generated: str) -> list[bool | None]:
+    return [parses_as_emitted(with_guard(generated, on)) for on in (True, False)]
 
 
 def parses_as_emitted(code: str) -> bool | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from functools import cached_property
 
-from diaggen.checker.c.lowering import PROBE, lower
+from diaggen.checker.c.lowering import PROBE, lower, shapes
 from diaggen.checker.c.parser import parses
 from diaggen.checker.subject import Subject
 from diaggen.lang.c.conditionals import Branch
@@ -18,6 +18,7 @@ from diaggen.source.diagnostics import Code, Diagnostic
 
 # A probe has been parsed alone by now, so the shortest of statements stands in for it.
 _STAND_IN = ["break", ";"]
+_SMALL_BLOCK = 60  # tokens
 _MOST_REPORTED = 5  # a function; each costs a search
 
 
@@ -39,6 +40,8 @@ class _Body:
             tokens = [
                 each for each in tokens if skipped.isdisjoint(conditionals.around(each.start))
             ]
+        self.starts = [token.start for token in tokens if token.text == PROBE]
+        tokens = _without_repeats(tokens)
         self.code = [token.text for token in tokens]
         kept = {token.start for token in tokens if token.text == PROBE}
         self.probes = [each for each in probes if each.site.start in kept]
@@ -74,6 +77,24 @@ class _Body:
         return parses(code)
 
 
+def _without_repeats(tokens: list[Token]) -> list[Token]:
+    """Generated code has thousands of blocks of a few shapes, and one of each is enough."""
+    kept: list[Token] = []
+    starts: list[int] = []
+    seen: set[tuple[str, ...]] = set()
+    for token in tokens:
+        kept.append(token)
+        if token.text == "{":
+            starts.append(len(kept) - 1)
+        elif token.text == "}" and starts and (start := starts.pop()):
+            if kept[start - 1].text == "}" and len(kept) - start <= _SMALL_BLOCK:
+                shape = tuple(shapes([each.text for each in kept[start:]]))
+                if shape in seen:
+                    del kept[start:]
+                seen.add(shape)
+    return kept
+
+
 def _chosen(branch: Branch, probed: set[Branch]) -> Branch | None:
     """The first branch of a conditional that holds a probe, or else its last."""
     last = branch.alternatives[-1]
@@ -99,7 +120,7 @@ def check_functions(
         verdict = body.parses(body.probes)
         if verdict:
             function_count += 1
-            probe_count += sum(probe.site.start in parsed for probe in body.probes)
+            probe_count += len(parsed.intersection(body.starts))
         elif verdict is False:
             message = "the function parses without this probe, but not with it"
             mend = "move it to where a statement may start"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -144,6 +145,10 @@ def file_variables(program: CProgram) -> set[str]:
     return ({each.name for each in declared} | stepped) - functions - arrays
 
 
+def _start(declaration: Declaration) -> int:
+    return declaration.start
+
+
 class Locals:
     """The variables of an outermost function, and of the lambdas in it."""
 
@@ -160,6 +165,8 @@ class Locals:
                 self.declared[found.name].append(Declaration(found, inner.start, inner.end, inner))
         for declaration in declared_by(function.statements, program):
             self.declared[declaration.declarator.name].append(declaration)
+        for each in self.declared.values():
+            each.sort(key=_start)
         self._comes_from_outside: dict[str, bool] = {}
 
     @cached_property
@@ -196,8 +203,11 @@ class Locals:
 
     def at(self, name: str, offset: int) -> Declaration | None:
         """The declaration that a name has at an offset."""
-        reaching = [each for each in self.anywhere(name) if each.start <= offset < each.end]
-        return max(reaching, key=lambda each: each.start, default=None)
+        declared = self.anywhere(name)
+        for index in reversed(range(bisect_right(declared, offset, key=_start))):
+            if offset < declared[index].end:
+                return declared[index]
+        return None
 
     def is_visible(self, name: str, offset: int) -> bool:
         if name in self._heading_names or self.at(name, offset):

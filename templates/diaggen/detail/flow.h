@@ -62,6 +62,12 @@ typedef diag_u64 diag_entered;
 typedef diag_call diag_entered;
 #endif
 
+#if defined(DIAG_OFFLOADS) || defined(DIAG_IS_GPU_SIDE)
+#define DIAG_PASSES_OVER(spot, address) 0
+#else
+#define DIAG_PASSES_OVER diag_passes_over
+#endif
+
 #if defined(__cplusplus)
 #ifndef DIAG_IS_RECORDER_ALONE
 #include "flow_cpp.h"

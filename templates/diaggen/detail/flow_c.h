@@ -98,7 +98,7 @@ DIAG_TELLER void diag_tell_filled(diag_u64 spot, int sort, int nature, size_t by
 DIAG_TELLER __attribute__((noinline)) void diag_tell(diag_u64 spot, int sort, int nature, size_t bytes,
                                                   const void *object, const void *address) {
     diag_scalar value;
-    if (!DIAG_IS_ON()) return;
+    if (DIAG_PASSES_OVER(spot, (diag_u64)address) || !DIAG_IS_ON()) return;
     if (nature == DIAG_IS_ARRAY) {
         diag_tell_extent(spot, address, bytes);
         return;
@@ -130,7 +130,7 @@ DIAG_TELLER __attribute__((noinline)) void diag_tell(diag_u64 spot, int sort, in
 }
 
 DIAG_TELLER __attribute__((noinline)) void diag_tell_truth(diag_u64 spot, int truth) {
-    if (DIAG_IS_ON()) DIAG_SEND(spot, DIAG_TYPE_BOOL, (diag_u64)truth, 0);
+    if (!DIAG_PASSES_OVER(spot, 0) && DIAG_IS_ON()) DIAG_SEND(spot, DIAG_TYPE_BOOL, (diag_u64)truth, 0);
 }
 
 #define DIAG_FRAME __attribute__((__cleanup__(DIAG_LEAVE))) const diag_entered diag_this_call

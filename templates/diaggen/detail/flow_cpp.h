@@ -12,6 +12,9 @@ struct diag_here {
     DIAG_MEMBER void send(diag_spot spot, unsigned kind, diag_u64 bits, diag_u64 address) const {
         DIAG_SEND(spot, kind, bits, address);
     }
+    DIAG_MEMBER void tell(diag_spot spot, unsigned kind, diag_u64 bits, diag_u64 address) const {
+        if (DIAG_IS_ON()) DIAG_SEND(spot, kind, bits, address);
+    }
     template <class... Where> DIAG_MEMBER void diag_at(Where... where) const {
         DIAG_GO_TO(where...);
     }
@@ -82,7 +85,7 @@ template <class T> DIAG_INLINE diag_u64 diag_address_of(T &object) {
 
 DIAG_TELLER void diag_tell_read(diag_here here, diag_spot spot, diag_scalar value, diag_u64 address,
                                 unsigned) {
-    if (here.reach(spot)) here.send(spot, unsigned(value.diag_type), value.diag_bits, address);
+    if (!DIAG_PASSES_OVER(spot, address)) here.tell(spot, unsigned(value.diag_type), value.diag_bits, address);
 }
 
 DIAG_TELLER void diag_tell_read(diag_here here, diag_spot spot, diag_parts value, diag_u64 address,
@@ -98,7 +101,7 @@ DIAG_TELLER void diag_tell_read(diag_here here, diag_spot spot, diag_parts value
 /* An event with no value of the program's, so that a record of it would show nothing. */
 DIAG_TELLER void diag_tell_place(diag_here here, diag_spot spot, unsigned kind, diag_u64 address,
                                  diag_u64 bytes) {
-    if (here.reach(spot)) here.send(spot, kind, bytes, address);
+    here.tell(spot, kind, bytes, address);
 }
 
 /* A struct, as the words that it is made of. */

@@ -231,94 +231,99 @@ static __device__ __noinline__ diag_caller diag_swap_caller(bool writes, diag_ca
     return last;
 }
 
-/* A call that is being traced. It lives in registers. */
+/* A call that is being traced. Each event is one call of a function, with no branch around it and
+ * few arguments, since nvcc's time grows faster than the number of branches in a kernel. */
 class diag_frame {
 public:
     /* Of a function that is recorded if its caller's statement is. */
     DIAG_MEMBER explicit diag_frame(diag_u64 spot) : shares_point_(false) {
-        const diag_caller caller = diag_swap_caller(false, diag_caller());
-        is_on_ = caller.tag;
-        for (int axis = 0; axis < DIAG_AXES; axis++) point_[axis] = caller.point[axis];
+        here_ = diag_swap_caller(false, diag_caller());
         enter(spot);
     }
 
     /* Of one that was named, and so has a point of its own. */
     template <class... Where>
-    DIAG_MEMBER diag_frame(diag_u64 spot, int axes, Where... where)
-        : shares_point_(DIAG_GET(FLAG_CALLS, spot)) {
-        select(axes, where...);
-        if (shares_point_) outer_ = diag_swap_caller(true, as_caller());
+    DIAG_MEMBER diag_frame(diag_u64 spot, int axes, Where... where) : shares_point_(false) {
+        here_.tag = 1;
+        diag_at(axes, where...);
+        shares_point_ = DIAG_GET(FLAG_CALLS, spot);
+        if (shares_point_) outer_ = diag_swap_caller(true, here_);
         enter(spot);
     }
 
-    DIAG_MEMBER ~diag_frame() {
-        gap_to_send_ = is_on_ ? gap_ : unsigned(DIAG_GAP_OTHER_POINTS);
-        if (has_entered_) send(exit_, DIAG_KIND_OF_MARK, 0, 0);
-        if (shares_point_) diag_swap_caller(true, outer_);
-    }
+    DIAG_MEMBER ~diag_frame() { leave(); }
 
-    template <class... Where> DIAG_MEMBER void diag_at(Where... where) {
-        const diag_caller before = as_caller();
-        if (!is_on_) gap_ = DIAG_GAP_OTHER_POINTS;
-        select(where...);
+    __device__ __noinline__ void diag_at(int axes, int at_i, int at_j, int at_k, int wanted_i,
+                                         int wanted_j, int wanted_k) {
+        const diag_caller before = here_;
+        if (!before.tag) gap_ = DIAG_GAP_OTHER_POINTS;
+        here_ = {DIAG_RECORD_SELECTS(axes, at_i, at_j, at_k, wanted_i, wanted_j, wanted_k) != 0,
+                 {at_i, at_j, at_k}};
         sends_points_ = true;
-        const bool has_moved = before.point[0] != point_[0] || before.point[1] != point_[1]
-                               || before.point[2] != point_[2];
-        if (shares_point_ && (is_on_ != bool(before.tag) || (is_on_ && has_moved)))
-            diag_swap_caller(true, as_caller());
+        const bool has_moved = before.point[0] != at_i || before.point[1] != at_j || before.point[2] != at_k;
+        if (shares_point_ && (bool(here_.tag) != bool(before.tag) || (here_.tag && has_moved)))
+            diag_swap_caller(true, here_);
     }
 
     DIAG_MEMBER void diag_split() { lanes_ = __activemask(); }
 
-    /* Says whether an event at this spot is to be recorded. The gap is handed on either way, so
-     * that a compiler knows it at every later spot. The next point that is chosen renews it. */
+    DIAG_MEMBER void tell(diag_u64 spot, unsigned kind, diag_u64 bits, diag_u64 address) {
+        const unsigned key = unsigned(spot >> 32);
+        if (DIAG_GET(FLAG_ADDRESS, spot)) tell_all(key, unsigned(spot), kind, bits, address);
+        else tell_value(key, unsigned(spot), kind, bits);
+    }
+
+    /* For a value in several parts, each of which is then sent. Says whether they are wanted. */
     DIAG_MEMBER bool reach(diag_u64 spot) {
         if (DIAG_GET(FLAG_REJOINS, spot)) diag_rejoin(lanes_);
-        gap_to_send_ = gap_;
-        gap_ = DIAG_GAP_NONE;
-        return is_on_;
+        return here_.tag;
     }
 
     DIAG_MEMBER void send(diag_u64 spot, unsigned kind, diag_u64 bits, diag_u64 address) {
-        const unsigned about = DIAG_PACK(ABOUT_KIND, kind) | DIAG_PACK(ABOUT_GAP, gap_to_send_)
-                               | DIAG_PACK(ABOUT_HAS_POINT, sends_points_);
-        diag_send_event(unsigned(spot >> 32), unsigned(spot), about, point_[0], point_[1],
-                        point_[2], bits, address);
-        gap_to_send_ = DIAG_GAP_NONE;
+        tell(spot & ~diag_u64(DIAG_PACK(FLAG_REJOINS, 1)), kind, bits, address);
     }
 
     /* An atomic's events do not say that it stores. */
     DIAG_MEMBER void diag_note_atomic(diag_u64 spot, unsigned kind, diag_u64 address) const {
-        if (!is_on_ || !diag_device_view.focus.is_hunted) return;
+        if (!here_.tag || !diag_device_view.focus.is_hunted) return;
         diag_send_event(unsigned(spot >> 32), unsigned(spot) | DIAG_PACK(FLAG_STORES, 1),
                         DIAG_PACK(ABOUT_KIND, kind) | DIAG_PACK(ABOUT_GAP, DIAG_FOR_LEDGER), 0, 0, 0, 0,
                         address);
     }
 
 private:
-    DIAG_MEMBER void select(int axes, int at_i, int at_j, int at_k, int wanted_i, int wanted_j,
-                            int wanted_k) {
-        is_on_ = DIAG_RECORD_SELECTS(axes, at_i, at_j, at_k, wanted_i, wanted_j, wanted_k);
-        point_[0] = at_i, point_[1] = at_j, point_[2] = at_k;
+    __device__ __noinline__ void tell_all(unsigned key, unsigned spot, unsigned kind, diag_u64 bits,
+                                          diag_u64 address) {
+        if (reach(spot)) post(key, spot, kind, bits, address);
+    }
+
+    __device__ __noinline__ void tell_value(unsigned key, unsigned spot, unsigned kind, diag_u64 bits) {
+        if (reach(spot)) post(key, spot, kind, bits, 0);
+    }
+
+    DIAG_MEMBER void post(unsigned key, unsigned spot, unsigned kind, diag_u64 bits, diag_u64 address) {
+        const unsigned about = DIAG_PACK(ABOUT_KIND, kind) | DIAG_PACK(ABOUT_GAP, gap_)
+                               | DIAG_PACK(ABOUT_HAS_POINT, sends_points_);
+        gap_ = DIAG_GAP_NONE;
+        diag_send_event(key, spot, about, here_.point[0], here_.point[1], here_.point[2], bits, address);
     }
 
     DIAG_MEMBER void enter(diag_u64 spot) {
         const unsigned grid[] = {gridDim.x, gridDim.y, gridDim.z};
         const unsigned block[] = {blockDim.x, blockDim.y, blockDim.z};
-        exit_ = spot + DIAG_PACK(KEY_PLACE, 1);
-        has_entered_ = is_on_;
-        if (is_on_) send(spot, DIAG_KIND_OF_MARK, DIAG_SIDES(grid), DIAG_SIDES(block));
+        exit_ = here_.tag ? spot + DIAG_PACK(KEY_PLACE, 1) : 0;
+        tell_all(unsigned(spot >> 32), unsigned(spot), DIAG_KIND_OF_MARK, DIAG_SIDES(grid), DIAG_SIDES(block));
         sends_points_ = false;
     }
 
-    DIAG_MEMBER diag_caller as_caller() const {
-        return {is_on_, {point_[0], point_[1], point_[2]}};
+    __device__ __noinline__ void leave() {
+        if (!here_.tag) gap_ = DIAG_GAP_OTHER_POINTS;
+        if (exit_) post(unsigned(exit_ >> 32), unsigned(exit_), DIAG_KIND_OF_MARK, 0, 0);
+        if (shares_point_) diag_swap_caller(true, outer_);
     }
 
-    const bool shares_point_;
-    bool is_on_, has_entered_, sends_points_ = true;
-    int point_[DIAG_AXES];
-    diag_u64 exit_;
-    unsigned lanes_, gap_ = DIAG_GAP_NONE, gap_to_send_ = DIAG_GAP_NONE;
-    diag_caller outer_;
+    diag_caller here_, outer_; /* the first has a tag if its statement is recorded */
+    diag_u64 exit_;            /* that spot, if its entry was recorded */
+    unsigned lanes_, gap_ = DIAG_GAP_NONE;
+    bool shares_point_, sends_points_ = true;
 };

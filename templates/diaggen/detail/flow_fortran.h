@@ -20,6 +20,7 @@ static int diag_is_readable(diag_u64 spot, const void *object, size_t bytes) {
 #define DIAG_SEND(...) diag_offer_event(diag_this_context(), __VA_ARGS__)
 #define DIAG_SEEING(name, Stored, Bits, code, parts) \
     DIAG_EXTERNAL(void, diag_see_##name, (diag_u64 spot, const Stored *object)) { \
+        if (diag_passes_over(spot, (diag_u64)object)) return; \
         if (DIAG_IS_ON() && diag_is_readable(spot, object, sizeof *object)) \
             DIAG_TELL_PARTS(spot, object, object, Bits, code, parts); \
     } \

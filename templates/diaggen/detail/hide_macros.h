@@ -201,8 +201,6 @@
 #undef array
 #pragma push_macro("as")
 #undef as
-#pragma push_macro("as_caller")
-#undef as_caller
 #pragma push_macro("ascii")
 #undef ascii
 #pragma push_macro("at")
@@ -313,8 +311,6 @@
 #undef call
 #pragma push_macro("call_")
 #undef call_
-#pragma push_macro("caller")
-#undef caller
 #pragma push_macro("callers")
 #undef callers
 #pragma push_macro("calls")
@@ -503,6 +499,8 @@
 #undef ends
 #pragma push_macro("ends_call")
 #undef ends_call
+#pragma push_macro("ends_run")
+#undef ends_run
 #pragma push_macro("enter")
 #undef enter
 #pragma push_macro("entries")
@@ -577,6 +575,8 @@
 #undef find_first_of
 #pragma push_macro("first")
 #undef first
+#pragma push_macro("first_depth")
+#undef first_depth
 #pragma push_macro("first_element")
 #undef first_element
 #pragma push_macro("first_part")
@@ -585,6 +585,8 @@
 #undef first_place
 #pragma push_macro("first_spot")
 #undef first_spot
+#pragma push_macro("first_store")
+#undef first_store
 #pragma push_macro("first_use")
 #undef first_use
 #pragma push_macro("flags")
@@ -641,8 +643,6 @@
 #undef gap
 #pragma push_macro("gap_")
 #undef gap_
-#pragma push_macro("gap_to_send_")
-#undef gap_to_send_
 #pragma push_macro("gave_up")
 #undef gave_up
 #pragma push_macro("get")
@@ -701,8 +701,6 @@
 #undef has_begun
 #pragma push_macro("has_changed")
 #undef has_changed
-#pragma push_macro("has_entered_")
-#undef has_entered_
 #pragma push_macro("has_faulted")
 #undef has_faulted
 #pragma push_macro("has_given_up")
@@ -739,6 +737,8 @@
 #undef has_tried
 #pragma push_macro("has_turn")
 #undef has_turn
+#pragma push_macro("has_wanted")
+#undef has_wanted
 #pragma push_macro("has_warned_of_another")
 #undef has_warned_of_another
 #pragma push_macro("hash")
@@ -757,6 +757,8 @@
 #undef held
 #pragma push_macro("here")
 #undef here
+#pragma push_macro("here_")
+#undef here_
 #pragma push_macro("high")
 #undef high
 #pragma push_macro("highest")
@@ -865,6 +867,8 @@
 #undef is_crowded_out
 #pragma push_macro("is_declared")
 #undef is_declared
+#pragma push_macro("is_dropped")
+#undef is_dropped
 #pragma push_macro("is_dying")
 #undef is_dying
 #pragma push_macro("is_filled")
@@ -917,8 +921,6 @@
 #undef is_new
 #pragma push_macro("is_on")
 #undef is_on
-#pragma push_macro("is_on_")
-#undef is_on_
 #pragma push_macro("is_one")
 #undef is_one
 #pragma push_macro("is_open")
@@ -927,6 +929,8 @@
 #undef is_open_ended
 #pragma push_macro("is_owner")
 #undef is_owner
+#pragma push_macro("is_past_all")
+#undef is_past_all
 #pragma push_macro("is_pointer")
 #undef is_pointer
 #pragma push_macro("is_quiet")
@@ -1027,6 +1031,8 @@
 #undef leaders
 #pragma push_macro("least")
 #undef least
+#pragma push_macro("leave")
+#undef leave
 #pragma push_macro("leaves_faults")
 #undef leaves_faults
 #pragma push_macro("ledger")
@@ -1115,6 +1121,8 @@
 #undef marks_launches
 #pragma push_macro("mask")
 #undef mask
+#pragma push_macro("matters")
+#undef matters
 #pragma push_macro("max")
 #undef max
 #pragma push_macro("maxGridSize")
@@ -1131,6 +1139,8 @@
 #undef may_alias
 #pragma push_macro("may_be_point")
 #undef may_be_point
+#pragma push_macro("may_skim")
+#undef may_skim
 #pragma push_macro("meaning")
 #undef meaning
 #pragma push_macro("memcmp")
@@ -1337,6 +1347,10 @@
 #undef own
 #pragma push_macro("own_")
 #undef own_
+#pragma push_macro("own_past")
+#undef own_past
+#pragma push_macro("own_start")
+#undef own_start
 #pragma push_macro("owner")
 #undef owner
 #pragma push_macro("packed")
@@ -1363,6 +1377,8 @@
 #undef partial
 #pragma push_macro("parts")
 #undef parts
+#pragma push_macro("passed_over")
+#undef passed_over
 #pragma push_macro("past")
 #undef past
 #pragma push_macro("path")
@@ -1393,8 +1409,6 @@
 #undef placings
 #pragma push_macro("point")
 #undef point
-#pragma push_macro("point_")
-#undef point_
 #pragma push_macro("pointer")
 #undef pointer
 #pragma push_macro("pop")
@@ -1403,6 +1417,8 @@
 #undef position
 #pragma push_macro("posix_memalign")
 #undef posix_memalign
+#pragma push_macro("post")
+#undef post
 #pragma push_macro("pread")
 #undef pread
 #pragma push_macro("precision")
@@ -1585,8 +1601,6 @@
 #undef seek_to_end
 #pragma push_macro("seen")
 #undef seen
-#pragma push_macro("select")
-#undef select
 #pragma push_macro("selection")
 #undef selection
 #pragma push_macro("send")
@@ -1621,6 +1635,8 @@
 #undef shift
 #pragma push_macro("sides")
 #undef sides
+#pragma push_macro("sieve")
+#undef sieve
 #pragma push_macro("sigaction")
 #undef sigaction
 #pragma push_macro("signals")
@@ -1643,6 +1659,8 @@
 #undef size
 #pragma push_macro("sizes")
 #undef sizes
+#pragma push_macro("skims_from")
+#undef skims_from
 #pragma push_macro("sleepers")
 #undef sleepers
 #pragma push_macro("slice")
@@ -1719,6 +1737,8 @@
 #undef stop_
 #pragma push_macro("stopped")
 #undef stopped
+#pragma push_macro("store")
+#undef store
 #pragma push_macro("stored")
 #undef stored
 #pragma push_macro("storer")
@@ -1783,8 +1803,16 @@
 #undef take_from_gpu
 #pragma push_macro("taken")
 #undef taken
+#pragma push_macro("takes_series")
+#undef takes_series
 #pragma push_macro("target")
 #undef target
+#pragma push_macro("tell")
+#undef tell
+#pragma push_macro("tell_all")
+#undef tell_all
+#pragma push_macro("tell_value")
+#undef tell_value
 #pragma push_macro("tests")
 #undef tests
 #pragma push_macro("text")
@@ -1927,6 +1955,8 @@
 #undef who
 #pragma push_macro("whole")
 #undef whole
+#pragma push_macro("whole_call")
+#undef whole_call
 #pragma push_macro("whole_device")
 #undef whole_device
 #pragma push_macro("whole_device_")

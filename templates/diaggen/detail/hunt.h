@@ -1,6 +1,8 @@
 /* Part of flow.h, for `diaggen hunt`: takes the events of a pass, and ends each of its calls. */
 #include "hunt_ledger.h"
 #include "hunt_state.h"
+#include "hunt_waiting.h"
+#include "hunt_arrays.h"
 #include "hunt_slice.h"
 #include "hunt_lanes.h"
 
@@ -22,8 +24,11 @@ diag_note_host_store(diag_hunt *hunt, int is_owner, unsigned spot, unsigned kind
         const diag_storer next = {storer.call, 0, hunt->now.who};
         hunt->next_wanted = diag_next_followed(hunt, next);
         flags |= DIAG_IS_WANTED;
+        if (address < DIAG_SHARED(sieve).lowest) DIAG_SHARED(sieve).lowest = address;
+        if (address > DIAG_SHARED(sieve).highest) DIAG_SHARED(sieve).highest = address;
     }
     diag_enter_store(element, storer, spot, kind, flags);
+    if (element->flags & DIAG_IS_WANTED) hunt->slice->has_wanted = 1;
 }
 
 /* Says whether it is to be recorded now. The host's events are all kept if threads are followed. */
@@ -33,7 +38,7 @@ DIAG_HOT __attribute__((noinline)) int diag_take_from_host(diag_hunt *hunt, cons
     hunt->events++;
     if (context->thread) return diag_take_from_emulator(hunt, context, spot, kind, address);
     const int is_owner = hunt->owner == &DIAG_SHARED(event_writer);
-    if (DIAG_GET(FLAG_ADDRESS, spot)) {
+    if (DIAG_GET(FLAG_STORES, spot)) {
         const diag_lesson *lesson = diag_lesson_of(hunt, spot);
         const unsigned index = DIAG_GET(SPOT_INDEX, spot), role = lesson->roles[index].role;
         const unsigned flags = (role == DIAG_ROLE_LOCAL_STORE ? (unsigned)DIAG_IS_LOCAL : 0)
@@ -43,7 +48,7 @@ DIAG_HOT __attribute__((noinline)) int diag_take_from_host(diag_hunt *hunt, cons
     }
     if (hunt->slice && is_owner && !hunt->follows_threads) {
         const diag_waiting event = {spot, bits, DIAG_GET(FLAG_ADDRESS, spot) ? address : 0};
-        diag_add_to_slice(hunt, context, event, kind);
+        if (!diag_skims(hunt, context->depth, event, kind)) diag_add_to_slice(hunt, context, event, kind);
     }
     return hunt->follows_threads;
 }
@@ -93,9 +98,15 @@ DIAG_RARE void diag_hunt_call(diag_hunt *hunt, int number, diag_u64 spot, int is
     hunt->owner = &DIAG_SHARED(event_writer);
     hunt->next_wanted = diag_next_followed(hunt, start);
     hunt->follows_threads = 0;
-    for (unsigned index = 0; index < hunt->followed_count; index++)
-        hunt->follows_threads |= hunt->followed[index].first.launch && hunt->followed[index].first.call == start.call;
-    if (hunt->slice) hunt->slice->first_element = 0;
+    hunt->may_skim = 1;
+    for (const diag_followed *each = hunt->followed; each < hunt->followed + hunt->followed_count; each++) {
+        if (each->first.call != start.call) continue;
+        hunt->follows_threads |= each->first.launch != 0;
+        hunt->may_skim &= each->first.who != DIAG_NOBODY;
+    }
+    const diag_sieve sieve = {!hunt->slice, 0, ~0ULL, 0};
+    DIAG_SHARED(sieve) = sieve;
+    if (hunt->slice) diag_skim_from(hunt, 0);
     diag_lock();
     for (const diag_lesson *each = hunt->lessons; each; each = each->next) diag_declare_legend(each->legend);
     diag_unlock();
@@ -163,6 +174,8 @@ DIAG_RARE void diag_end_hunted_call(diag_hunt *hunt) {
     const int saved_errno = DIAG_ERRNO;
     diag_await_gpu();
     if (hunt->slice) diag_sweep_slice(hunt, 0);
+    hunt->events += DIAG_SHARED(sieve).passed_over;
+    DIAG_SHARED(sieve).is_on = DIAG_SHARED(sieve).passed_over = 0;
     diag_lock();
     for (const diag_ledger_page *page = hunt->ledger.used; page; page = page->next) diag_tell_of_page(hunt, page);
     const diag_u64 end[] = {hunt->now.call, hunt->events};

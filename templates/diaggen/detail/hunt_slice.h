@@ -2,50 +2,10 @@
  *
  * The events of a call wait in memory. Then they are gone through backwards, a lap at a time: one
  * trip of a loop's body, or what lies between two loops or calls. A lap is kept whole if it sets
- * something that is needed, and then all that it reads is needed. */
-
-typedef struct { diag_u64 spot, bits, address; } diag_waiting; /* with no spot, it is a point */
-typedef struct { unsigned char kind, depth : 7, is_kept : 1; } diag_waiting_tag;
-
-/* A call, as the sweep goes through it. */
-typedef struct {
-    unsigned char *needs; /* of each slot of its legend */
-    diag_u64 exit;        /* the place of that event, plus one */
-    int is_kept, must_keep_lap;
-} diag_swept_call;
-
-enum { DIAG_MOST_WAITING = 48 << 20, DIAG_WAITING_MARGIN = 1 << 20, DIAG_SWEPT_DEPTHS = 128 };
-
-typedef struct diag_slice {
-    diag_waiting events[DIAG_MOST_WAITING];
-    diag_waiting_tag tags[DIAG_MOST_WAITING];
-    diag_element *needed[DIAG_MOST_WAITING];
-    diag_u64 count, needed_count;
-    unsigned first_element; /* the first that these events were the first to store */
-    int point[DIAG_AXES];
-    diag_swept_call calls[DIAG_SWEPT_DEPTHS];
-} diag_slice;
-
-DIAG_LOCAL __attribute__((always_inline)) const diag_role *diag_role_of(const diag_hunt *hunt,
-                                                                        diag_u64 spot) {
-    return &diag_lesson_of(hunt, spot)->roles[DIAG_GET(SPOT_INDEX, spot)];
-}
-
-DIAG_LOCAL __attribute__((always_inline)) diag_element *diag_element_of(diag_hunt *hunt, diag_u64 at,
-                                                                        int may_add) {
-    const diag_slice *slice = hunt->slice;
-    return diag_element_at(&hunt->ledger, slice->events[at].address, diag_size_of(slice->tags[at].kind),
-                           may_add);
-}
-
-DIAG_LOCAL __attribute__((always_inline)) int diag_is_store(const diag_role *role) {
-    return role->role == DIAG_ROLE_STORE || role->role == DIAG_ROLE_LOCAL_STORE;
-}
-
-/* That a call reads what it has left in an element is what tells its work space from an output. */
-DIAG_LOCAL __attribute__((always_inline)) int diag_is_last_use(const diag_element *loaded) {
-    return loaded && (loaded->flags & (DIAG_IS_WANTED | DIAG_IS_PASSED | DIAG_IS_TOUCHED)) == DIAG_IS_WANTED;
-}
+ * something that is needed, and then all that it reads is needed.
+ *
+ * A long call is swept a window at a time. After a whole window that has nothing to do with what is
+ * followed, the rest is skimmed. If that turns out to be wrong, the next pass is asked not to. */
 
 /* The start of the lap that ends before `past`. Says whether a later one needs what that sets. */
 DIAG_HOT diag_u64 diag_find_lap(diag_hunt *hunt, diag_u64 past, int *is_needed, int *only_tests) {
@@ -92,6 +52,9 @@ DIAG_HOT void diag_keep_lap(diag_hunt *hunt, diag_u64 start, diag_u64 past, int 
     for (diag_u64 at = past; at-- > start;) {
         const diag_u64 spot = slice->events[at].spot;
         if (!spot) continue;
+        const int ends_run = at + 1 == past || slice->events[at + 1].spot != spot;
+        if (ends_run && DIAG_GET(FLAG_STORES, spot)) diag_thin_array_statement(hunt, start, at + 1);
+        if (slice->tags[at].is_dropped) continue;
         const diag_lesson *lesson = diag_lesson_of(hunt, spot);
         const diag_role *role = &lesson->roles[DIAG_GET(SPOT_INDEX, spot)];
         unsigned char *needs = slice->calls[slice->tags[at].depth].needs;
@@ -157,6 +120,8 @@ DIAG_HOT void diag_choose_laps(diag_hunt *hunt, unsigned open_depth) {
         if (call->is_kept && call->exit) slice->tags[call->exit - 1].is_kept = 1;
         if (starts_call && depth) call[-1].must_keep_lap = was_kept;
     }
+    for (const diag_swept_call *call = slice->calls + slice->first_depth; call > slice->calls; call--)
+        if (call->exit) slice->tags[call->exit - 1].is_kept = 1; /* as its entry was */
 }
 
 /* What is still needed was stored before these events, if at all. */
@@ -197,12 +162,46 @@ DIAG_HOT void diag_sweep_slice(diag_hunt *hunt, unsigned open_depth) {
     __builtin_memset(slice->point, 0, sizeof slice->point);
     slice->count = 0;
     slice->first_element = hunt->now.who;
+    slice->first_depth = open_depth;
+    slice->has_wanted = 0;
+}
+
+DIAG_RARE void diag_skim_from(diag_hunt *hunt, int depth) {
+    hunt->skims_from = depth;
+    hunt->slice->first_element = hunt->now.who;
+    DIAG_SHARED(sieve).is_on = depth != 0;
+}
+
+DIAG_RARE void diag_regret_skimming(diag_hunt *hunt) {
+    const diag_storer whole_call = {hunt->now.call, 0, DIAG_NOBODY};
+    diag_lock();
+    diag_add_row(&hunt->needs, &whole_call, sizeof whole_call);
+    diag_unlock();
+    hunt->may_skim = 0;
+}
+
+/* Says whether the event is left out. The exit of the call that is skimmed is not. */
+DIAG_LOCAL __attribute__((always_inline)) int diag_skims(diag_hunt *hunt, int depth, diag_waiting event,
+                                                         unsigned kind) {
+    if (!hunt->skims_from) return 0;
+    const unsigned role = diag_role_of(hunt, event.spot)->role;
+    const diag_element *element = diag_element_at(&hunt->ledger, event.address, diag_size_of(kind), 0);
+    const int matters = role == DIAG_ROLE_TRANSFER || (element && element->flags & DIAG_IS_WANTED);
+    if (matters && hunt->may_skim) diag_regret_skimming(hunt);
+    if (role == DIAG_ROLE_EXIT && depth <= hunt->skims_from) diag_skim_from(hunt, 0);
+    return hunt->skims_from;
+}
+
+DIAG_RARE void diag_end_window(diag_hunt *hunt, int depth) {
+    const int is_past_all = !hunt->slice->has_wanted && hunt->next_wanted == DIAG_NOBODY;
+    diag_sweep_slice(hunt, (unsigned)depth % DIAG_SWEPT_DEPTHS);
+    if (is_past_all && hunt->may_skim) diag_skim_from(hunt, depth);
 }
 
 DIAG_LOCAL __attribute__((always_inline)) void
 diag_add_to_slice(diag_hunt *hunt, const diag_context *context, diag_waiting event, unsigned kind) {
     diag_slice *slice = hunt->slice;
-    const diag_waiting_tag tag = {(unsigned char)kind, (unsigned char)(context->depth % DIAG_SWEPT_DEPTHS), 0};
+    const diag_waiting_tag tag = {(unsigned char)kind, (unsigned char)(context->depth % DIAG_SWEPT_DEPTHS), 0, 0};
     if (__builtin_memcmp(slice->point, context->point, sizeof slice->point)) {
         diag_waiting *move = &slice->events[slice->count++];
         move->spot = 0;
@@ -212,6 +211,7 @@ diag_add_to_slice(diag_hunt *hunt, const diag_context *context, diag_waiting eve
     slice->tags[slice->count] = tag;
     slice->events[slice->count++] = event;
     const diag_u64 room = DIAG_MOST_WAITING - slice->count;
-    if (room < DIAG_WAITING_MARGIN && (DIAG_GET(FLAG_ENDS, event.spot) || room < 2))
-        diag_sweep_slice(hunt, tag.depth);
+    if (room >= DIAG_WAITING_MARGIN) return;
+    if ((DIAG_GET(FLAG_ENDS, event.spot) && kind != DIAG_KIND_OF_MARK) || room < 2)
+        diag_end_window(hunt, context->depth);
 }

@@ -4,7 +4,7 @@
  * DIAG_FOLLOW it records only the events that lead to some of those. */
 
 /* What a spot is to a hunt. `stretch` is the same within one trip of a loop's body, or of its head. */
-typedef struct { unsigned role, stretch, sets, guards, first_use; } diag_role;
+typedef struct { unsigned role, stretch, sets, guards, takes_series, first_use; } diag_role;
 
 typedef struct diag_lesson {
     struct diag_lesson *next;
@@ -25,7 +25,8 @@ typedef struct diag_hunt {
     struct diag_slice *slice;
     diag_followed followed[DIAG_MOST_FOLLOWED];
     unsigned followed_count, most_slots, need_count;
-    int follows_threads; /* in the current call */
+    int follows_threads, may_skim; /* in the current call */
+    int skims_from; /* the depth of the call that has gone past all that is followed, if any has */
     diag_u64 events, most_events; /* that a survey has seen, and after which it starts no call */
     size_t told, most_told;       /* bytes of its rows, and the most that one call has added */
     diag_storer now;              /* its `who` is that of the host's next element */
@@ -33,6 +34,19 @@ typedef struct diag_hunt {
     const void *owner; /* the context of the thread that opened the call */
     diag_list calls, runs, values, unrecorded, needs, ends;
 } diag_hunt;
+
+/* Most events mean nothing to a pass. While this is on, a probe only counts them, but for stores and
+ * what lies between the lowest and the highest element that is followed. */
+typedef struct { diag_u64 is_on, passed_over, lowest, highest; } diag_sieve;
+__attribute__((weak, visibility("hidden"))) __thread diag_sieve DIAG_SHARED(sieve);
+
+DIAG_LOCAL __attribute__((always_inline)) int diag_passes_over(diag_u64 spot, diag_u64 address) {
+    diag_sieve *sieve = &DIAG_SHARED(sieve);
+    if (!sieve->is_on || DIAG_GET(FLAG_STORES, spot)) return 0;
+    if (address <= sieve->highest && address >= sieve->lowest) return 0;
+    sieve->passed_over++;
+    return 1;
+}
 
 DIAG_RARE void diag_flush_list(diag_list *list) {
     const diag_span rows = {list->bytes, list->used};
@@ -70,7 +84,7 @@ DIAG_LOCAL int diag_take_number(const char **text, unsigned *number) {
     return is_one;
 }
 
-/* Each is CALL/ELEMENT, or CALL/LAUNCH/THREAD, and may end in :LAST. */
+/* Each is CALL/ELEMENT, or CALL/LAUNCH/THREAD, and may end in :LAST. Or it is CALL/-1. */
 DIAG_LOCAL int diag_parse_followed(diag_hunt *hunt, const char *text) {
     do {
         diag_followed *each = &hunt->followed[hunt->followed_count];

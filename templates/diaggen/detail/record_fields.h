@@ -39,8 +39,8 @@ DIAG_FIELD(FLAG_ENDS, 1, 1)    /* it is the last of its statement */
 DIAG_FIELD(FLAG_ADDRESS, 2, 1) /* its address is wanted */
 DIAG_FIELD(FLAG_BASE, 3, 1)    /* only a pointer's value is wanted, or else an array's extent */
 DIAG_FIELD(FLAG_REJOINS, 4, 1) /* the lanes that began its statement meet here */
-DIAG_FIELD(FLAG_RISKY, 5, 1)   /* the program may not read it, so it may not be readable */
-DIAG_FIELD(FLAG_STORES, 5, 1)  /* in C, which has none that is risky: it stores to memory */
+DIAG_FIELD(FLAG_RISKY, 4, 1)   /* in Fortran, which has no lanes: it may not be readable */
+DIAG_FIELD(FLAG_STORES, 5, 1)  /* it stores to memory */
 DIAG_FIELD(FLAG_FORKS, 6, 1)   /* it starts a function that has a parallel region */
 DIAG_FIELD(FLAG_CALLS, 7, 1)   /* it starts a function whose callees are followed */
 

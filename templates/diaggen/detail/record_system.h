@@ -15,14 +15,15 @@
 #define DIAG_LARGE __attribute__((__weak__, __visibility__("hidden")))
 #elif defined(DIAG_HAS_RECORDER_APART) && defined(__clang__)
 #define DIAG_LARGE extern __inline__ __attribute__((__gnu_inline__, noinline, __visibility__("hidden")))
-#elif defined(DIAG_HAS_RECORDER_APART) /* GCC would ignore `noinline` here, and inline without end */
-#define DIAG_LARGE extern __inline__ __attribute__((__gnu_inline__, __noipa__, __visibility__("hidden")))
+#elif defined(DIAG_HAS_RECORDER_APART) /* GCC ignores `noinline` here, but never inlines what is at O0 */
+#define DIAG_LARGE \
+    extern __inline__ __attribute__((__gnu_inline__, __optimize__("O0"), __visibility__("hidden")))
 #else
 #define DIAG_LARGE static __attribute__((__unused__))
 #endif
 #define DIAG_RARE DIAG_LARGE __attribute__((noinline, __cold__))
 /* Debug builds are the usual ones here, and some functions see every record. */
-#if defined(__GNUC__) && !defined(__clang__)
+#if defined(__GNUC__) && !defined(__clang__) && !defined(DIAG_HAS_RECORDER_APART)
 #define DIAG_HOT DIAG_LARGE __attribute__((__optimize__("O3")))
 #else
 #define DIAG_HOT DIAG_LARGE

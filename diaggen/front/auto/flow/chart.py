@@ -199,8 +199,8 @@ class Chart:
         files = {name: source.text for name, source in self._sources.items()}
         tables = self._routine_rows, self._variable_names, self._passages, self.spots
         legend = Legend(is_fortran, files, *tables, sorted(filter(is_elsewhere, called)))
-        for index, spot in enumerate(() if is_fortran else self.spots):
-            if spot.act is Act.WRITE and self.has_trait(index, Trait.ADDRESS):
+        for index, spot in enumerate(self.spots):
+            if spot.act in (Act.WRITE, Act.COUNT) and self.has_trait(index, Trait.ADDRESS):
                 self.add_trait(index, Trait.STORES)
         return Marking(legend, self._traits, self.marks, self.bare_bodies) if self.spots else None
 
