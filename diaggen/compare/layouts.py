@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import product
-from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -149,17 +148,3 @@ def rearrangements(count: int, longest: int = _LONGEST_TRIED) -> Iterator[Layout
                 shift,
                 ((1, signs[0] * along), (length, signs[1] * across - signs[0] * along * length)),
             )
-
-
-def reblockings(count: int, block: int) -> Iterator[Layout]:
-    """Every way to lay the rows of some blocks of this size side by side, or to part them so."""
-    for row, joined in product(_divisors(block)[:-1], _divisors(count // block)[1:]):
-        for inner, outer in (block // row, joined), (joined, block // row):
-            steps = row * (outer - 1), row * (1 - outer * inner), row * outer * (inner - 1)
-            periods = row, row * inner, row * inner * outer
-            yield Layout(0, ((1, 1), *zip(periods, steps, strict=True)))
-
-
-def _divisors(number: int) -> list[int]:
-    small = [each for each in range(1, isqrt(number) + 1) if number % each == 0]
-    return sorted({*small, *(number // each for each in small)})

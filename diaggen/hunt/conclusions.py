@@ -38,6 +38,7 @@ def conclude(
     judgement: Judgement, search: Search, found: Found, following: Following, stores: Stores
 ) -> None:
     judgement.tallies = dict(_tallies(judgement, search, found, stores))
+    judgement.unseen |= {f"all of {name}": why for name, why in search.doubts.items()}
     if judgement.verdict in (Verdict.DIFFER, Verdict.ROUNDING):
         judgement.remarks += _on_first(search, found) if found.wrong else ()
         judgement.remarks += (
@@ -68,10 +69,10 @@ def _tallies(
         names = stores.names_at(part.ours.rows["address"])
         own = [each for each in found.matches if each.theirs and each.ours.name in names]
         order = max((each.order for each in own), default="")
-        if own and found.wrong:
+        if own and found.wrong and judgement.verdict in (Verdict.DIFFER, Verdict.ROUNDING):
             counts = sum(len(each.ours) for each in own), sum(len(each.wrong) for each in own)
             yield part.ours.name, Tally(*counts, calls, order)
-        elif own:
+        elif own and not found.wrong:
             count = sum(search.elements[each.ours.name] for each in own)
             yield part.ours.name, Tally(count, order=order)
 
@@ -109,8 +110,7 @@ def _doubts(
     for each in found.wrong:
         yield (
             f"all of {each.ours.name}",
-            f"{len(each.wrong):,} of its elements seem to differ in {ours.spelt(found.round)}, "
-            "and what was recorded of them does not bear that out",
+            f"{len(each.wrong):,} of its elements seem to differ in {ours.spelt(found.round)}",
         )
     outputs = outputs_among(judgement, stores, *set(State) - {State.LEFT_OUT})
     for name in sorted(search.lone - (stores.names - outputs) - search.work_space):

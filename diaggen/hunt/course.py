@@ -145,10 +145,12 @@ class Hunt:
             outcome = self._compared(partial(agreeing_order, found, stores))
             if not isinstance(outcome, Judgement):
                 return outcome
-            if not (found.wrong and _excuse(search, following, outcome, stores)):
+            has_a_case = outcome.verdict in (Verdict.DIFFER, Verdict.ROUNDING) or outcome.suspects
+            if has_a_case or not found.wrong:
                 conclude(outcome, search, found, following, stores)
                 return outcome
-            self._voice.tell("those elements do not count, so the search goes on")
+            _set_aside(search, found, following, outcome, stores)
+            self._voice.tell("those elements are not shown to be wrong, so the search goes on")
 
     def _follow(self, sides: Sequence[Side], found: Found) -> Following:
         following = Following(sides, found, self._voice)
@@ -182,21 +184,21 @@ def _crash(program: Program, surveys: Sequence[Survey]) -> str:
     return signal.strsignal(number) or "" if 0 < number < signal.NSIG else "it did not end in order"
 
 
-def _excuse(search: Search, following: Following, judgement: Judgement, stores: Stores) -> bool:
-    """Says whether the elements that differ have turned out not to count, in some array."""
-    if judgement.verdict in (Verdict.DIFFER, Verdict.ROUNDING):
-        return False
-    counted_states = set(State) - {State.LEFT_OUT}
-    outputs = outputs_among(judgement, stores, *counted_states)
+def _set_aside(
+    search: Search, found: Found, following: Following, judgement: Judgement, stores: Stores
+) -> None:
+    """The arrays that were followed, whose elements have not turned out to be wrong."""
+    outputs = outputs_among(judgement, stores, *set(State) - {State.LEFT_OUT})
     in_doubt = outputs_among(judgement, stores, State.UNCHECKED)
-    recorded = stores.names
-    before = len(search.work_space), len(search.with_gaps)
-    for match, _ in following.leads:
+    for match in [each.match for each in following.leads] or found.wrong:
         name = match.ours.name
-        if name not in recorded:
-            continue
-        if name not in outputs:
+        if name in stores.names and name not in outputs:
             search.work_space.add(name)
-        elif name not in in_doubt and not len(match.differing):
+        elif name in stores.names and name not in in_doubt and not len(match.differing):
             search.with_gaps.add(name)
-    return before != (len(search.work_space), len(search.with_gaps))
+        else:
+            search.doubts[name] = (
+                f"{len(match.wrong):,} of its elements seem to differ in "
+                f"{search.sides[0].spelt(found.round)}, and what was recorded of them does not "
+                "bear that out"
+            )

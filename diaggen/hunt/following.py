@@ -168,8 +168,8 @@ class Following:
                     "raise --budget"
                 )
             lacks_part_of_a_call = survey.needs["who"] == NOBODY
-            own = survey.needs if self._found.wrong else survey.needs[lacks_part_of_a_call]
-            needs = np.concatenate([needs, own])
+            new = survey.needs if self._found.wrong else survey.needs[lacks_part_of_a_call]
+            needs = np.concatenate([needs, new])
             more = self._items(storers, needs)
             if survey.is_cut or more == items or not more:
                 return not survey.is_cut

@@ -14,11 +14,12 @@ import numpy as np
 from diaggen.compare.anchors import anchors
 from diaggen.compare.closeness import Closeness
 from diaggen.compare.inputs import plain_name
-from diaggen.compare.layouts import SAME, Layout, fitted, rearrangements, reblockings
+from diaggen.compare.layouts import SAME, Layout, fitted, rearrangements
 from diaggen.compare.tolerance import Tolerance, default_rtol, precision_of_type
 from diaggen.flow.fields import Field
 from diaggen.flow.tables import UNKNOWN
 from diaggen.hunt.arrays import Stored
+from diaggen.hunt.blockings import blockings
 from diaggen.trace.model import Array
 
 _SAMPLE, _MOST_ANCHORS = 400, 200_000
@@ -133,14 +134,7 @@ def _plain_layouts(ours: Field, theirs: Field) -> Iterator[tuple[Layout, bool]]:
 
 
 def _in_other_blocks(ours: Stored, theirs: Stored) -> Iterator[tuple[Layout, bool]]:
-    return ((each, True) for each in _blockings(ours, theirs))
-
-
-def _blockings(ours: Stored, theirs: Stored) -> Iterator[Layout]:
-    """Each call may have had a block of its own."""
-    calls = max(len(np.unique(each.runs[["process", "call"]])) for each in (ours, theirs))
-    if len(ours) == len(theirs) and len(ours) % calls == 0:
-        yield from reblockings(len(ours), len(ours) // calls)
+    return ((each, False) for each in blockings(ours, theirs))
 
 
 def _other_layouts(own: Stored, other: Stored, telling: Array) -> Iterator[tuple[Layout, bool]]:
@@ -191,7 +185,7 @@ def _judged(guess: _Guess, tolerance: Tolerance) -> Match:
             errors = np.abs(ours.values[own] - theirs.values[other[own]])
             error = float(errors.max() / np.nanmax(np.abs(ours.values)))
     layout = guess.layout._replace(shift=0)  # a survey does not know where an array starts
-    is_plain = layout == SAME or layout in _blockings(guess.ours, guess.theirs)
+    is_plain = layout == SAME or guess.layout in blockings(guess.ours, guess.theirs)
     order = "" if is_plain else str(layout)
     missing = np.flatnonzero(other == UNKNOWN)
     return Match(guess.ours, guess.theirs, other, differing, missing, error, order)

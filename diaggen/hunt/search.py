@@ -52,6 +52,7 @@ class Search:
         self.lone: set[str] = set()  # the reference's arrays that had no partner in some round
         self.work_space: set[str] = set()  # its arrays that have turned out to be no outputs
         self.with_gaps: set[str] = set()  # those that the candidate need not store whole
+        self.doubts: dict[str, str] = {}  # why, for those that only seemed to differ
         self.latest: Found | None = None  # of the rounds that agree
         self._tolerance = tolerance
         self._voice = voice
@@ -158,7 +159,8 @@ class Search:
     def _compared(self, round_: int) -> Found:
         ours, theirs = (self._stores[e.program].arrays(e.calls_of(round_)) for e in self.sides)
         found = matches(ours, theirs, self._tolerance)
-        return Found(round_, [excusing(each, self.work_space, self.with_gaps) for each in found])
+        set_aside = self.work_space | self.doubts.keys()
+        return Found(round_, [excusing(each, set_aside, self.with_gaps) for each in found])
 
     def _accept(self, found: Found) -> None:
         paired = [each for each in found.matches if each.theirs]

@@ -86,8 +86,9 @@ def _without_repeats(tokens: list[Token]) -> list[Token]:
         kept.append(token)
         if token.text == "{":
             starts.append(len(kept) - 1)
-        elif token.text == "}" and starts and (start := starts.pop()):
-            if kept[start - 1].text == "}" and len(kept) - start <= _SMALL_BLOCK:
+        elif token.text == "}" and starts:
+            start = starts.pop()
+            if start and kept[start - 1].text == "}" and len(kept) - start <= _SMALL_BLOCK:
                 shape = tuple(shapes([each.text for each in kept[start:]]))
                 if shape in seen:
                     del kept[start:]
