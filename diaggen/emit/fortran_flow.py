@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from diaggen.emit.legends import LegendTable, device_suffix
 from diaggen.fields import CODES, FIELDS
-from diaggen.lang.marks import BareBody, Marking, Note, with_wrappers
+from diaggen.lang.marks import BareBody, Marking, Note, Trait, with_wrappers
 from diaggen.lang.placing import PlacedProbe
 from diaggen.options import Options
 from diaggen.probes import Point
@@ -20,6 +20,7 @@ _WITH_NO_DEVICE |= dict.fromkeys(("MOVE", "ANCHOR", "ARRIVED"), "BREAK") | {"SET
 class FlowCode:
     def __init__(self, marking: Marking, module: str, options: Options) -> None:
         self.table = LegendTable(marking)
+        self._traits = marking.traits
         self._module = f"{module}_flow"
         self._takes_any_rank = bool(options.build and options.build.takes_any_rank)
         self._suffix = device_suffix(marking, options)
@@ -47,6 +48,8 @@ class FlowCode:
         if note.form in _OF_ANY_RANK and not self._takes_any_rank:
             return ""
         form = note.form if self._family else _WITH_NO_DEVICE.get(note.form, note.form)
+        if form == "SEE" and note.spot is not None and self._is_by_value(note.spot):
+            form = "NOTE"
         spot = "" if note.spot is None else self._spot(note.spot)
         where = self._macros.where(note.point.axes, coordinates) if note.point else ""
         return str(self._macros.note(form, spot, note.arguments or [argument], where))
@@ -66,4 +69,10 @@ class FlowCode:
         return str(before), str(self._macros.after_bare(body.is_named))
 
     def expression(self, code: str) -> str:
-        return with_wrappers(code, lambda index: self._macros.wrapper(self._spot(index)))
+        return with_wrappers(code, self._wrapper)
+
+    def _wrapper(self, index: int) -> str:
+        return str(self._macros.wrapper(self._spot(index), self._is_by_value(index)))
+
+    def _is_by_value(self, index: int) -> bool:
+        return not (self._family or self._traits[index] & (Trait.ADDRESS | Trait.RISKY))

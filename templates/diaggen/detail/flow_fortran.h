@@ -30,6 +30,28 @@ static int diag_is_readable(diag_u64 spot, const void *object, size_t bytes) {
     }
 DIAG_FORTRAN_TYPES(DIAG_SEEING)
 
+/* The same for what has no address to record. Only the common types come by value. */
+#define DIAG_NOTING(name, Stored, Passed, address) \
+    DIAG_EXTERNAL(void, diag_note_##name, (diag_u64 spot, Passed passed)) { \
+        diag_see_##name##_body(spot, address); \
+    } \
+    DIAG_EXTERNAL(Stored, diag_noted_##name, (diag_u64 spot, Passed passed)) { \
+        return diag_seen_##name##_body(spot, address); \
+    }
+#define DIAG_BY_VALUE(name, Stored) DIAG_NOTING(name, Stored, Stored, &passed)
+#define DIAG_BY_REFERENCE(name, Stored) DIAG_NOTING(name, Stored, const Stored *, passed)
+DIAG_BY_VALUE(real4, float)
+DIAG_BY_VALUE(real8, double)
+DIAG_BY_VALUE(integer4, int)
+DIAG_BY_VALUE(integer8, long)
+DIAG_BY_VALUE(logical4, int)
+DIAG_BY_REFERENCE(complex4, float _Complex)
+DIAG_BY_REFERENCE(complex8, double _Complex)
+DIAG_BY_REFERENCE(integer1, signed char)
+DIAG_BY_REFERENCE(integer2, short)
+DIAG_BY_REFERENCE(logical1, signed char)
+DIAG_BY_REFERENCE(logical8, long)
+
 DIAG_ENTRY void diag_fortran_legend_3(diag_u64 id, const char *packed, size_t bytes,
                                       const char *const *site_texts, unsigned spot_count,
                                       const char *roles, size_t bytes_of_roles) {

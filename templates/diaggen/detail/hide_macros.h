@@ -77,6 +77,8 @@
 #undef PMPI_Initialized
 #pragma push_macro("Parameters")
 #undef Parameters
+#pragma push_macro("Passed")
+#undef Passed
 #pragma push_macro("Real")
 #undef Real
 #pragma push_macro("Result")
@@ -1377,6 +1379,8 @@
 #undef partial
 #pragma push_macro("parts")
 #undef parts
+#pragma push_macro("passed")
+#undef passed
 #pragma push_macro("passed_over")
 #undef passed_over
 #pragma push_macro("past")
