@@ -184,6 +184,18 @@ def test_one_program_with_both_sides(work, device):
     assert 0 < sum(each.stat().st_size for each in (work / "kept/program").iterdir()) < 20 << 20
 
 
+@pytest.mark.large
+def test_a_long_sum_of_products_with_a_stored_zero(work):
+    text = (EXAMPLES / "tiled/matmul.cu").read_text()
+    text = text.replace("dim3(tiles, tiles)", "dim3(tiles, 1)").replace(
+        "0; row < size", "0; row < 16"
+    )
+    work.cc("multiply*", f"--emulate g++ -O2 {work.write('k.cu', text)} -o matmul")
+    sides = "--reference", "multiply", "--candidate", "multiply_tiles"
+    report = hunted(work, "./matmul 1024", *sides)[0]
+    assert first_suspect(report) == site("k.cu", text, "column < size - 1")
+
+
 def test_a_reference_in_blocks_against_a_port_with_another_layout_and_order_of_sums(work):
     work.cc("settle", f"gfortran {work.write('reference.f90', IN_BLOCKS)} -o reference")
     work.cc("settle", f"gcc {work.write('sound.c', ALL_AT_ONCE)} -o sound")

@@ -112,3 +112,19 @@ def test_calls_that_are_not_selected_compute_the_same_and_record_nothing(work, k
     some = work.recorded(fields=("label", "value"), env={"DIAG_SELECT": "call=2+4:5"})
     assert len(every) == 6
     assert [value for label, value in some if "u" in label] == [every[1], *every[3:5]]
+
+
+def test_a_shared_tile_is_no_bar_to_a_second_body_under_nvcc(work):
+    """There `__shared__` is a macro, and one behind it has a parameter named `a`."""
+    text = """__global__ void flip(float *a) {
+        __shared__ float tile[32];
+        tile[threadIdx.x] = a[threadIdx.x];
+        __syncthreads();
+        a[threadIdx.x] = tile[31 - threadIdx.x];
+    }"""
+    work.cc("flip", f"--print nvcc -ptx {work.write('k.cu', text)} -o printing.ptx")
+    work.cc("flip", "nvcc -ptx k.cu -o recording.ptx")
+    barriers = [
+        (work / f"{e}.ptx").read_text().count("bar.sync") for e in ("printing", "recording")
+    ]
+    assert barriers == [1, 2]

@@ -74,7 +74,7 @@ def _proofs(
     if is_over and is_all_in(theirs, contrast.extra, ours.value, contrast.slack):
         yield terms.surplus(case, contrast)
     if is_short:
-        yield branches.constant_for_data(case, contrast)
+        yield branches.constant_for_data(case, pair, contrast)
     yield constants.by_a_constant(case, contrast, others)
     if not contrast.missing:
         yield formulas.by_a_drop(case, contrast, pair)

@@ -45,7 +45,8 @@ def _is_vague(twins: Twins, pair: Pair) -> bool:
     """A sum's first 0, or an integer that was computed, says little of why two values differ."""
     theirs = twins.sides[1]
     is_summed = pair.user != UNKNOWN and theirs.op[pair.user] in (ADD, SUBTRACT)
-    return (is_summed and theirs.values[pair.theirs] == 0) or any(
+    is_first = theirs.values[pair.theirs] == 0 and theirs.is_uniform[pair.theirs]
+    return bool(is_summed and is_first) or any(
         not twins.is_telling[side][node] and graph.values[node] != 0 and not graph.is_uniform[node]
         for side, (graph, node) in enumerate(zip(twins.sides, pair[:2], strict=True))
     )

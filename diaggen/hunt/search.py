@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from diaggen.trace.formats.survey import Survey
 
 ALL_EVENTS = "2000000000"  # millions
 _FEW_EVENTS = 100_000_000  # that a pass may survey, where fewer would do by taking more passes
+_AT_ONCE = 5  # rounds that are compared
 _ROOM = 0.8  # of its share of the disk, that a pass is planned to fill
 
 
@@ -67,9 +69,7 @@ class Search:
         first: Found | None = None
         while chosen := self._chosen(first.round if first else None):
             surveyed, agreeing = self._survey(chosen), 0
-            for round_ in surveyed:
-                self._voice.show(f"comparing {self.sides[0].spelt(round_)}")
-                found = self._compared(round_)
+            for found in self._each_compared(surveyed):
                 if found.wrong:
                     first = found
                     break
@@ -155,6 +155,12 @@ class Search:
 
     def _rounds_in_hand(self) -> Iterator[int]:
         return (each for each in (0, *self.errors, *range(self.count)))
+
+    def _each_compared(self, rounds: list[int]) -> Iterator[Found]:
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            for start in range(0, len(rounds), _AT_ONCE):
+                self._voice.show(f"comparing {self.sides[0].spelt(rounds[start])}")
+                yield from pool.map(self._compared, rounds[start : start + _AT_ONCE])
 
     def _compared(self, round_: int) -> Found:
         ours, theirs = (self._stores[e.program].arrays(e.calls_of(round_)) for e in self.sides)

@@ -13,7 +13,7 @@ from diaggen.compare.case import Case
 from diaggen.compare.cones import Cone, Contrast
 from diaggen.compare.holders import route_of
 from diaggen.compare.limits import shortfall
-from diaggen.compare.lockstep import Pair
+from diaggen.compare.lockstep import Pair, are_used_alike
 from diaggen.compare.mentions import limit_lines, test_lines
 from diaggen.compare.suspect import Mention, Suspect
 from diaggen.flow.computation import Computation
@@ -244,10 +244,33 @@ def other_arm(case: Case, pair: Pair) -> Suspect | None:
     return Suspect.first_of("branch", charge, mentions, twin=tests[0][0], shown=made[1])
 
 
-def constant_for_data(case: Case, contrast: Contrast) -> Suspect | None:
+def constant_for_data(case: Case, pair: Pair, contrast: Contrast) -> Suspect | None:
     """An operation has one of its twin's operands, and for the other a constant out of memory, as
     when a guard pads a tile too soon."""
+    for each in _constants_in_place_of_data(case, pair, contrast):
+        stores = [event for event in route_of(case, each.via) if case.flow.is_store[event]]
+        if not stores:
+            continue
+        value = number(case.twins.sides[0].values[each.ours])
+        tests = case.port.course.guards(stores[-1])[-1:]
+        tests = [test for test in tests if case.flow.meaning(test).passage.kind == "if"]
+        own = Mention(stores[-1], "stores it")
+        return Suspect.first_of(
+            "branch",
+            "gives a constant where the reference has data",
+            [*doubted_tests(case, tests)[:1], own, Mention(each.via, "reads it")],
+            twin=each.our_via,
+            shown=stores[-1],
+            remarks=[f"{case.spelt(1, stores[-1])} should have {value}"],
+        )
+    return None
+
+
+def _constants_in_place_of_data(case: Case, pair: Pair, contrast: Contrast) -> Iterator[Pair]:
     twins, (ours, theirs) = case.twins, contrast[:2]
+    is_read = UNKNOWN not in (pair.via, pair.user) and not ours.inner and not theirs.inner
+    if is_read and theirs.graph.is_uniform[pair.theirs] and are_used_alike(twins, *pair[:2]):
+        yield pair
     wanted = {
         (ours.graph.op[edge.user], ours.graph.values[ours.operand(edge.other)]): edge
         for leaf in contrast.missing
@@ -260,18 +283,5 @@ def constant_for_data(case: Case, contrast: Contrast) -> Suspect | None:
         if UNKNOWN in (beside, read) or not twins.is_telling[1][beside]:
             continue
         twin = wanted.get((theirs.graph.op[edge.user], theirs.graph.values[beside]))
-        stores = [each for each in route_of(case, read) if case.flow.is_store[each]]
-        if twin and stores and not theirs.graph.is_uniform[beside]:
-            value = number(ours.graph.values[ours.operand(twin)])
-            tests = case.port.course.guards(stores[-1])[-1:]
-            tests = [each for each in tests if case.flow.meaning(each).passage.kind == "if"]
-            own = Mention(stores[-1], "stores it")
-            return Suspect.first_of(
-                "branch",
-                "gives a constant where the reference has data",
-                [*doubted_tests(case, tests)[:1], own, Mention(read, "reads it")],
-                twin=ours.via(twin),
-                shown=stores[-1],
-                remarks=[f"{case.spelt(1, stores[-1])} should have {value}"],
-            )
-    return None
+        if twin and not theirs.graph.is_uniform[beside]:
+            yield Pair(ours.operand(twin), theirs.operand(edge), read, edge.user, ours.via(twin))

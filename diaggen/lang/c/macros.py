@@ -15,6 +15,8 @@ _STRINGISED = re.compile(r"#\s*(\w+)")
 _STRUCTURE = STATEMENT_WORDS.union(("{", "}", ";", "_Pragma", "try", "catch", "constexpr"))
 _MOST_STEPS = 2000  # for one use of a macro
 
+_ARGUMENT = "diag_argument"  # or a macro's parameter would pass for a variable of that name
+
 
 class Macro(NamedTuple):
     parameters: tuple[str, ...] | None  # None if it takes no brackets
@@ -109,7 +111,10 @@ class MacroUses:
         names = [word for word in dict.fromkeys(code) if word in self]
         for name in names:
             for macro in self.definitions(name):
-                found += [*macro.body, ";"]
+                found += [
+                    *(_ARGUMENT if w in (macro.parameters or ()) else w for w in macro.body),
+                    ";",
+                ]
                 names += [w for w in dict.fromkeys(macro.body) if w in self and w not in names]
         return found
 

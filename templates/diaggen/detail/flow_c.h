@@ -95,10 +95,9 @@ DIAG_TELLER void diag_tell_filled(diag_u64 spot, int sort, int nature, size_t by
     }
 }
 
-DIAG_TELLER __attribute__((noinline)) void diag_tell(diag_u64 spot, int sort, int nature, size_t bytes,
-                                                  const void *object, const void *address) {
+DIAG_TELLER __attribute__((noinline)) void diag_tell_object(diag_u64 spot, int sort, int nature, size_t bytes,
+                                                            const void *object, const void *address) {
     diag_scalar value;
-    if (DIAG_PASSES_OVER(spot, (diag_u64)address) || !DIAG_IS_ON()) return;
     if (nature == DIAG_IS_ARRAY) {
         diag_tell_extent(spot, address, bytes);
         return;
@@ -127,6 +126,13 @@ DIAG_TELLER __attribute__((noinline)) void diag_tell(diag_u64 spot, int sort, in
         value = diag_integer_at(object, bytes, nature);
     }
     DIAG_SEND(spot, (unsigned)value.diag_type, value.diag_bits, (diag_u64)address);
+}
+
+/* Apart, so that an event which is not wanted saves no registers. */
+DIAG_TELLER __attribute__((noinline)) void diag_tell(diag_u64 spot, int sort, int nature, size_t bytes,
+                                                     const void *object, const void *address) {
+    if (!DIAG_PASSES_OVER(spot, (diag_u64)address) && DIAG_IS_ON())
+        diag_tell_object(spot, sort, nature, bytes, object, address);
 }
 
 DIAG_TELLER __attribute__((noinline)) void diag_tell_truth(diag_u64 spot, int truth) {
