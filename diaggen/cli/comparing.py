@@ -17,7 +17,6 @@ from diaggen.files import refuse_collisions, refuse_printing_into, write_file
 
 if TYPE_CHECKING:
     from diaggen.compare.choice import Outcome
-    from diaggen.compare.records.comparison import Comparison
 
 _REPORT_NAME = re.compile(r"(?i)\.(?:html?|png|svg|pdf|jpe?g)$")
 
@@ -88,8 +87,8 @@ _OPTIONS = (
     click.option(
         "--format", "form", type=click.Choice(["text", "json"]), default="text", help="(text)"
     ),
-    click.option("--plot", metavar="FILE", help="Draw the errors by site and by point."),
-    click.option("--html", metavar="FILE", help="Write a page with the two sources side by side."),
+    click.option("--plot", metavar="FILE", help="Draw where the errors are."),
+    click.option("--html", metavar="FILE", help="Write the report as a page to explore."),
 )
 
 
@@ -123,11 +122,13 @@ class Reporter:
         self._outputs = list(filter(None, (self._plot, self._html)))
         if not has_two and not all(functions):
             raise click.UsageError(f"give two {things}, or one with --reference and --candidate")
-        if not has_two and self._outputs:
-            raise click.UsageError(f"--plot and --html need two {things}")
         aliases = [_split_alias(text) for text in rest.pop("alias")]
         self.settings = Settings.of(
-            aliases=aliases, maps_columns=bool(self._outputs), functions=functions, **rest
+            aliases=aliases,
+            maps_columns=bool(self._outputs),
+            plots_sites=bool(self._plot),
+            functions=functions,
+            **rest,
         )
 
     def refuse_collisions(self, paths: Sequence[str]) -> None:
@@ -145,15 +146,14 @@ class Reporter:
             format_of(self._plot)
 
     def finish(self, outcome: Outcome) -> None:
-        comparison = outcome.records
-        if self._outputs and comparison:
-            refuse_collisions(self._outputs, _files_behind(comparison))
+        if self._outputs:
+            refuse_collisions(self._outputs, _files_behind(outcome))
         warn(outcome.warnings)
         _write_report(outcome, self._form)
-        if self._plot and comparison:
+        if self._plot:
             from diaggen.report.plot import format_of, picture
 
-            write_file(self._plot, picture(comparison, format_of(self._plot)))
+            write_file(self._plot, picture(outcome, format_of(self._plot)))
         if self._html:
             from diaggen.report.page import page
 
@@ -161,16 +161,16 @@ class Reporter:
         click.get_current_context().exit(0 if outcome.equal else 1)
 
 
-def _files_behind(comparison: Comparison) -> Iterator[str]:
+def _files_behind(outcome: Outcome) -> Iterator[str]:
     """The files in the traces' folders, and the sources that their sites name."""
+    from diaggen.report.outcomes import catalogues_of
     from diaggen.report.sources import named_sources
 
-    for side in comparison.sides:
-        catalogue = side.catalogue
+    for catalogue in catalogues_of(outcome):
         yield from named_sources(catalogue)
         with_records = {file.name for file in catalogue.files if file.has_records}
-        for name in os.listdir(side.name) if os.path.isdir(side.name) else ():
-            path = os.path.join(side.name, name)
+        for name in os.listdir(catalogue.name) if os.path.isdir(catalogue.name) else ():
+            path = os.path.join(catalogue.name, name)
             # The report of an earlier run may lie among the traces, and is there to be replaced.
             if path in with_records or not _REPORT_NAME.search(name):
                 yield path

@@ -44,7 +44,9 @@ def outcome_of(
             ):
                 return by_records()
             judgement = Judgement(runs, settings)
-            if settings.maps_columns or (settings.tolerance.bitwise and paths[0] != paths[1]):
+            is_whole = not any(each.flow.is_slice for each in runs)
+            wants_twins = (settings.plots_sites and is_whole) or settings.tolerance.bitwise
+            if wants_twins and paths[0] != paths[1]:
                 judgement.records = by_records("auto")
             return judgement
         comparison = by_records()

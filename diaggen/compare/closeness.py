@@ -75,3 +75,11 @@ class Closeness:
 
 def _scale(field: Field) -> float:
     return float(scales_of(np.zeros(len(field), np.int64), field.values, 1)[0])
+
+
+def relative_errors(ours: Array, theirs: Array) -> Array:
+    """Of values that differ, so none is 0; and none is more than 1."""
+    with np.errstate(all="ignore"):
+        errors = np.nan_to_num(np.abs(theirs - ours) / np.abs(ours), nan=1)
+    clipped: Array = errors.clip(np.finfo(np.float32).tiny, 1)
+    return clipped

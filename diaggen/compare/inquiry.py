@@ -125,10 +125,11 @@ def _ranked(case: Case, found: list[Suspect]) -> list[Suspect]:
     the line that the most pairs lead to, and then the earliest."""
     votes = Counter(case.flow.site(each.event) for each in found)
 
-    def rank(each: Suspect) -> tuple[bool, bool, bool, int, int]:
+    def rank(each: Suspect) -> tuple[int, ...]:
         is_mended = each.is_sure and each.has_mend
         count = 0 if is_mended else votes[case.flow.site(each.event)]
-        return not _is_of_real(case, each), not is_mended, not each.is_sure, -count, each.time
+        doubts = not _is_of_real(case, each), not is_mended, not each.is_sure
+        return *doubts, -count, each.time, each.evidence
 
     ranked = sorted(found, key=rank)
     sites = list(dict.fromkeys(case.flow.site(each.event) for each in ranked))

@@ -25,6 +25,7 @@ class Settings(NamedTuple):
     outputs: Sequence[str]
     functions: tuple[str | None, str | None]
     lists_all: bool
+    plots_sites: bool = False  # whether each statement's errors are wanted, beside a verdict
     # In a hunt, for some addresses of an output: None unless its survey found all of it to agree,
     # and else how the candidate has rearranged it, if it has.
     surveyed: Callable[[Array], str | None] | None = None
@@ -49,6 +50,7 @@ class Settings(NamedTuple):
         outputs: Sequence[str] = (),
         functions: tuple[str | None, str | None] = (None, None),
         lists_all: bool = False,
+        plots_sites: bool = False,
     ) -> Settings:
         if match not in (None, "flow", "auto", "label", "order"):
             raise DiaggenError("match must be flow, auto, label or order")
@@ -70,4 +72,5 @@ class Settings(NamedTuple):
             outputs,
             functions,
             lists_all,
+            plots_sites,
         )

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from enum import Enum
 from typing import NamedTuple
 
+import numpy as np
+
 from diaggen.compare import inquiry
 from diaggen.compare.case import Case
 from diaggen.compare.inputs import InputPair, InputPairer, starts_late
@@ -28,6 +30,9 @@ from diaggen.compare.suspect import Suspect
 from diaggen.compare.totals import with_final_totals
 from diaggen.flow.run import Run
 from diaggen.trace.filters import site_matcher
+from diaggen.trace.model import Array
+
+_NOTHING = np.empty(0)
 
 
 class Verdict(str, Enum):
@@ -44,6 +49,9 @@ class Tally(NamedTuple):
     wrong: int = 0
     calls: str = ""  # in which those are
     order: str = ""  # of the candidate's, if that is another
+    places: Array = _NOTHING  # of the elements of one round, from the first
+    errors: Array = _NOTHING  # of each: 0 if it agrees, and infinite if it is missing
+    block: int = 0  # how far one call's elements are from the next one's, if that is regular
 
 
 class Judgement:

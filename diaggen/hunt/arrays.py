@@ -62,6 +62,10 @@ class Stored:
     def size(self) -> int:
         return int(SIZE[self.runs["kind"][0]])
 
+    @cached_property
+    def call_count(self) -> int:
+        return len(np.unique(self.runs[["process", "call"]]))
+
     def places(self) -> Array:
         """From its first element, with each process's after the last one's."""
         runs, starts, past = self.runs, np.zeros(len(self.runs), np.int64), 0

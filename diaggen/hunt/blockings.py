@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from math import gcd, isqrt
 from typing import NamedTuple
 
-import numpy as np
-
 from diaggen.compare.layouts import Layout
 from diaggen.hunt.arrays import Stored
 
@@ -28,9 +26,15 @@ class _Blocks(NamedTuple):
         return cls(int(places[each] - places[0]) if count > 1 else span, span)
 
 
+def block_of(array: Stored) -> int:
+    """How far each call's elements are from the next one's, or 0 if that is not regular."""
+    blocks = _Blocks.of(array, array.call_count)
+    return blocks.stride if blocks and array.call_count > 1 else 0
+
+
 def blockings(ours: Stored, theirs: Stored) -> Iterator[Layout]:
     """The side with more calls is taken to have a block in each."""
-    counts = [len(np.unique(each.runs[["process", "call"]])) for each in (ours, theirs)]
+    counts = ours.call_count, theirs.call_count
     is_ours_narrow, count = counts[0] >= counts[1], max(counts)
     narrow = _Blocks.of(ours if is_ours_narrow else theirs, count)
     for joined in _divisors(count)[1:] if narrow else ():

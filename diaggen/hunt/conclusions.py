@@ -6,11 +6,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from diaggen.compare.closeness import relative_errors
 from diaggen.compare.outputs import Part, State
 from diaggen.compare.verdict import Judgement, Tally, Verdict
 from diaggen.flow.boundary import RESULT
 from diaggen.hunt.arrays import Stores
+from diaggen.hunt.blockings import block_of
 from diaggen.hunt.following import Following
+from diaggen.hunt.matching import Match
 from diaggen.hunt.search import Found, Search
 from diaggen.lang.legend import Act, Op
 from diaggen.report.wording import counted, listed
@@ -71,10 +74,23 @@ def _tallies(
         order = max((each.order for each in own), default="")
         if own and found.wrong and judgement.verdict in (Verdict.DIFFER, Verdict.ROUNDING):
             counts = sum(len(each.ours) for each in own), sum(len(each.wrong) for each in own)
-            yield part.ours.name, Tally(*counts, calls, order)
+            yield (
+                part.ours.name,
+                Tally(*counts, calls, order, *_errors(own[0]), block_of(own[0].ours)),
+            )
         elif own and not found.wrong:
             count = sum(search.elements[each.ours.name] for each in own)
             yield part.ours.name, Tally(count, order=order)
+
+
+def _errors(match: Match) -> tuple[Array, Array]:
+    assert match.theirs
+    ours, errors, wrong = match.ours.field, np.zeros(len(match.ours), np.float32), match.differing
+    errors[wrong] = relative_errors(
+        ours.values[wrong], match.theirs.field.values[match.other[wrong]]
+    )
+    errors[match.missing] = np.inf
+    return ours.places, errors
 
 
 def _on_first(search: Search, found: Found) -> Iterator[str]:

@@ -32,9 +32,9 @@ class Evidence:
         """Of what its statement stored, if it is that store."""
         run = self._runs[side]
         is_stored = run.flow.meaning(event).spot.act in (Act.WRITE, Act.RETURN, Act.TEST)
-        return self._case.value(side, event) if is_stored and self._is_number(side, event) else ""
+        return self._case.value(side, event) if is_stored and self.is_number(side, event) else ""
 
-    def _is_number(self, side: int, event: int) -> bool:
+    def is_number(self, side: int, event: int) -> bool:
         kind = self._runs[side].events.kind[event]
         return bool(HAS_VALUE[kind] and not IS_POINTER[kind] and not IS_WORD[kind])
 
@@ -56,7 +56,7 @@ class Evidence:
                 is_access = each == event and meaning.spot.value is None
                 operands = flow.place_operands(each) if is_access else flow.value_operands(each)
                 pending += [e for e in operands if e != UNKNOWN and e not in pending]
-            if (each != event or is_read) and self._is_number(side, each):
+            if (each != event or is_read) and self.is_number(side, each):
                 is_named = (
                     is_read
                     or meaning.passage is not passage
@@ -68,6 +68,13 @@ class Evidence:
 
     def way(self, suspect: Suspect) -> tuple[str, list[str]] | None:
         """A wrong output that it reaches, and the candidate's lines on the way there."""
+        if not (found := self.stores_on_way(suspect)):
+            return None
+        sites = dict.fromkeys(self.site(1, each) for each in found[1])
+        sites.pop(self.site(1, suspect.event), None)
+        return found[0], list(sites)
+
+    def stores_on_way(self, suspect: Suspect) -> tuple[str, list[int]] | None:
         towards = self._case.towards_wrong
         start = next(
             (
@@ -87,9 +94,7 @@ class Evidence:
             for each in events
             if self._runs[1].flow.meaning(each).spot.act in (Act.WRITE, Act.RETURN)
         )
-        sites = dict.fromkeys(self.site(1, each) for each in stores)
-        sites.pop(self.site(1, suspect.event), None)
-        return self._output_of(events[-1]), list(sites)
+        return self._output_of(events[-1]), list(stores)
 
     def _output_of(self, store: int) -> str:
         for part in (each for each in self._judgement.parts if each.pairing):

@@ -1,27 +1,34 @@
-"""The picture of a comparison: error by site, beside a map of the columns that differ."""
+"""The picture of a comparison: error by site, beside where the outputs or the columns differ."""
 
 from __future__ import annotations
 
 import io
 import os
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, NullLocator
 
-from diaggen.compare.records.column_map import LARGEST_ERROR, ColumnMap
+from diaggen.compare.choice import Outcome
+from diaggen.compare.records.column_map import LARGEST_ERROR
 from diaggen.compare.records.comparison import Comparison
 from diaggen.compare.records.match.statements import Statement
 from diaggen.compare.tolerance import short
 from diaggen.errors import DiaggenError
+from diaggen.report.outcomes import pictures_of
+from diaggen.report.pictures import SHADES, Picture
 from diaggen.trace.export import printable
 from diaggen.trace.model import Probe
 
-_AGREES, _DIFFERS, _UNTRACED = "#7f9bb3", "#c8372d", "white"
+_AGREES, _DIFFERS = "#7f9bb3", "#c8372d"
+_SHADES = ("white", "#dde3e8", "#f2b36f", "#e57a32", "#bd2f24", "#5c1210", "#2357c5")
+_MOST_PICTURES = 4
 _MOST_BARS = 40
 _MOST_NAMED = 4  # among more sites than that
 
@@ -48,10 +55,25 @@ def format_of(path: str) -> str:
     return form
 
 
-def picture(comparison: Comparison, form: str) -> bytes:
+def picture(outcome: Outcome, form: str) -> bytes:
     figure = Figure(figsize=(11, 4.4), dpi=110, layout="constrained")
-    _draw_sites(figure.add_subplot(1, 2, 1), comparison)
-    _draw_map(figure.add_subplot(1, 2, 2), comparison.column_map)
+    panels = figure.add_gridspec(1, 2 if outcome.records else 1)
+    if outcome.records:
+        _draw_sites(figure.add_subplot(panels[0]), outcome.records)
+    if pictures := list(islice(pictures_of(outcome), _MOST_PICTURES)):
+        cells = panels[-1].subgridspec(min(len(pictures), 2), (len(pictures) + 1) // 2)
+        for number, each in enumerate(pictures):
+            _draw_picture(figure.add_subplot(cells[number]), each)
+        keys = [Patch(color=c, label=name) for c, name in zip(_SHADES, SHADES, strict=True)][1:]
+        figure.legend(
+            handles=keys, loc="outside lower right", ncols=len(keys), frameon=False, fontsize=8
+        )
+    else:
+        axes = figure.add_subplot(panels[-1])
+        axes.text(
+            0.5, 0.5, "No output is wrong, or no record has coordinates", ha="center", color="0.4"
+        )
+        axes.set_axis_off()
     data = io.BytesIO()
     figure.savefig(data, format=form)
     return data.getvalue()
@@ -118,21 +140,14 @@ def _draw_dots(axes: Axes, sites: Sequence[_Site], floor: float, named: Sequence
         )
 
 
-def _draw_map(axes: Axes, columns: ColumnMap | None) -> None:
-    if not columns or not columns.is_traced.any():
-        axes.text(0.5, 0.5, "No paired records have coordinates", ha="center", color="0.4")
-        axes.set_axis_off()
-        return
-    extent = [end for low, high in columns.extent for end in (low - 0.5, high + 0.5)]
+def _draw_picture(axes: Axes, own: Picture) -> None:
+    extent = tuple(end for each in own.sides for end in (each.low - 0.5, each.high + 0.5))
     layout: dict[str, Any] = {"origin": "lower", "aspect": "auto", "extent": extent}
-    axes.imshow(columns.is_traced, cmap="Greys", vmin=0, vmax=6, interpolation="nearest", **layout)
-    if (worst := columns.worst).any():
-        reds = LinearSegmentedColormap.from_list("", ["#f6a463", _DIFFERS, "#4a0d0d"])
-        scale = LogNorm(worst[worst > 0].min() / 2, worst.max() * 2)
-        layer = np.where(worst == 0, np.nan, worst)
-        image = axes.imshow(layer, cmap=reds, norm=scale, interpolation="nearest", **layout)
-        axes.figure.colorbar(image, ax=axes, label="worst relative error")
-    across, up = ("ijk"[axis] for axis in columns.axes)
-    axes.set(xlabel=across, ylabel=up, title=columns.title, facecolor=_UNTRACED)
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    colours = ListedColormap(_SHADES)
+    axes.imshow(own.shades, colours, vmin=0, vmax=len(_SHADES), interpolation="nearest", **layout)
+    axes.set_title(printable(own.title), fontsize=10, parse_math=False)
+    for axis, side in zip((axes.xaxis, axes.yaxis), own.sides, strict=True):
+        axis.set_label_text(printable(side.name), parse_math=False)
+        axis.set_major_locator(
+            MaxNLocator(integer=True, min_n_ticks=1) if side.name else NullLocator()
+        )

@@ -21,6 +21,7 @@ def named_sources(catalogue: Catalogue) -> list[str]:
     """Every file, here or beside the trace, that one of its sites may mean."""
     sites = {*catalogue.declared_sites, *(probe.site for probe in catalogue.probes)}
     files = {split_site(site)[0] for site in sites}
+    files.update(*(each.files for each in catalogue.legends))
     files |= set(map(_unescaped, files))
     traces = [catalogue.name, *(file.name for file in catalogue.files)]
     folders = {"", *map(os.path.dirname, [*traces, *map(os.path.realpath, traces)])}

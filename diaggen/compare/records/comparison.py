@@ -241,7 +241,10 @@ class Comparison:
                 pairs = pairs.without_shared()
             found.tally.add(pairs, window.has_whole_columns)
             if found.column_map:
-                found.column_map.add(pairs)
+                are_counted = [
+                    e.has_points and not self.lacks_records(1 - n) for n, e in enumerate(self.sides)
+                ]
+                found.column_map.add(pairs, are_counted)
         if timelines:
             found.charges.add(timelines, self._flow, self._most_kinds, SHARED in part.buckets)
         return found

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
@@ -271,17 +271,16 @@ def _constants_in_place_of_data(case: Case, pair: Pair, contrast: Contrast) -> I
     is_read = UNKNOWN not in (pair.via, pair.user) and not ours.inner and not theirs.inner
     if is_read and theirs.graph.is_uniform[pair.theirs] and are_used_alike(twins, *pair[:2]):
         yield pair
-    wanted = {
-        (ours.graph.op[edge.user], ours.graph.values[ours.operand(edge.other)]): edge
-        for leaf in contrast.missing
-        for edge in ours.edges.get(leaf, ())
-        if ours.operand(edge.other) != UNKNOWN
-    }
+    wanted = defaultdict(list)
+    for edge in (edge for leaf in contrast.missing for edge in ours.edges.get(leaf, ())):
+        if (beside := ours.operand(edge.other)) != UNKNOWN:
+            wanted[ours.graph.op[edge.user], ours.graph.values[beside]].append(edge)
     constants = (each for each in theirs.edges if theirs.graph.is_uniform[each])
     for edge in (edge for each in constants for edge in theirs.edges[each]):
         beside, read = theirs.operand(edge.other), theirs.via(edge)
         if UNKNOWN in (beside, read) or not twins.is_telling[1][beside]:
             continue
-        twin = wanted.get((theirs.graph.op[edge.user], theirs.graph.values[beside]))
-        if twin and not theirs.graph.is_uniform[beside]:
+        fitting = wanted[theirs.graph.op[edge.user], theirs.graph.values[beside]]
+        if len(fitting) == 1 and not theirs.graph.is_uniform[beside]:
+            twin = fitting[0]
             yield Pair(ours.operand(twin), theirs.operand(edge), read, edge.user, ours.via(twin))

@@ -16,9 +16,9 @@ _TOKEN = re.compile(
       | (?P<symbol>\.[a-z]+\.|\*\*|[=/<>]=|=>|\(/|/\)|//|\S)""",
     re.VERBOSE | re.IGNORECASE,
 )
-_AS_IN_C = {".eq.": "==", ".ne.": "!=", "/=": "!=", ".lt.": "<", ".le.": "<=", ".gt.": ">"}
-_AS_IN_C |= {".ge.": ">=", ".and.": "&&", ".or.": "||", ".not.": "!"}
-_AS_IN_C |= {".true.": "true", ".false.": "false"}
+AS_IN_C = {".eq.": "==", ".ne.": "!=", "/=": "!=", ".lt.": "<", ".le.": "<=", ".gt.": ">"}
+AS_IN_C |= {".ge.": ">=", ".and.": "&&", ".or.": "||", ".not.": "!"}
+AS_IN_C |= {".true.": "true", ".false.": "false"}
 _OF_TRUTHS = {".eqv.": "==", ".neqv.": "!=", ".xor.": "!="}  # which bind more loosely than those
 
 
@@ -33,7 +33,7 @@ class _FortranParser(Parser):
 
     def __init__(self, code: str, is_array: Callable[[str], bool]) -> None:
         tokens = [Token(m.start(), m[0], m.lastgroup or "") for m in _TOKEN.finditer(code)]
-        super().__init__(tokens, [_AS_IN_C.get(t.text.lower(), t.text.lower()) for t in tokens])
+        super().__init__(tokens, [AS_IN_C.get(t.text.lower(), t.text.lower()) for t in tokens])
         self._is_array = is_array
 
     def whole(self) -> Node:
