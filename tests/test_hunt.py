@@ -326,3 +326,65 @@ int main(void) {
     for sides in ("./narrow", "./wide"), ("./wide", "./narrow"):
         report = hunted(work, *sides, *SMALL, status=0)[0]
         assert [each["elements"] for each in report["outputs"]] == [30 * 256 * 19]
+
+
+GRID = """
+void relax(int time, int side, const float *old, float *next) {
+    for (int y = 1; y < side - 1; y++)
+        for (int x = 1; x < side - 1; x++) {
+            int at = y * side + x;
+            next[at] = 0.2f * (old[at] + old[at - 1] + old[at + 1]
+                               + old[at - side] + old[at + side]);
+        }
+}
+
+void keep(int side, const float *next, float *old) {
+    for (int at = side + 1; at < side * (side - 1) - 1; at++)
+        if (at % side && (at + 1) % side) old[at] = next[at];
+}
+
+int main(int count, char **words) {
+    static float old[2500], next[2500];
+    for (int at = 0; at < 2500; at++) old[at] = next[at] = 1 + at / 50 * (at * 7919 % 1021) / 97.f;
+    for (int time = 0; time < (count > 1 ? 1 : 100); time++) {
+        relax(time, 50, old, next);
+        if (time) keep(50, next, old);
+    }
+}
+"""
+ROW_ENDS = "        }\n}"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict", "told"),
+    [
+        ("x < side - 1", "x < side", "differ", "elements that the reference leaves alone"),
+        ("0.2f", "0.200002f", "differ", "It has 0.200002, where the reference has 0.2"),
+        (
+            ROW_ENDS,
+            "}\nfor (int y = 0; y < side; y++) next[y * side] = old[y * side];\n}",
+            "agree",
+            "as the reference has them",
+        ),
+        (ROW_ENDS, "}\nif (time == 77) next[5 * side] = 0;\n}", "unchecked", "leaves alone"),
+        (ROW_ENDS, "}\nnext[5 * side] = 0;\n}", "unchecked", "leaves alone"),
+    ],
+)
+def test_a_stencil_whose_first_step_makes_a_call_fewer(work, old, new, verdict, told):
+    for name, text in ("a", GRID), ("b", GRID.replace(old, new)):
+        work.cc("relax keep", f"gcc {work.write(f'{name}.c', text)} -o {name}")
+    done = work.cli("hunt", "./a", "./b", "--budget", "4", status=int(verdict != "agree"))
+    starts = {
+        "agree": "The outputs agree",
+        "differ": "The outputs differ",
+        "unchecked": "Nothing is",
+    }
+    assert done.stdout.startswith(starts[verdict]) and told in " ".join(done.stdout.split())
+
+
+def test_stores_to_a_border_in_a_run_that_is_recorded_whole(work):
+    clearing = GRID.replace(ROW_ENDS, "}\nnext[5 * side] = 0;\n}")
+    for name, text in ("a", GRID), ("b", GRID.replace("x < side - 1", "x < side")), ("c", clearing):
+        work.cc("relax", f"gcc {work.write(f'{name}.c', text)} -o {name}")
+    assert "next in 47 elements that" in work.cli("hunt", "./a 1", "./b 1", status=1).stdout
+    assert "also clears 1 element of next" in work.cli("hunt", "./a 1", "./c 1").stdout

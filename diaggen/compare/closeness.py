@@ -37,7 +37,9 @@ class Closeness:
         self._is_by_ulp_alone = rtol is None and atol is None and tolerance.ulp is not None
         self.rtol = default_rtol(self.precision) if rtol is None else rtol
         self._is_floored = atol == AUTO
-        self.atol = FLOOR * self.rtol * _scale(ours) if self._is_floored else atol or 0
+        self.atol = atol or 0
+        if self._is_floored:
+            self.atol = FLOOR * self.rtol * (tolerance.scales.get(ours.name) or scale_of(ours))
 
     def _ruled(self, rules: Sequence[Rule]) -> float | None:
         names = self._ours.name, self._theirs.name
@@ -73,7 +75,7 @@ class Closeness:
         return is_close
 
 
-def _scale(field: Field) -> float:
+def scale_of(field: Field) -> float:
     return float(scales_of(np.zeros(len(field), np.int64), field.values, 1)[0])
 
 

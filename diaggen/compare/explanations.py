@@ -64,17 +64,17 @@ def _proofs(
     yield formulas.by_an_edit(case, contrast)
     yield branches.other_arm(case, pair)
     yield _exchanged(case, contrast, is_exact=True)
+    is_short = bool(contrast.missing) and not contrast.extra
+    if is_short:  # a product with a stored zero would look like a step that is dropped
+        yield branches.constant_for_data(case, pair, contrast)
     if contrast.missing:
         yield formulas.by_a_drop(case, contrast, pair)
-    is_short = bool(contrast.missing) and not contrast.extra
     if is_short and is_all_in(ours, contrast.missing, theirs.value, contrast.slack):
         yield terms.lost(case, contrast, may_guess=False)
         yield terms.lost(case, contrast, may_guess=True)
     is_over = bool(contrast.extra) and not contrast.missing
     if is_over and is_all_in(theirs, contrast.extra, ours.value, contrast.slack):
         yield terms.surplus(case, contrast)
-    if is_short:
-        yield branches.constant_for_data(case, pair, contrast)
     yield constants.by_a_constant(case, contrast, others)
     if not contrast.missing:
         yield formulas.by_a_drop(case, contrast, pair)

@@ -14,6 +14,7 @@ from diaggen.compare.inputs import InputPair
 from diaggen.compare.layouts import SAME
 from diaggen.compare.pairing import Pairing
 from diaggen.compare.tolerance import Tolerance
+from diaggen.flow.arithmetic import number_of
 from diaggen.flow.fields import Field
 from diaggen.flow.run import Run
 from diaggen.flow.tables import UNKNOWN
@@ -52,6 +53,7 @@ class Part:
     given: Field | None = None  # the candidate's input, which it should have changed
     hidden: int = 0  # how many of those that are left out differ
     goes_further: bool = False  # whether the candidate stores past the reference's last element
+    passed: int = 0  # how many more it stores, which may have had those values before
     may_be_a_bug: bool = False  # that some are unchecked
     is_left_on_device: bool = False
 
@@ -127,9 +129,9 @@ class Judge:
                 part.states[each] = State.UNCHECKED
                 part.reason = f"`{pairing.theirs.name}` has no room for them"
 
-    def _is_filler(self, ours: Field, index: int) -> bool:
+    def _is_filler(self, ours: Field, index: int, side: int = 0) -> bool:
         """Whether it is a constant or a copy of an input, or of another element of its array."""
-        run, row = self._runs[0], ours.rows[index]
+        run, row = self._runs[side], ours.rows[index]
         if row["event"] == UNKNOWN:
             return True
         path = list(islice(run.moves.path(int(row["event"])), _LONGEST_PATH))
@@ -187,6 +189,8 @@ class Judge:
     def mark_extra(self, part: Part, parts: Sequence[Part]) -> None:
         """What the candidate changes in the reference's array, where the reference does not."""
         pairing = part.pairing
+        if pairing and self._runs[1].flow.is_slice:
+            self._mark_extra_in_slice(part, pairing)
         if not pairing or not pairing.is_borne_out or not all(e.flow.is_whole for e in self._runs):
             return
         ours, theirs = pairing.ours, pairing.theirs
@@ -214,6 +218,27 @@ class Judge:
         )
         is_kept |= ~rows["has_value"] & ~rows["is_garbage"]
         part.extra = found[~is_kept]
+        were_read = [each.find(alone) != UNKNOWN for each in given]
+        were_read.append(self._is_as_given(theirs, found, 1) | ~rows["has_value"])
+        part.passed = int((is_kept & ~np.any(were_read, axis=0)).sum())
+
+    def _mark_extra_in_slice(self, part: Part, pairing: Pairing) -> None:
+        """What an element held is seldom recorded there, so a constant or a copy passes, and so
+        does whatever may be padding."""
+        ours, theirs, flow = pairing.ours, pairing.theirs, self._runs[0].flow
+        if pairing.layout != SAME or not (ours.is_start_known and theirs.is_start_known):
+            return
+        addresses = ours.rows["address"][0] + (theirs.places - ours.places[0]) * ours.size
+        is_alone = (ours.find(theirs.places) == UNKNOWN) & ~flow.are_unrecorded(addresses)
+        found = np.flatnonzero(is_alone & (ours.sweeps == theirs.sweeps == 1))
+        given = self._runs[0].boundary.given_at(addresses[found])
+        before = number_of(ours.type, given["bits"]).values
+        is_filler = np.array([self._is_filler(theirs, each, 1) for each in found.tolist()], bool)
+        is_same = np.isclose(theirs.values[found], before, rtol=1e-6, atol=0)
+        is_kept = np.where(
+            given["has_value"], is_same, is_filler | (theirs.places[found] > ours.places[-1])
+        )
+        part.extra = found[~(is_kept | self._is_as_given(theirs, found, 1))]
 
 
 def is_status(run: Run, ours: Field) -> bool:

@@ -91,6 +91,8 @@ class Tolerance:
     bitwise: bool = False
     # For probes whose values are computed from those of a narrower type, that type's precision.
     narrowed: Mapping[Probe, int] = field(default_factory=dict)
+    # For arrays of which a trace has only a few elements, the scale of all.
+    scales: Mapping[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.ulp is not None and not 0 <= self.ulp < math.inf:

@@ -52,6 +52,7 @@ class Tally(NamedTuple):
     places: Array = _NOTHING  # of the elements of one round, from the first
     errors: Array = _NOTHING  # of each: 0 if it agrees, and infinite if it is missing
     block: int = 0  # how far one call's elements are from the next one's, if that is regular
+    extra: int = 0  # how many only the candidate stores
 
 
 class Judgement:

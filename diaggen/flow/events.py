@@ -152,5 +152,11 @@ def real_values(events: Events, chosen: Array) -> Array:
     return values
 
 
+def told_apart(ours: float, theirs: float) -> tuple[str, str]:
+    """With all their digits, if they would otherwise look alike."""
+    short = number(ours), number(theirs)
+    return short if short[0] != short[1] else (repr(float(ours)), repr(float(theirs)))
+
+
 def number(value: float) -> str:
     return f"{value:.0f}" if abs(value) < 2**63 and value == round(value) else f"{value:.7g}"

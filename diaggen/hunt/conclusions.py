@@ -32,7 +32,7 @@ def agreeing_order(found: Found, stores: Stores, addresses: Array) -> str | None
     """As `Settings.surveyed` asks."""
     names = stores.names_at(addresses)
     own = [each for each in found.matches if each.ours.name in names]
-    if not own or any(not each.theirs or len(each.wrong) for each in own):
+    if not own or any(not each.theirs or len(each.wrong) or len(each.extra) for each in own):
         return None
     return max(each.order for each in own)
 
@@ -55,6 +55,12 @@ def conclude(
     judgement.unseen |= _doubts(judgement, search, found, stores)
     if judgement.unseen:
         judgement.verdict = Verdict.UNCHECKED
+    for name, count in search.extras.items():
+        judgement.remarks.append(
+            f"the candidate also stores {counted(count, 'element')} of {name} that the reference "
+            "leaves alone. Those that were looked at lie past its end, or are as the reference "
+            "has them"
+        )
     if not found.wrong:
         calls = counted(search.sides[0].call_count, "call")
         others = sorted(search.elements.keys() - stores.names)
@@ -71,9 +77,12 @@ def _tallies(
     for part in judgement.parts:
         names = stores.names_at(part.ours.rows["address"])
         own = [each for each in found.matches if each.theirs and each.ours.name in names]
-        order = max((each.order for each in own), default="")
+        order = max((each.order for each in own if not len(each.wrong)), default="")
         if own and found.wrong and judgement.verdict in (Verdict.DIFFER, Verdict.ROUNDING):
             counts = sum(len(each.ours) for each in own), sum(len(each.wrong) for each in own)
+            if not counts[1] and len(part.extra):
+                yield part.ours.name, Tally(counts[0], 0, calls, extra=len(own[0].extra))
+                continue
             yield (
                 part.ours.name,
                 Tally(*counts, calls, order, *_errors(own[0]), block_of(own[0].ours)),

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import shlex
 import signal
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from diaggen.compare.choice import Outcome, outcome_of
+from diaggen.compare.closeness import scale_of
 from diaggen.compare.outputs import State
 from diaggen.compare.records.comparison import Bars
 from diaggen.compare.settings import Settings
@@ -19,7 +21,7 @@ from diaggen.flow.hazards.all import hazards_of
 from diaggen.flow.run import Run
 from diaggen.hunt.arrays import Stores
 from diaggen.hunt.conclusions import agreeing_order, conclude, outputs_among
-from diaggen.hunt.following import Following
+from diaggen.hunt.following import Following, Lead
 from diaggen.hunt.matching import matches
 from diaggen.hunt.programs import Program, Voice
 from diaggen.hunt.search import Found, Search
@@ -27,7 +29,7 @@ from diaggen.hunt.sides import Side
 from diaggen.report import hazards
 from diaggen.report.wording import counted, listed
 from diaggen.trace.formats.survey import NOBODY, Survey
-from diaggen.trace.model import SIDES, Array
+from diaggen.trace.model import SIDES
 
 _CENSUS = {"DIAG_SURVEY": "4"}  # millions of events, which are also few enough to record whole
 _WHOLE_MEGABYTES = 40
@@ -89,9 +91,16 @@ class Hunt:
             )
         return sides
 
-    def _compared(self, surveyed: Callable[[Array], str | None] | None = None) -> Outcome:
-        settings = self._settings._replace(surveyed=surveyed)
+    def _compared(self, settings: Settings) -> Outcome:
         return outcome_of(list(map(str, self.paths)), settings, self._bars)
+
+    def _for_slices(self, found: Found, stores: Stores) -> Settings:
+        """With what the survey knows of the whole arrays."""
+        scales = {each.ours.name: scale_of(each.ours.field) for each in found.matches}
+        return self._settings._replace(
+            tolerance=replace(self._settings.tolerance, scales=scales),
+            surveyed=partial(agreeing_order, found, stores),
+        )
 
     def _of_whole_runs(self) -> Outcome | None:
         """If they are small, there is nothing to narrow."""
@@ -103,7 +112,7 @@ class Hunt:
             if any(survey.is_cut for survey in each.run({}, _WHOLE_MEGABYTES)):
                 return None
         self._voice.tell("the runs are small, so all of them is recorded")
-        outcome = self._compared()
+        outcome = self._compared(self._settings)
         for program, before in self._census.items() if not outcome.equal else ():
             if not _crash(program, before) and not self._repeats(program, before):
                 self._tell_of_hazards(program, program.folder)
@@ -142,7 +151,7 @@ class Hunt:
                 )
             following = self._follow(sides, found)
             stores = Stores([following.surveys[self.programs[0]]])
-            outcome = self._compared(partial(agreeing_order, found, stores))
+            outcome = self._compared(self._for_slices(found, stores))
             if not isinstance(outcome, Judgement):
                 return outcome
             has_a_case = outcome.verdict in (Verdict.DIFFER, Verdict.ROUNDING) or outcome.suspects
@@ -190,15 +199,25 @@ def _set_aside(
     """The arrays that were followed, whose elements have not turned out to be wrong."""
     outputs = outputs_among(judgement, stores, *set(State) - {State.LEFT_OUT})
     in_doubt = outputs_among(judgement, stores, State.UNCHECKED)
-    for match in [each.match for each in following.leads] or found.wrong:
-        name = match.ours.name
-        if name in stores.names and name not in outputs:
+    calls = search.sides[0].spelt(found.round)
+    for lead in following.leads or [Lead(each, each.wrong[:0]) for each in found.wrong]:
+        match, name = lead.match, lead.match.ours.name
+        is_recorded = name in stores.names
+        if is_recorded and name not in outputs:
             search.work_space.add(name)
-        elif name in stores.names and name not in in_doubt and not len(match.differing):
+        elif (
+            is_recorded and len(match.missing) and not len(match.differing) and name not in in_doubt
+        ):
             search.with_gaps.add(name)
+        elif len(match.wrong):
+            search.doubts[name] = (
+                f"{len(match.wrong):,} of its elements seem to differ in {calls}, and what was "
+                "recorded of them does not bear that out"
+            )
+        elif following.is_as_left(lead) if len(match.inner_extra) else not search.errors:
+            search.extras[name] = len(match.extra)
         else:
             search.doubts[name] = (
-                f"{len(match.wrong):,} of its elements seem to differ in "
-                f"{search.sides[0].spelt(found.round)}, and what was recorded of them does not "
-                "bear that out"
+                f"in {calls} the candidate stores {counted(len(match.extra), 'element')} of it "
+                "that the reference leaves alone"
             )

@@ -10,6 +10,7 @@ import numpy as np
 
 from diaggen.errors import DiaggenError
 from diaggen.fields import CODES
+from diaggen.flow.arithmetic import number_of
 from diaggen.flow.tables import UNKNOWN
 from diaggen.hunt.arrays import Stored
 from diaggen.hunt.matching import Match
@@ -44,7 +45,7 @@ class Following:
         self.leads: list[Lead] = []
         self._processes = [0, 0]
         theirs = next((each.theirs for each in found.matches if each.theirs), None)
-        self._by_blocks = any(len(each.missing) for each in found.matches) or bool(
+        self._by_blocks = any(len(e.missing) or len(self._extra(e)) for e in found.wrong) or bool(
             theirs and any(map(_has_teams, theirs.surveys))
         )
 
@@ -87,6 +88,9 @@ class Following:
         """The wrong elements that the reference stores first. With none, it is one from the first
         call of a function, since a block of a later call does not start where the array does."""
         wrong = match.wrong
+        if len(self._extra(match)):
+            later = np.flatnonzero(match.other > self._extra(match)[0])
+            return later[:1] if len(later) else np.array([match.other.argmax()])
         if not len(wrong):
             some = np.arange(0, len(match.ours), len(match.ours) // _TRIED | 1)
             storers, processes = match.ours.storers(some)
@@ -97,6 +101,16 @@ class Following:
         storers, processes = match.ours.storers(wrong)
         firsts: Array = wrong[np.lexsort((storers["who"], storers["call"], processes))]
         return firsts
+
+    def _extra(self, match: Match) -> Array:
+        """One that only the candidate stores, if those are what is wrong. Zeros come last,
+        and those that may be padding at its end."""
+        if not match.theirs or any(len(each.wrong) for each in self._found.wrong):
+            return match.extra[:0]
+        chosen = match.inner_extra if len(match.inner_extra) else match.extra[:1]
+        telling = chosen[match.theirs.field.values[chosen] != 0]
+        chosen = telling if len(telling) else chosen
+        return chosen[len(chosen) // 2 :][:1]
 
     def _beside(self, match: Match, own: Array) -> Array:
         """Right ones show how the two arrays lie, and what the wrong ones do differently."""
@@ -140,7 +154,7 @@ class Following:
             if not side:
                 yield match.ours, own
             elif match.theirs:
-                yield match.theirs, self._partners(match, own)
+                yield match.theirs, np.r_[self._partners(match, own), self._extra(match)]
 
     def _record(self, program: Program, is_last_try: bool) -> bool:
         """Says whether it had room. A pass finds what else is needed, and the next takes it."""
@@ -197,6 +211,24 @@ class Following:
                 span = spelt_range(first * width, last * width + width - 1)
                 items.append(f"{call}/{launch}/{span}" if launch else f"{call}/{span}")
         return items
+
+    def is_as_left(self, lead: Lead) -> bool:
+        """Whether what only the candidate stores, near it, is what the reference has there."""
+        match, survey = lead.match, self.surveys[self._sides[0].program]
+        ours, first = match.ours.field, lead.own[:1]
+        who, bits = match.ours.storers(first)[0]["who"], ours.rows["bits"][first]
+        again = np.flatnonzero((survey.values["who"] == who) & (survey.values["bits"] == bits))
+        if not match.theirs or not match.layout:
+            return False
+        runs = np.searchsorted(survey.firsts, again, "right") - 1
+        for address in survey.runs["address"][runs] + (again - survey.firsts[runs]) * ours.size:
+            offsets = (survey.gaps["address"] - address) // ours.size
+            other = match.theirs.field.find(match.layout(ours.places[first] + offsets))
+            is_extra = np.isin(other, match.inner_extra)
+            left = number_of(ours.type, survey.gaps["bits"][is_extra]).values
+            if len(left) and np.allclose(left, match.theirs.field.values[other[is_extra]], atol=0):
+                return True
+        return False
 
     def has_repeated(self, side: int) -> bool:
         """Whether the values that were followed are still those of the survey, but for rounding."""

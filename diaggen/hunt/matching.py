@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import partial
 from itertools import chain
@@ -41,10 +41,18 @@ class Match:
     missing: Array
     error: float = 0  # the largest difference, against the array's largest value
     order: str = ""  # of the partners, unless that is the same but for the blocks
+    layout: Layout | None = None  # of the places, if the partners go by those
+    extra: Array = field(default_factory=lambda: np.empty(0, np.int64))  # theirs, with no partner
 
     @property
     def wrong(self) -> Array:
         return np.union1d(self.differing, self.missing)
+
+    @property
+    def inner_extra(self) -> Array:
+        """Those before its last element, which are no padding."""
+        found: Array = self.extra[self.extra < self.other.max(initial=UNKNOWN)]
+        return found
 
 
 class _Guess(NamedTuple):
@@ -78,11 +86,28 @@ def matches(ours: Sequence[Stored], theirs: Sequence[Stored], tolerance: Toleran
     nothing = np.empty(0, np.int64)
     lone = {each.name: each for each in reversed(ours) if each.name not in chosen}
     found = [_judged(each, tolerance) for each in chosen.values()]
+    for match in found:
+        beside = [each.other for each in found if each.theirs is match.theirs]
+        match.extra = _without_partners(match, beside)
     return found + [Match(each, None, nothing, nothing, nothing) for each in lone.values()]
 
 
-def excusing(match: Match, names: Collection[str], gaps: Collection[str]) -> Match:
-    """`names` are no outputs, and those of `gaps` need not be stored whole."""
+def _without_partners(match: Match, partners: Sequence[Array]) -> Array:
+    """In another layout they may be padding, and are passed over."""
+    assert match.theirs
+    is_alone = np.ones(0 if match.order else len(match.theirs), bool)
+    for each in partners:
+        is_alone[each[(each != UNKNOWN) & (each < len(is_alone))]] = False
+    return np.flatnonzero(is_alone)
+
+
+def excusing(
+    match: Match, names: Collection[str], gaps: Collection[str], extras: Mapping[str, int]
+) -> Match:
+    """`names` are no outputs, those of `gaps` need not be stored whole, and those of `extras` may
+    have so many elements more."""
+    if match.ours.name in names or len(match.extra) <= extras.get(match.ours.name, 0):
+        match = replace(match, extra=match.extra[:0])
     if match.ours.name in names:
         return replace(match, differing=match.differing[:0], missing=match.missing[:0], error=0)
     return replace(match, missing=match.missing[:0]) if match.ours.name in gaps else match
@@ -100,27 +125,33 @@ def _rank(guess: _Guess) -> tuple[float, float, float, int]:
 
 def _guesses(ours: Stored, arrays: Sequence[Stored]) -> list[_Guess]:
     """The best for each of theirs."""
-    field = ours.field
-    telling = np.flatnonzero(field.values)
-    telling = telling if len(telling) else np.arange(len(field))
+    own = ours.field
+    telling = np.flatnonzero(own.values)
+    telling = telling if len(telling) else np.arange(len(own))
     sample = np.unique(np.random.default_rng(0).choice(telling, _SAMPLE))
 
     def best(theirs: Stored, layouts: Iterator[tuple[Layout, bool]]) -> _Guess:
         tried = (_scored(_Guess(0, 0, ours, theirs, *each), sample) for each in layouts)
         return max(tried, key=lambda each: (each.agreeing * (each.agreeing > _SOME), each.nearness))
 
-    alike = [each for each in arrays if each.field.is_real == field.is_real]
-    found = [best(each, _plain_layouts(field, each.field)) for each in alike]
-    if any(each.agreeing > _NEARLY_ALL for each in found):
+    alike = [each for each in arrays if each.field.is_real == own.is_real]
+    found = [best(each, _plain_layouts(own, each.field)) for each in alike]
+    namesakes = [each for each in alike if plain_name(each.name) == plain_name(ours.name)]
+
+    def is_settled(share: float) -> bool:
+        """Not by a copy of the array, while its namesake may yet fit."""
+        return any(e.agreeing > share and e.theirs in (namesakes or alike) for e in found)
+
+    if is_settled(_NEARLY_ALL):
         return found
-    alike.sort(key=lambda each: _unlikeness(field, each.field))
+    alike.sort(key=lambda each: (each not in namesakes, _unlikeness(own, each.field)))
     for layouts in _in_other_blocks, partial(_other_layouts, telling=telling):
         more = (
             best(each, chain([(SAME, False)], layouts(ours, each)))
             for each in alike[:_MOST_SEARCHED]
         )
         found += [each for each in more if each.agreeing > _SOME]
-        if any(each.agreeing > _MOST for each in found):
+        if is_settled(_MOST):
             break
     return found
 
@@ -131,6 +162,9 @@ def _plain_layouts(ours: Field, theirs: Field) -> Iterator[tuple[Layout, bool]]:
     yield Layout(theirs.span - ours.span), False
     if len(ours) == len(theirs):
         yield SAME, True
+    else:  # as when one side clears a border
+        own, other = (each.places[np.argmax(each.values != 0)] for each in (ours, theirs))
+        yield Layout(int(other - own)), False
 
 
 def _in_other_blocks(ours: Stored, theirs: Stored) -> Iterator[tuple[Layout, bool]]:
@@ -188,4 +222,13 @@ def _judged(guess: _Guess, tolerance: Tolerance) -> Match:
     is_plain = layout == SAME or guess.layout in blockings(guess.ours, guess.theirs)
     order = "" if is_plain else str(layout)
     missing = np.flatnonzero(other == UNKNOWN)
-    return Match(guess.ours, guess.theirs, other, differing, missing, error, order)
+    return Match(
+        guess.ours,
+        guess.theirs,
+        other,
+        differing,
+        missing,
+        error,
+        order,
+        None if guess.is_dense else guess.layout,
+    )

@@ -31,7 +31,9 @@ class Found(NamedTuple):
 
     @property
     def wrong(self) -> list[Match]:
-        return [each for each in self.matches if len(each.differing) or len(each.missing)]
+        """What only the candidate stores counts only if nothing else is wrong."""
+        found = [each for each in self.matches if len(each.differing) or len(each.missing)]
+        return found or [each for each in self.matches if len(each.extra)]
 
 
 class Search:
@@ -54,6 +56,7 @@ class Search:
         self.lone: set[str] = set()  # the reference's arrays that had no partner in some round
         self.work_space: set[str] = set()  # its arrays that have turned out to be no outputs
         self.with_gaps: set[str] = set()  # those that the candidate need not store whole
+        self.extras: dict[str, int] = {}  # how many more it may store, as they seem harmless
         self.doubts: dict[str, str] = {}  # why, for those that only seemed to differ
         self.latest: Found | None = None  # of the rounds that agree
         self._tolerance = tolerance
@@ -131,7 +134,8 @@ class Search:
             )
             raise DiaggenError(
                 f"what the {side.role} stores in {side.spelt(rounds[0])} takes more than its "
-                f"{side.program.megabytes:,} MB; raise --budget"
+                f"{side.program.megabytes:,} MB; raise --budget, or name only functions that it "
+                "calls in every step"
             )
         return found
 
@@ -166,7 +170,9 @@ class Search:
         ours, theirs = (self._stores[e.program].arrays(e.calls_of(round_)) for e in self.sides)
         found = matches(ours, theirs, self._tolerance)
         set_aside = self.work_space | self.doubts.keys()
-        return Found(round_, [excusing(each, set_aside, self.with_gaps) for each in found])
+        return Found(
+            round_, [excusing(each, set_aside, self.with_gaps, self.extras) for each in found]
+        )
 
     def _accept(self, found: Found) -> None:
         paired = [each for each in found.matches if each.theirs]
@@ -177,11 +183,12 @@ class Search:
 
     def _tell(self, agreeing: list[int], wrong: Found | None) -> None:
         ours, told = self.sides[0], []
+        outputs = "the other outputs" if self.doubts else "the outputs"
         if len(agreeing) == 1:
-            told.append(f"the outputs agree in {ours.spelt(agreeing[0])}")
+            told.append(f"{outputs} agree in {ours.spelt(agreeing[0])}")
         elif agreeing:
             told.append(
-                f"the outputs agree at {len(agreeing):,} places up to {ours.spelt(agreeing[-1])}"
+                f"{outputs} agree at {len(agreeing):,} places up to {ours.spelt(agreeing[-1])}"
             )
         if wrong:
             told.append(_differences(wrong, ours))
@@ -191,6 +198,8 @@ class Search:
 def _differences(found: Found, ours: Side) -> str:
     counts = [
         f"{e.ours.name} in {len(e.wrong):,} of {counted(len(e.ours), 'element')}"
+        if len(e.wrong)
+        else f"{e.ours.name} in {counted(len(e.extra), 'element')} that the reference leaves alone"
         for e in found.wrong
     ]
     verb = "differs" if ours.spelt(found.round).startswith("call ") else "differ"

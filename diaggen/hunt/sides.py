@@ -18,6 +18,7 @@ from diaggen.trace.formats.survey import NOBODY, Survey
 from diaggen.trace.model import Array
 
 MOST_RANGES = 64  # that the recorder takes
+_IRREGULAR = 8  # a function that would leave so many times fewer rounds
 
 
 class Side:
@@ -58,9 +59,15 @@ class Side:
 
     @property
     def period(self) -> int:
-        """The most rounds that its calls divide into. A function that is called once is no step."""
-        counts = (each for own in self._routines for each in np.bincount(own).tolist())
-        return math.gcd(*(each for each in counts if each > 1)) or 1
+        """The most rounds that its calls divide into. A function that is called once is no step,
+        and one that is left out of a few, as a filter is of the first, sets no number."""
+        period = 0
+        for own in self._routines:
+            _, firsts, counts = np.unique(own, return_index=True, return_counts=True)
+            for count in (each for each in counts[np.argsort(firsts)].tolist() if each > 1):
+                if _IRREGULAR * math.gcd(period, count) >= min(period, count):
+                    period = math.gcd(period, count)
+        return period or 1
 
     def divide(self, rounds: int) -> None:
         self._starts = []

@@ -70,6 +70,12 @@ def _on_omissions(judgement: Judgement) -> Iterator[str]:
             f"the candidate also stores past the last element of {listed(beyond)} that the "
             "reference touches"
         )
+    if passed := [each for each in judgement.parts if each.passed]:
+        count = counted(sum(each.passed for each in passed), "element")
+        yield (
+            f"the candidate also clears {count} of {listed([e.ours.name for e in passed])} that "
+            "the reference leaves alone. What they held is not known, so that was not judged"
+        )
     returns = [any(e.name == RESULT for e in each.boundary.outputs) for each in judgement.runs]
     if judgement.equal and returns == [False, True] and not _has_status_or_twin(judgement):
         yield "the candidate returns a value and the reference does not, so that was not judged"

@@ -66,7 +66,8 @@ class Summary(NamedTuple):
 
     @property
     def extra(self) -> int:
-        return sum(len(each.extra) for each in self.parts)
+        recorded = sum(len(each.extra) for each in self.parts)
+        return max(recorded, self.tally.extra if self.tally else 0)
 
     @property
     def partners(self) -> list[str]:

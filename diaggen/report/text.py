@@ -10,7 +10,7 @@ import click
 from diaggen.compare.outputs import State
 from diaggen.compare.suspect import Suspect
 from diaggen.compare.verdict import Judgement, Verdict
-from diaggen.flow.events import number
+from diaggen.flow.events import number, told_apart
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act
 from diaggen.report.evidence import Evidence, abridged
@@ -67,12 +67,14 @@ def headline(judgement: Judgement) -> str:
 def _how_wrong(output: Summary, judgement: Judgement) -> str:
     first = output.first(State.DIFFERS, State.MISSING)
     told = output.name + f" in {output.wrong:,} of {output.size:,} elements" * (output.size > 1)
+    if not output.wrong:
+        told = (
+            f"{output.name} in {counted(output.extra, 'element')} that the reference leaves alone"
+        )
     if output.tally:
         return told + f", first in {output.tally.calls}" * bool(output.tally.calls)
     if not first:
-        return (
-            f"{output.name} in {counted(output.extra, 'element')} that the reference leaves alone"
-        )
+        return told
     run = judgement.runs[0]
     number = run.flow.number_of_call(int(first.row["occasion"]))
     return told + f", first in call {number}" * (number > 1 or len(run.occasions) > 1)
@@ -90,7 +92,8 @@ def _verdict(judgement: Judgement) -> Iterator[str]:
     yield from (click.style(each, fg=colour, bold=True) for each in wrapped(headline(judgement)))
     yield from _crash(judgement)
     if first := first_of(judgement, State.DIFFERS):
-        ours, theirs = (number(each) if each is not None else "not set" for each in first.values)
+        own, other = first.values
+        ours, theirs = (number(own), "not set") if other is None else told_apart(own, other)
         yield printable(
             f"  The first is {first.name}: {ours} in the reference, and {theirs} in the candidate"
         )

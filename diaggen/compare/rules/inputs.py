@@ -9,7 +9,7 @@ import numpy as np
 from diaggen.compare.case import Case
 from diaggen.compare.inputs import plain_name
 from diaggen.compare.suspect import Suspect
-from diaggen.flow.events import IS_REAL, number
+from diaggen.flow.events import IS_REAL, number, told_apart
 from diaggen.flow.run import Run
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act
@@ -27,9 +27,7 @@ def suspects(case: Case) -> Iterator[Suspect]:
         ):
             case.explained[reads] = True
             first = own[matter[0]], other[matter[0]]
-            values = (
-                number(field.values[each]) for field, each in zip(pair[:2], first, strict=True)
-            )
+            values = told_apart(pair.ours.values[first[0]], pair.theirs.values[first[1]])
             names = (
                 field.spelt(field.places[each]) for field, each in zip(pair[:2], first, strict=True)
             )

@@ -39,7 +39,8 @@ def is_rounding(case: Case) -> np.ndarray:
         ours.values[own], theirs.values[other], ours.slack[own] + theirs.slack[other]
     )
     found: np.ndarray = (own != UNKNOWN) & (other != UNKNOWN) & is_equal
-    return found if found.all() and _has_grown(case, int(other.min())) else found & is_closer
+    has_grown = len(found) and found.all() and _has_grown(case, int(other.min()))
+    return found if has_grown else found & is_closer
 
 
 def _has_grown(case: Case, first: int) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 
 from diaggen.compare.suspect import Suspect
 from diaggen.compare.verdict import Judgement
+from diaggen.flow.events import real_values, told_apart
 from diaggen.flow.tables import UNKNOWN
 from diaggen.lang.legend import Act, Op
 from diaggen.report.evidence import Evidence
@@ -46,6 +47,7 @@ class FlowStories:
             twin = self._step(0, suspect.twin, blamed=suspect.twin)
             self._lines.at(0, twin.site).states.add("differs" if suspect.cause else "suspect")
             self._lines.pair(twin.site, own.site)
+            self._tell_results_apart(twin, own, suspect)
             mark_what_differs(twin, own)
             exhibits.insert(0, Exhibit(SIDES[0], twin))
         others = [(each.event, f"This {each.role or 'fits too'}") for each in suspect.also]
@@ -59,6 +61,15 @@ class FlowStories:
         title = "Rounding" if suspect.cause else "Suspect"
         remarks = list(filter(None, map(self._evidence.shortened, suspect.remarks)))
         return Story(title, own, suspect.charge, exhibits, remarks, *self._path(suspect))
+
+    def _tell_results_apart(self, twin: Step, own: Step, suspect: Suspect) -> None:
+        if twin.result and own.result and twin.result.value == own.result.value:
+            ours, theirs = (
+                real_values(self._runs[side].events, np.array([self._end_of(side, event)]))[0]
+                for side, event in enumerate((suspect.twin, suspect.event))
+            )
+            if ours != theirs:
+                twin.result.value, own.result.value = told_apart(ours, theirs)
 
     def _path(self, suspect: Suspect) -> tuple[list[Step | int], str]:
         """Of a line that runs many times in a row, it has the first run and the last."""

@@ -23,6 +23,7 @@ _ROWS = {
     b"vals": np.dtype([("bits", "<u8"), ("spot", "<u4"), ("who", "<u4")]),
     b"need": STORER,
     b"ends": np.dtype([("call", "<u8"), ("events", "<u8")]),
+    b"gaps": np.dtype([("address", "<i8"), ("bits", "<u8")]),
 }
 
 
@@ -44,7 +45,7 @@ class Survey:
                 self.faults.append(text_of(content.tobytes()))
             else:
                 lists[kind].append(content)
-        self.calls, self.runs, self.values, self.needs, self.ends = (
+        self.calls, self.runs, self.values, self.needs, self.ends, self.gaps = (
             np.concatenate([np.empty(0, np.uint8), *lists[kind]]).view(row)
             for kind, row in _ROWS.items()
         )

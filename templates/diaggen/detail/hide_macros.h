@@ -645,6 +645,8 @@
 #undef gap
 #pragma push_macro("gap_")
 #undef gap_
+#pragma push_macro("gaps")
+#undef gaps
 #pragma push_macro("gave_up")
 #undef gave_up
 #pragma push_macro("get")

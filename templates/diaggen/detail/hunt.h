@@ -143,6 +143,16 @@ DIAG_HOT unsigned diag_end_of_run(const diag_ledger_page *page, unsigned first) 
     return (unsigned)(each - page->elements);
 }
 
+/* What a call leaves alone beside a recorded element. The other side may store there. */
+DIAG_LOCAL void diag_tell_of_gaps(diag_hunt *hunt, const diag_ledger_page *page, const char *bytes) {
+    for (unsigned index = 0; index < DIAG_ELEMENTS_A_PAGE; index++) {
+        if (page->elements[index].flags & DIAG_IS_STORED) continue;
+        diag_u64 row[] = {page->start + index * page->size, 0};
+        __builtin_memcpy(&row[1], bytes + index * page->size, page->size);
+        diag_add_row(&hunt->gaps, row, sizeof row);
+    }
+}
+
 /* A survey tells of all that its call has left. A pass that follows tells of what it has recorded, so
  * that the two can be seen to agree, and of where the rest lies. */
 DIAG_HOT void diag_tell_of_page(diag_hunt *hunt, const diag_ledger_page *page) {
@@ -168,6 +178,7 @@ DIAG_HOT void diag_tell_of_page(diag_hunt *hunt, const diag_ledger_page *page) {
             diag_add_row(&hunt->values, &value, sizeof value);
         }
     }
+    if (hunt->followed_count && has_all) diag_tell_of_gaps(hunt, page, bytes);
 }
 
 DIAG_RARE void diag_end_hunted_call(diag_hunt *hunt) {
@@ -202,6 +213,7 @@ DIAG_RARE diag_hunt *diag_new_hunt(void) {
     if (*followed) hunt->slice = (diag_slice *)diag_pages(sizeof(diag_slice));
     hunt->calls.kind = "call", hunt->runs.kind = "runs", hunt->values.kind = "vals";
     hunt->unrecorded.kind = "UNRC", hunt->needs.kind = "need", hunt->ends.kind = "ends";
+    hunt->gaps.kind = "gaps";
     const diag_u64 nothing[] = {0, 0, 0}; /* which says that the trace is a slice, if no other row does */
     if (*followed) diag_add_row(&hunt->unrecorded, nothing, sizeof nothing);
     diag_core()->calls.take_from_gpu = diag_take_from_gpu;

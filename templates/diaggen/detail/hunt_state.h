@@ -32,7 +32,7 @@ typedef struct diag_hunt {
     diag_storer now;              /* its `who` is that of the host's next element */
     unsigned next_wanted;
     const void *owner; /* the context of the thread that opened the call */
-    diag_list calls, runs, values, unrecorded, needs, ends;
+    diag_list calls, runs, values, unrecorded, needs, ends, gaps;
 } diag_hunt;
 
 /* Most events mean nothing to a pass. While this is on, a probe only counts them, but for stores and
@@ -64,7 +64,7 @@ DIAG_LOCAL void diag_add_row(diag_list *list, const void *row, size_t bytes) {
 
 DIAG_RARE void diag_flush_hunt(diag_hunt *hunt) {
     diag_list *const lists[] = {&hunt->calls, &hunt->runs, &hunt->values, &hunt->unrecorded,
-                                &hunt->needs, &hunt->ends};
+                                &hunt->needs, &hunt->ends, &hunt->gaps};
     diag_lock();
     for (size_t index = 0; index < sizeof lists / sizeof *lists; index++) diag_flush_list(lists[index]);
     diag_unlock();

@@ -322,6 +322,7 @@
 #pragma pop_macro("function")
 #pragma pop_macro("gap")
 #pragma pop_macro("gap_")
+#pragma pop_macro("gaps")
 #pragma pop_macro("gave_up")
 #pragma pop_macro("get")
 #pragma pop_macro("get_limit")
