@@ -1,6 +1,6 @@
-"""`diaggen diff` and `show`: beside numdiff, at growing sizes, by ranks, and beside a commit.
+"""`diaggen diff` and `show`: beside numdiff, at growing sizes, and by ranks.
 
-`python benchmarks/diff.py [COMMIT]`. The largest traces take 35 GB in TMPDIR.
+The largest traces take 35 GB in TMPDIR.
 """
 
 from __future__ import annotations
@@ -8,7 +8,6 @@ from __future__ import annotations
 import os
 import random
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -40,7 +39,6 @@ int main(int, char **arguments) {
 """
 DIFF = [tool("diaggen"), "diff"]
 SHOW = [tool("diaggen"), "show"]
-ROOT = Path(__file__).resolve().parent.parent
 
 
 def build(name: str, *flags: str) -> str:
@@ -88,21 +86,10 @@ def record(size: int, folder: str, rank: int = 0) -> list[str]:
     return paths
 
 
-def beside(commit: str) -> None:
-    os.mkdir("old")
-    archive = subprocess.check_output(["git", "-C", ROOT, "archive", commit])
-    subprocess.run(["tar", "-x", "-C", "old"], input=archive, check=True)
-    old = ["env", "-C", "old", sys.executable, "-m", "diaggen"]
-    large, small = (list(map(os.path.abspath, record(n, f"{n}"))) for n in (10**7, 10**6))
-    texts = [os.path.abspath(f"{side}1000000") for side in "ab"]
-    for title, words in {
-        "diff, 10 million binary records": ["diff", *large],
-        "diff, a million as text": ["diff", *texts],
-        "show, a million binary records": ["show", small[0]],
-        "show, as CSV": ["show", small[0], "--format=csv"],
-    }.items():
-        commands = {"now": [tool("diaggen"), *words], commit: [*old, *words]}
-        print_table(title, measure(commands, 5), "now")
+def showing() -> None:
+    path = record(10**6, "show")[0]
+    commands = {"text": [*SHOW, path], "CSV": [*SHOW, path, "--format=csv"]}
+    print_table("show, a million binary records", measure(commands, 5), "text")
 
 
 def ranks() -> None:
@@ -132,7 +119,6 @@ if __name__ == "__main__":
         text_traces()
         alignment()
         build("recording", "-DDIAG_RECORD")
-        for commit in sys.argv[1:]:
-            beside(commit)
+        showing()
         ranks()
         growth()

@@ -89,8 +89,8 @@ class Following:
         call of a function, since a block of a later call does not start where the array does."""
         wrong = match.wrong
         if len(self._extra(match)):
-            later = np.flatnonzero(match.other > self._extra(match)[0])
-            return later[:1] if len(later) else np.array([match.other.argmax()])
+            earlier = np.where(match.other < self._extra(match)[0], match.other, UNKNOWN)
+            return np.array([earlier.argmax()])
         if not len(wrong):
             some = np.arange(0, len(match.ours), len(match.ours) // _TRIED | 1)
             storers, processes = match.ours.storers(some)

@@ -79,7 +79,8 @@ def _on_omissions(judgement: Judgement) -> Iterator[str]:
     returns = [any(e.name == RESULT for e in each.boundary.outputs) for each in judgement.runs]
     if judgement.equal and returns == [False, True] and not _has_status_or_twin(judgement):
         yield "the candidate returns a value and the reference does not, so that was not judged"
-    if judgement.equal and (names := [each.ours.name for each in judgement.inputs if each.differs]):
+    names = [each.ours.name for each in judgement.inputs if each.differs]
+    if judgement.equal and names and not judgement.runs[0].flow.is_slice:  # too few to pair surely
         yield f"the two sides were given different values in {listed(names)}"
     if any(each.reason and not each.partners for each in outputs):
         yield "if an array is only work space, name the others with --outputs"

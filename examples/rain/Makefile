@@ -1,4 +1,4 @@
-# make      traces the reference and the port, neither of them edited, and names the faulty line
+# make      builds the reference and the port, neither of them edited, and hunts the faulty line
 #   GPU=1         with the port on a GPU, rather than on the CPU
 #   REFERENCE=c   with the C reference, which is the default where there is no gfortran
 REFERENCE ?= $(if $(shell command -v gfortran),f90,c)
@@ -6,17 +6,16 @@ BUILD_f90 = gfortran reference.f90
 BUILD_c = $(CC) reference.c -lm
 
 ifeq ($(filter-out 0,$(GPU)),)
-COMPILE_PORT = $(CXX) -x c++ -DDEVICEEMU
+COMPILE_PORT = --emulate $(CXX)
 else
 COMPILE_PORT = nvcc -arch=native
 endif
 
-# Status 1 means that the traces differ, which is just what is expected.
+# Status 1 means that the outputs differ, which is just what is expected.
 .PHONY: compare
 compare:
 	@mkdir -p build
 	diaggen cc --auto warm_rain $(BUILD_$(REFERENCE)) -o build/reference
 	diaggen cc --auto 'warm_rain*' $(COMPILE_PORT) port.cu -o build/port
-	DIAG_OUT=build/reference.diag build/reference
-	DIAG_OUT=build/port.diag build/port
-	diaggen diff build/reference.diag build/port.diag --html build/report.html; test $$? = 1
+	diaggen hunt build/reference build/port --html build/report.html; test $$? = 1
+	@echo "Open $(CURDIR)/build/report.html in a browser."
