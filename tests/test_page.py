@@ -179,7 +179,7 @@ def test_an_edge_is_seen_and_nothing_is_cut_off(browser, work):
         assert page.find(".story mark")[0].location["y"] < size[1]
 
     work.cli("diff", *traces, "--plot", "picture.svg", status=1)
-    assert "out: 20 of 600 wrong" in (work / "picture.svg").read_text()
+    assert "20 of 600 wrong" in (work / "picture.svg").read_text()
 
 
 def test_a_hunt_draws_all_of_an_output_and_not_only_what_it_followed(browser, work):
@@ -279,3 +279,12 @@ def test_two_files_of_one_name_have_headings_that_do_not_pile_up(browser, work):
     assert page.texts("#candidate h3") == ["candidate: north/k.cu", "candidate: south/k.cu"]
     north, south = (each.rect["y"] for each in page.find("#candidate h3"))
     assert north + 100 < page.find("#candidate")[0].rect["y"] <= south
+
+
+def test_an_element_whose_subscript_is_a_macro_has_its_value_in_place(browser, work):
+    text = "#define AT(x, y) ((y) * width + (x))\n" + SMOOTH.replace("y * width + x", "AT(x, y)")
+    traces = traced(work, "old", text), traced(work, "new", text.replace("+ half", "- half"))
+    page = Page(browser, work, *traces)
+    placed = page.texts(".story .step:first-child .statement .operand > span")
+    assert placed[:3] == ["out[AT(x, y)]", "weight", "in[AT(x, y)]"]
+    assert page.texts(".story mark") == ["+", "-"]

@@ -433,3 +433,57 @@ end
     said = work.cli("diff", "sum", "rest", status=1).stdout
     assert said.startswith("The outputs differ: a in 3 of 3 elements. The other output agrees.")
     assert "Suspect: k.F90:13" in said
+
+
+IN_CELLS = """
+void heat(const double *density, double *pressure) {
+    for (int k = 2; k < 10; k++)
+        for (int j = 2; j < 12; j++) pressure[k * 14 + j] = 0.4 * density[k * 14 + j];
+}
+void push(const double *pressure, double *speed) {
+    for (int k = 2; k < 10; k++)
+        for (int j = 2; j < 11; j++) speed[k * 14 + j] = pressure[k * 14 + j] * 1.7 + 0.3;
+}
+int main(void) {
+    static double density[168], pressure[168], speed[168];
+    for (int n = 0; n < 168; n++) density[n] = n % 14 < 6 ? 1.1 : 0.2;
+    for (int step = 0; step < 3; step++) {
+        heat(density, pressure), push(pressure, speed);
+        for (int n = 0; n < 168; n++) density[n] += 0.125 * speed[n];
+    }
+}
+"""
+CELLS_IN_FORTRAN = """
+subroutine heat(density, pressure)
+  real(8) :: density(14, 12), pressure(14, 12)
+  pressure(3:12, 3:10) = 0.4d0 * density(3:12, 3:10)
+end
+subroutine push(pressure, speed)
+  real(8) :: pressure(14, 12), speed(14, 12)
+  speed(3:11, 3:10) = pressure(3:11, 3:10) * 1.7d0 + 0.3d0
+end
+program main
+  real(8) :: density(14, 12) = 0.2d0, pressure(14, 12) = 0, speed(14, 12) = 0
+  density(:6, :) = 1.1d0
+  do n = 1, 3
+    call heat(density, pressure)
+    call push(pressure, speed)
+    density = density + 0.125d0 * speed
+  end do
+end
+"""
+
+
+def test_steps_whose_inputs_are_piecewise_constant_and_come_from_untraced_code(work):
+    sources = {
+        "a.f90": CELLS_IN_FORTRAN,
+        "b.c": IN_CELLS,
+        "c.c": IN_CELLS.replace("+ 0.3", "- 0.3"),
+    }
+    for name, text in sources.items():
+        compiler = "gcc" if name.endswith("c") else "gfortran"
+        work.cc("heat push", f"{compiler} {work.write(name, text)} -o program")
+        work.run("./program", env={"DIAG_OUT": f"{name[0]}.diag"})
+    assert "In the candidate" not in work.cli("diff", "a.diag", "b.diag").stdout
+    report = work.cli("diff", "a.diag", "c.diag", status=1).stdout
+    assert "Suspect: c.c:8 " in report and "different inputs" not in report

@@ -33,6 +33,7 @@ class Case:
         self.port = runs[1]
         self.flow, self.events = self.port.flow, self.port.events
         self.is_replayed_whole = all(len(each.events) <= _MOST_EVENTS for each in runs)
+        self.horizon = self._first_spoilt_call()
         self.wrong = self._outputs(State.DIFFERS, State.MISSING)
         self.right = self._outputs(State.AGREES)
         if not self.is_replayed_whole and len(self.wrong.ours):
@@ -41,10 +42,19 @@ class Case:
             len(self.events), bool
         )  # the accesses and values that a rule has blamed
 
+    def _first_spoilt_call(self) -> float:
+        """The reference's first to get other inputs after a wrong output. Code that is not traced
+        may have made those from that, so nothing from there on says where the fault is."""
+        wrong = (e.ours.rows[e.own[e.having(State.DIFFERS, State.MISSING)]] for e in self.parts)
+        first = min((each["occasion"].min() for each in wrong if len(each)), default=np.inf)
+        calls = (e.ours.rows["occasion"][e.own[~e.is_same]] for e in self.inputs)
+        return min((int(e[e > first].min()) for e in calls if (e > first).any()), default=np.inf)
+
     def _outputs(self, *states: State) -> Outputs:
         found = [np.empty((2, 0), np.int64)]
         for part in self.parts:
             chosen = part.having(*states)
+            chosen = chosen[part.ours.rows["occasion"][part.own[chosen]] < self.horizon]
             theirs = np.full(len(chosen), UNKNOWN)
             if part.pairing:
                 other = part.other[chosen]

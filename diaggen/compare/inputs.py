@@ -11,7 +11,7 @@ import numpy as np
 
 from diaggen.compare.anchors import Anchors, anchors
 from diaggen.compare.closeness import Closeness
-from diaggen.compare.layouts import SAME, Layout, fitted, rearrangements
+from diaggen.compare.layouts import SAME, Layout, fitted, rearrangements, sweep_by_sweep
 from diaggen.compare.tolerance import Tolerance, default_rtol, epsilon, precision_of_type
 from diaggen.flow.fields import Field
 from diaggen.flow.run import Run
@@ -112,7 +112,10 @@ class InputPairer:
             left, others = np.setdiff1d(left, best.own), [e for e in others if e is not best.theirs]
 
     def _tried(self, ours: Field, theirs: Field, among: Array) -> Iterator[InputPair]:
-        same = self._paired(ours, theirs, SAME, among)
+        plain = (
+            self._paired(ours, theirs, e, among) for e in (*sweep_by_sweep(ours, theirs), SAME)
+        )
+        same = max(plain, key=lambda each: each.is_same.sum())
         is_named = plain_name(ours.name) == plain_name(theirs.name)
         if _is_mostly_same(same) and (same.evidence > 1 or is_named or len(ours) == 1):
             yield same

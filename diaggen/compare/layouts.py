@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from diaggen.flow.fields import Field
 from diaggen.trace.model import Array
 
 _MOST_AXES = 6
@@ -148,3 +149,12 @@ def rearrangements(count: int, longest: int = _LONGEST_TRIED) -> Iterator[Layout
                 shift,
                 ((1, signs[0] * along), (length, signs[1] * across - signs[0] * along * length)),
             )
+
+
+def sweep_by_sweep(ours: Field, theirs: Field) -> list[Layout]:
+    """The same places in each sweep, where the two sides know an array by different spans."""
+    if ours.sweeps == 1 or theirs.sweeps == 1 or ours.span == theirs.span:
+        return []
+    are_known = ours.is_start_known and theirs.is_start_known
+    shift = 0 if are_known else int(theirs.places[0] - ours.places[0])
+    return [Layout(shift, ((1, 1), (ours.span, theirs.span - ours.span)))]

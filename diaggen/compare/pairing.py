@@ -12,7 +12,7 @@ import numpy as np
 from diaggen.compare.anchors import Anchors, anchors
 from diaggen.compare.closeness import Closeness
 from diaggen.compare.inputs import InputPair, plain_name
-from diaggen.compare.layouts import NOWHERE, SAME, Layout, fitted, rearrangements
+from diaggen.compare.layouts import NOWHERE, SAME, Layout, fitted, rearrangements, sweep_by_sweep
 from diaggen.compare.tolerance import Tolerance, default_rtol
 from diaggen.flow.fields import Field
 from diaggen.flow.tables import UNKNOWN
@@ -230,7 +230,7 @@ class Pairer:
             shaped = (
                 e for e in self._inputs if ours.span <= 2 * e.ours.span and e.evidence >= _FEWEST
             )
-            layouts += [SAME, *(each.layout for each in shaped)]
+            layouts += [*sweep_by_sweep(ours, theirs), SAME, *(each.layout for each in shaped)]
         tried = [under(each) for each in dict.fromkeys(layouts)]
         if not is_fixed and len(ours) == len(theirs) and not any(e.agreeing for e in tried):
             tried += (

@@ -27,10 +27,13 @@ def axes_of(run: Run, field: Field) -> list[Axis]:
     sample = np.random.default_rng(0).permutation(stored)[:_SAMPLE]
     stores = field.rows["event"][sample].tolist()
     found = list(_fitted(run, stores, field.places[sample] % field.span))
+    is_fitted = bool(found)
     for others in _multiplied, _declared:
         if stores and not any(each.stride > 1 for each in found):
             found += others(run, stores[0])
-    axes = [next((each for each in found if each.stride == 1), Axis("", 1))]
+    # With no other axis, a counter that is not the whole index would be the wrong name.
+    named = found if is_fitted or any(each.stride > 1 for each in found) else []
+    axes = [next((each for each in named if each.stride == 1), Axis("", 1))]
     for each in sorted(found, key=lambda axis: axis.stride):
         if each.stride > axes[-1].stride and each.stride % axes[-1].stride == 0:
             axes.append(each)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -70,13 +69,24 @@ def of_outputs(judgement: Judgement) -> Iterator[Picture]:
         else:
             places, errors = map(np.concatenate, zip(*map(_errors, output.parts), strict=True))
         block = tally.block if tally else field.span * (field.sweeps > 1)
+        if not len(places):
+            continue
+        coordinates = _coordinates(axes, places % block if block else places)
         if block:
-            axes = [
-                *(e for e in axes if e.stride < block and not block % e.stride),
-                Axis("call", block),
-            ]
-        if len(places):
-            yield from _projections(output, axes, places, shades_of(errors))
+            coordinates.append(("block" if tally else "filling", places // block))
+        yield from _projections(output, coordinates, shades_of(errors))
+
+
+def _coordinates(axes: Sequence[Axis], places: Array) -> list[tuple[str, Array]]:
+    """The name of each axis, and each place's coordinate on it."""
+    axes = [each for each in axes if each.stride == 1 or each.stride <= places.max()]
+    if len(axes) == 1 and places.max() >= _LONGEST_ROW:
+        name, row = axes[0].name or "offset", _LONGEST_ROW
+        axes = [Axis(f"{name} mod {row}", 1), Axis(f"{name} / {row}", row)]
+    ends = [*(each.stride for each in axes[1:]), places.max() + 1]
+    return [
+        (e.name or "offset", places % end // e.stride) for e, end in zip(axes, ends, strict=True)
+    ]
 
 
 def _errors(part: Part) -> tuple[Array, Array]:
@@ -97,26 +107,19 @@ def _errors(part: Part) -> tuple[Array, Array]:
 
 
 def _projections(
-    output: Summary, axes: Sequence[Axis], places: Array, shades: Array
+    output: Summary, axes: Sequence[tuple[str, Array]], shades: Array
 ) -> Iterator[Picture]:
-    """The first axis against the second, and against all the others if there are more."""
-    if len(axes) == 1 and places.max() >= _LONGEST_ROW:
-        name = axes[0].name or "element"
-        axes = [
-            Axis(f"{name} mod {_LONGEST_ROW}", 1),
-            Axis(f"{name} / {_LONGEST_ROW}", _LONGEST_ROW),
-        ]
-    coordinates = [places // each.stride for each in axes]
-    for number, (own, later) in enumerate(pairwise(axes)):
-        coordinates[number] %= later.stride // own.stride
-    names = [each.name or "offset" for each in axes]
+    """The first axis against the second, and against the last."""
+    names, coordinates = [name for name, _ in axes], [own for _, own in axes]
     wrong = shades > _AGREES
     reaches = (_reach(name, own[wrong]) for name, own in zip(names, coordinates, strict=True))
     origin = "0 at the first element that is stored" if output.tally else "0"
     caption = f"Wrong at {'; '.join(reaches)}, counted from {origin}." if wrong.any() else ""
-    title = f"{output.name}: {output.wrong + output.extra:,} of {output.size:,} wrong"
+    title = f"{output.name}: {output.wrong:,} of {output.size:,} wrong"
+    if output.extra:
+        title += f", and {output.extra:,} more stored"
     if len(axes) == 1:
-        names, coordinates = [*names, ""], [*coordinates, np.zeros_like(places)]
+        names, coordinates = [*names, ""], [*coordinates, np.zeros_like(shades)]
     for up in sorted({1, len(names) - 1}):
         yield _drawn(
             title, (names[0], names[up]), (coordinates[0], coordinates[up]), shades

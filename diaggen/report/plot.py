@@ -145,9 +145,9 @@ def _draw_picture(axes: Axes, own: Picture) -> None:
     layout: dict[str, Any] = {"origin": "lower", "aspect": "auto", "extent": extent}
     colours = ListedColormap(_SHADES)
     axes.imshow(own.shades, colours, vmin=0, vmax=len(_SHADES), interpolation="nearest", **layout)
-    axes.set_title(printable(own.title), fontsize=10, parse_math=False)
+    axes.set_title(printable(own.title).replace(": ", "\n"), fontsize=9, parse_math=False)
     for axis, side in zip((axes.xaxis, axes.yaxis), own.sides, strict=True):
         axis.set_label_text(printable(side.name), parse_math=False)
         axis.set_major_locator(
-            MaxNLocator(integer=True, min_n_ticks=1) if side.name else NullLocator()
+            MaxNLocator(5, integer=True, min_n_ticks=1) if side.name else NullLocator()
         )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from diaggen.compare.layouts import SAME
+from diaggen.compare.layouts import sweep_by_sweep
 from diaggen.compare.outputs import Part, State
 from diaggen.compare.verdict import Judgement, Tally
 from diaggen.flow.tables import UNKNOWN
@@ -78,7 +78,8 @@ class Summary(NamedTuple):
         """If it is not the same on both sides."""
         if self.is_of_slices:  # a few elements fit many layouts
             return self.tally.order if self.tally else ""
-        layouts = [e.pairing.layout for e in self.parts if e.pairing and e.pairing.layout != SAME]
+        pairings = (each.pairing for each in self.parts if each.pairing)
+        layouts = [e.layout for e in pairings if e.layout not in sweep_by_sweep(e.ours, e.theirs)]
         return "; ".join(dict.fromkeys(str(each) for each in layouts if each.traits()))
 
     @property

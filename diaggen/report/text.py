@@ -80,14 +80,22 @@ def _how_wrong(output: Summary, judgement: Judgement) -> str:
     return told + f", first in call {number}" * (number > 1 or len(run.occasions) > 1)
 
 
-def _verdict(judgement: Judgement) -> Iterator[str]:
+def other_inputs(judgement: Judgement) -> Iterator[str]:
     if given := [each for each in judgement.suspects if each.kind == "input"]:
         labels = (judgement.case.flow.meaning(each.event).spot.label for each in given)
-        yield heading(
-            printable(
-                f"The two sides were given different inputs: {listed(list(dict.fromkeys(labels)))}."
-            )
-        )
+        yield f"The two sides were given different inputs: {listed(list(dict.fromkeys(labels)))}."
+
+
+def not_compared(judgement: Judgement) -> Iterator[str]:
+    for each in [each for each in summaries(judgement) if each.reason][:_MOST_OTHERS]:
+        count = f"{each.count(State.UNCHECKED):,} of the {each.size:,} elements of "
+        yield f"Not compared: {count if each.size > 1 else ''}{each.name}, since {each.reason}"
+    for name, reason in judgement.unseen.items():
+        yield f"Not compared: {name}, since {reason}"
+
+
+def _verdict(judgement: Judgement) -> Iterator[str]:
+    yield from (heading(printable(each)) for each in other_inputs(judgement))
     colour = {Verdict.AGREE: "green", Verdict.DIFFER: "red"}.get(judgement.verdict, "yellow")
     yield from (click.style(each, fg=colour, bold=True) for each in wrapped(headline(judgement)))
     yield from _crash(judgement)
@@ -98,13 +106,8 @@ def _verdict(judgement: Judgement) -> Iterator[str]:
             f"  The first is {first.name}: {ours} in the reference, and {theirs} in the candidate"
         )
     outputs = list(summaries(judgement))
-    for each in [each for each in outputs if each.reason][:_MOST_OTHERS]:
-        count = f"{each.count(State.UNCHECKED):,} of the {each.size:,} elements of " * (
-            each.size > 1
-        )
-        yield from wrapped(f"Not compared: {count}{each.name}, since {each.reason}", "  ")
-    for name, reason in judgement.unseen.items():
-        yield from wrapped(f"Not compared: {name}, since {reason}", "  ")
+    for each in not_compared(judgement):
+        yield from wrapped(each, "  ")
     for layout in dict.fromkeys(each.layout for each in outputs if each.layout and not each.reason):
         names = [each.name for each in outputs if each.layout == layout]
         yield from wrapped(

@@ -26,6 +26,9 @@ def suspects(case: Case) -> Iterator[Suspect]:
             pair.theirs.is_start_known or pair.is_same.any() or len(pair.theirs) == 1
         ):
             case.explained[reads] = True
+            matter = matter[pair.ours.rows["occasion"][own[matter]] < case.horizon]
+            if not len(matter):
+                continue
             first = own[matter[0]], other[matter[0]]
             values = told_apart(pair.ours.values[first[0]], pair.theirs.values[first[1]])
             names = (

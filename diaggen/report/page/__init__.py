@@ -18,7 +18,7 @@ from diaggen.report.page.flow_stories import FlowStories
 from diaggen.report.page.lines import STATES, Lines
 from diaggen.report.page.listings import listings
 from diaggen.report.page.stories import stories_of
-from diaggen.report.text import headline
+from diaggen.report.text import headline, not_compared, other_inputs
 from diaggen.trace.export import printable
 from diaggen.trace.model import SIDES, Array
 
@@ -27,7 +27,9 @@ _MOST_PICTURES = 24
 
 def page(outcome: Outcome) -> str:
     lines, catalogues = Lines(outcome), catalogues_of(outcome)
+    caveats = [f"Warning: {each}" for each in outcome.warnings]
     if isinstance(outcome, Judgement):
+        caveats += [*other_inputs(outcome), *not_compared(outcome)]
         told = FlowStories(outcome, lines)
         verdict, stories, steps = headline(outcome), told.stories, told.steps
     else:
@@ -47,7 +49,7 @@ def page(outcome: Outcome) -> str:
         names=[each.name for each in catalogues],
         agrees=outcome.equal,
         verdict=verdict,
-        warnings=outcome.warnings,
+        caveats=caveats,
         stories=stories,
         steps=steps,
         pictures=list(islice(pictures_of(outcome), _MOST_PICTURES)),

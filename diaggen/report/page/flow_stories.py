@@ -132,7 +132,8 @@ class FlowStories:
             elif spot.act is Act.PARAMETER and flow.events.source[last] >= 0:
                 self._unlinked.append((step.result, side, int(flow.events.source[last])))
         operands: dict[tuple[str, str], Operand] = {}
-        for code, own, maker in self._inputs(side, [last, event]):
+        inputs = sorted(self._inputs(side, [last, event]), key=lambda e: flow.events.spot[e[1]])
+        for code, own, maker in inputs:
             operand = self._operand(side, own, code)
             operand = operands.setdefault((code, operand.element), operand)
             operand.is_blamed |= own == blamed != last

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -63,6 +64,7 @@ class Step:
     @cached_property
     def _spans(self) -> list[_Span]:
         """The longest first, so that an element takes the variables of its index with it."""
+        self._respell()
         spans: list[_Span] = []
         target = self.result and next(self._places(self.result), None)
         if target and _ASSIGNMENT.search(self.text, target.end):
@@ -72,6 +74,24 @@ class Step:
                 if all(place.end <= each.start or each.end <= place.start for each in spans):
                     spans.append(place)
         return sorted(spans, key=lambda each: each.start)
+
+    def _respell(self) -> None:
+        """An element whose subscript is a macro comes with that expanded. Its array's accesses
+        are in the order of the text."""
+        expanded = defaultdict(list)
+        for each in filter(None, (self.result, *self.operands)):
+            if "[" in each.code and not next(self._places(each), None):
+                expanded[each.code.partition("[")[0].strip()].append(each)
+        for array, operands in expanded.items():
+            written = re.findall(rf"(?<![\w.]){re.escape(array)}\s*\[[^\[\]]*\]", self.text)
+            if operands[0] is self.result and written:
+                operands.pop(0).code = written[0]
+                del written[: not re.search(r"[-+*/]=", self.text)]
+            taken = {"".join(each.code.split()) for each in self.operands}
+            by_text = {"".join(each.split()): each for each in written}
+            distinct = [code for squeezed, code in by_text.items() if squeezed not in taken]
+            for operand, code in zip(operands, distinct, strict=False):
+                operand.code = code if len(distinct) == len(operands) else operand.code
 
     def _places(self, operand: Operand) -> Iterator[_Span]:
         tokens = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", operand.code)))
