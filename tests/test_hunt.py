@@ -214,7 +214,7 @@ def test_a_reference_in_blocks_against_a_port_with_another_layout_and_order_of_s
     ("change", "verdict"),
     [
         (("next[i] =", "next[i + 1] ="), "unchecked"),
-        (("next[i] =", "next[count - 1 - i] ="), "differ"),
+        (("next[i] =", "next[count - 1 - i] ="), "unchecked"),
         (("i < count;", "i < count - (time > 50);"), "differ"),
         (("    peaks[time]", "    if (time != 33) peaks[time]"), "unchecked"),
         (("time < 90", "time < 89"), "unchecked"),

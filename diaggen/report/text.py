@@ -89,6 +89,7 @@ def other_inputs(judgement: Judgement) -> Iterator[str]:
 def not_compared(judgement: Judgement) -> Iterator[str]:
     for each in [each for each in summaries(judgement) if each.reason][:_MOST_OTHERS]:
         count = f"{each.count(State.UNCHECKED):,} of the {each.size:,} elements of "
+        count = "some of " if each.tally else count  # a hunt has looked at a few
         yield f"Not compared: {count if each.size > 1 else ''}{each.name}, since {each.reason}"
     for name, reason in judgement.unseen.items():
         yield f"Not compared: {name}, since {reason}"
