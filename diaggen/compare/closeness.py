@@ -12,9 +12,9 @@ from diaggen.compare.tolerance import (
     FLOOR,
     Rule,
     Tolerance,
+    coarsest,
     default_rtol,
     is_flushed,
-    precision_of_type,
     scales_of,
     ulps,
 )
@@ -30,9 +30,9 @@ class Closeness:
         """`working` has the types that the sides compute in, which may be narrower than these."""
         self._tolerance = tolerance = tolerance.with_floors()
         self._ours, self._theirs = ours, theirs
-        self.precision = min(precision_of_type(each.type) for each in (ours, theirs))
+        self.precision = coarsest(ours.type, theirs.type)
         if self.precision != EXACT:
-            self.precision = min(self.precision, *map(precision_of_type, ("f64", *working)))
+            self.precision = min(self.precision, coarsest("f64", *working))
         rtol, atol = map(self._ruled, (tolerance.rtol, tolerance.atol))
         self._is_by_ulp_alone = rtol is None and atol is None and tolerance.ulp is not None
         self.rtol = default_rtol(self.precision) if rtol is None else rtol

@@ -12,7 +12,7 @@ import numpy as np
 from diaggen.compare.anchors import Anchors, anchors
 from diaggen.compare.closeness import Closeness
 from diaggen.compare.layouts import SAME, Layout, fitted, rearrangements, sweep_by_sweep
-from diaggen.compare.tolerance import Tolerance, default_rtol, epsilon, precision_of_type
+from diaggen.compare.tolerance import Tolerance, coarsest, default_rtol, epsilon
 from diaggen.flow.fields import Field
 from diaggen.flow.run import Run
 from diaggen.flow.tables import UNKNOWN
@@ -73,7 +73,7 @@ class InputPairer:
         return [each for each in pairs if len(each.own)]
 
     def _rtol(self, ours: Field, theirs: Field) -> float:
-        precision = _precision(ours, theirs)
+        precision = coarsest(ours.type, theirs.type)
         return (
             default_rtol(precision) if self._drift and ours.is_real else _ULPS * epsilon(precision)
         )
@@ -153,9 +153,5 @@ def _has_same_values(ours: Field, theirs: Field) -> bool:
     """In whatever order."""
     own, other = np.sort(ours.values), np.sort(theirs.values)
     return len(own) == len(other) and np.allclose(
-        other, own, _ULPS * epsilon(_precision(ours, theirs)), 0, equal_nan=True
+        other, own, _ULPS * epsilon(coarsest(ours.type, theirs.type)), 0, equal_nan=True
     )
-
-
-def _precision(ours: Field, theirs: Field) -> int:
-    return min(precision_of_type(each.type) for each in (ours, theirs))

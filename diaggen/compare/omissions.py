@@ -144,9 +144,13 @@ def reason(exposure: Exposure, side: int) -> str:
 
 def defer_to_survey(part: Part, settings: Settings) -> None:
     """A survey has paired all the elements, and a slice has too few to be sure of a layout."""
-    is_misplaced = part.pairing and part.pairing.layout != SAME and part.may_be_a_bug
-    wrong = part.having(State.DIFFERS, State.MISSING, *[State.UNCHECKED] * bool(is_misplaced))
-    if not settings.surveyed or not (len(wrong) or len(part.extra)):
+    if not settings.surveyed:
+        return
+    states = [State.DIFFERS, State.MISSING]
+    if part.pairing and part.pairing.layout != SAME and part.may_be_a_bug:
+        states.append(State.UNCHECKED)
+    wrong = part.having(*states)
+    if not (len(wrong) or len(part.extra)):
         return
     layout = settings.surveyed(part.ours.rows["address"])
     if layout:

@@ -38,6 +38,10 @@ def precision(probe: Probe) -> int:
     return precision_of_type(probe.type)
 
 
+def coarsest(*types: str) -> int:
+    return min(map(precision_of_type, types))
+
+
 def precision_of_type(name: str) -> int:
     return _NAMES.index(name) if name in _FORMATS else EXACT
 

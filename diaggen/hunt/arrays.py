@@ -50,12 +50,12 @@ class Stored:
     def _chosen(self, all_of_them: Array) -> Array:
         return all_of_them if self.kept is None else all_of_them[self.kept]
 
-    def _column(self, name: str) -> Array:
+    def _bits(self) -> Array:
         parts = []
         for process in np.unique(self.runs["process"]).tolist():
             own = self.runs[self.runs["process"] == process]
             indices = np.repeat(own["first"], own["count"]) + places_in_runs(own["count"])
-            parts.append(self.surveys[process].values[name][indices])
+            parts.append(self.surveys[process].values["bits"][indices])
         return self._chosen(np.concatenate(parts))
 
     @property
@@ -77,7 +77,7 @@ class Stored:
 
     @cached_property
     def field(self) -> Field:
-        bits, kind = self._column("bits"), self.runs["kind"][:1]
+        bits, kind = self._bits(), self.runs["kind"][:1]
         type_ = TYPE.of(kind)
         is_word = PART.of(kind)[0] in (CODES["PART_WORD"], CODES["PART_NEXT"])
         if is_word and TYPES[type_[0]][0] == "u" and _are_reals(bits, self.size):

@@ -28,6 +28,10 @@ def outputs_among(judgement: Judgement, stores: Stores, *states: State) -> set[s
     return stores.names_at(np.concatenate([np.empty(0, np.int64), *rows]))
 
 
+def wanted_outputs(judgement: Judgement, stores: Stores) -> set[str]:
+    return outputs_among(judgement, stores, *set(State) - {State.LEFT_OUT})
+
+
 def agreeing_order(found: Found, stores: Stores, addresses: Array) -> str | None:
     """As `Settings.surveyed` asks."""
     names = stores.names_at(addresses)
@@ -137,7 +141,7 @@ def _doubts(
             f"all of {each.ours.name}",
             f"{len(each.wrong):,} of its elements seem to differ in {ours.spelt(found.round)}",
         )
-    outputs = outputs_among(judgement, stores, *set(State) - {State.LEFT_OUT})
+    outputs = wanted_outputs(judgement, stores)
     for name in sorted(search.lone - (stores.names - outputs) - search.work_space):
         yield f"all of {name}", "the candidate leaves no array like it"
     for part in judgement.parts:

@@ -20,7 +20,7 @@ from diaggen.flow.graph import Flow
 from diaggen.flow.hazards.all import hazards_of
 from diaggen.flow.run import Run
 from diaggen.hunt.arrays import Stores
-from diaggen.hunt.conclusions import agreeing_order, conclude, outputs_among
+from diaggen.hunt.conclusions import agreeing_order, conclude, outputs_among, wanted_outputs
 from diaggen.hunt.following import Following, Lead
 from diaggen.hunt.matching import matches
 from diaggen.hunt.programs import Program, Voice
@@ -197,7 +197,7 @@ def _set_aside(
     search: Search, found: Found, following: Following, judgement: Judgement, stores: Stores
 ) -> None:
     """The arrays that were followed, whose elements have not turned out to be wrong."""
-    outputs = outputs_among(judgement, stores, *set(State) - {State.LEFT_OUT})
+    outputs = wanted_outputs(judgement, stores)
     in_doubt = outputs_among(judgement, stores, State.UNCHECKED)
     calls = search.sides[0].spelt(found.round)
     for lead in following.leads or [Lead(each, each.wrong[:0]) for each in found.wrong]:

@@ -87,9 +87,9 @@ class Following:
     def _firsts(self, match: Match) -> Array:
         """The wrong elements that the reference stores first. With none, it is one from the first
         call of a function, since a block of a later call does not start where the array does."""
-        wrong = match.wrong
-        if len(self._extra(match)):
-            earlier = np.where(match.other < self._extra(match)[0], match.other, UNKNOWN)
+        wrong, extra = match.wrong, self._extra(match)
+        if len(extra):
+            earlier = np.where(match.other < extra[0], match.other, UNKNOWN)
             return np.array([earlier.argmax()])
         if not len(wrong):
             some = np.arange(0, len(match.ours), len(match.ours) // _TRIED | 1)
@@ -215,11 +215,11 @@ class Following:
     def is_as_left(self, lead: Lead) -> bool:
         """Whether what only the candidate stores, near it, is what the reference has there."""
         match, survey = lead.match, self.surveys[self._sides[0].program]
+        if not match.theirs or not match.layout:
+            return False
         ours, first = match.ours.field, lead.own[:1]
         who, bits = match.ours.storers(first)[0]["who"], ours.rows["bits"][first]
         again = np.flatnonzero((survey.values["who"] == who) & (survey.values["bits"] == bits))
-        if not match.theirs or not match.layout:
-            return False
         runs = np.searchsorted(survey.firsts, again, "right") - 1
         for address in survey.runs["address"][runs] + (again - survey.firsts[runs]) * ours.size:
             offsets = (survey.gaps["address"] - address) // ours.size

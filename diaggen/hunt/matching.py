@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from diaggen.compare.anchors import anchors
 from diaggen.compare.closeness import Closeness
 from diaggen.compare.inputs import plain_name
 from diaggen.compare.layouts import SAME, Layout, fitted, rearrangements
-from diaggen.compare.tolerance import Tolerance, default_rtol, precision_of_type
+from diaggen.compare.tolerance import Tolerance, coarsest, default_rtol
 from diaggen.flow.fields import Field
 from diaggen.flow.tables import UNKNOWN
 from diaggen.hunt.arrays import Stored
@@ -44,7 +44,7 @@ class Match:
     layout: Layout | None = None  # of the places, if the partners go by those
     extra: Array = field(default_factory=lambda: np.empty(0, np.int64))  # theirs, with no partner
 
-    @property
+    @cached_property
     def wrong(self) -> Array:
         return np.union1d(self.differing, self.missing)
 
@@ -77,7 +77,9 @@ def matches(ours: Sequence[Stored], theirs: Sequence[Stored], tolerance: Toleran
     room = {id(each): len(each) for each in theirs}
     for each in guesses:
         is_likely = (
-            each.agreeing > _SOME or len(each.ours) == len(each.theirs) or _are_namesakes(each)
+            each.agreeing > _SOME
+            or len(each.ours) == len(each.theirs)
+            or _are_namesakes(each.ours, each.theirs)
         )
         has_room = 2 * room[id(each.theirs)] > min(len(each.ours), len(each.theirs))
         if each.ours.name not in chosen and is_likely and has_room:
@@ -113,8 +115,8 @@ def excusing(
     return replace(match, missing=match.missing[:0]) if match.ours.name in gaps else match
 
 
-def _are_namesakes(guess: _Guess) -> bool:
-    return plain_name(guess.ours.name) == plain_name(guess.theirs.name)
+def _are_namesakes(ours: Stored, theirs: Stored) -> bool:
+    return plain_name(ours.name) == plain_name(theirs.name)
 
 
 def _rank(guess: _Guess) -> tuple[float, float, float, int]:
@@ -136,7 +138,7 @@ def _guesses(ours: Stored, arrays: Sequence[Stored]) -> list[_Guess]:
 
     alike = [each for each in arrays if each.field.is_real == own.is_real]
     found = [best(each, _plain_layouts(own, each.field)) for each in alike]
-    namesakes = [each for each in alike if plain_name(each.name) == plain_name(ours.name)]
+    namesakes = [each for each in alike if _are_namesakes(ours, each)]
 
     def is_settled(share: float) -> bool:
         """Not by a copy of the array, while its namesake may yet fit."""
@@ -182,7 +184,7 @@ def _other_layouts(own: Stored, other: Stored, telling: Array) -> Iterator[tuple
 
 
 def _rtol(ours: Field, theirs: Field) -> float:
-    return default_rtol(min(precision_of_type(each.type) for each in (ours, theirs)))
+    return default_rtol(coarsest(ours.type, theirs.type))
 
 
 def _unlikeness(ours: Field, theirs: Field) -> float:

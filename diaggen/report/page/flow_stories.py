@@ -55,8 +55,8 @@ class FlowStories:
         if self._end_of(1, suspect.evidence) not in {self._end_of(1, e) for e, _ in others}:
             others.insert(0, (suspect.evidence, "Its effect shows here"))
         for event, caption in others:
-            if self._end_of(1, event) not in seen:
-                seen.add(self._end_of(1, event))
+            if (end := self._end_of(1, event)) not in seen:
+                seen.add(end)
                 exhibits.append(Exhibit(caption, self._step(1, event, blamed=event)))
         title = "Rounding" if suspect.cause else "Suspect"
         remarks = list(filter(None, map(self._evidence.shortened, suspect.remarks)))
@@ -74,7 +74,8 @@ class FlowStories:
     def _path(self, suspect: Suspect) -> tuple[list[Step | int], str]:
         """Of a line that runs many times in a row, it has the first run and the last."""
         output, stores = self._evidence.stores_on_way(suspect) or ("", [])
-        stores = [each for each in stores if each != self._end_of(1, suspect.event)]
+        own = self._end_of(1, suspect.event)
+        stores = [each for each in stores if each != own]
         shown = set()
         for _, run in groupby(range(len(stores)), lambda n: self._runs[1].flow.site(stores[n])):
             first, *later = run

@@ -58,11 +58,8 @@ class Lines:
         self.sides: list[dict[str, Line]] = [{}, {}]
         if isinstance(outcome, Judgement):
             self._add_flow(outcome)
-        if (
-            comparison := outcome.records
-            if not isinstance(outcome, Judgement) or not all(self.sides)
-            else None
-        ):
+        has_flow = all(self.sides)
+        if not has_flow and (comparison := outcome.records):
             for side in range(2):
                 self._add_probes(comparison, side)
             for sites in _twin_sites(comparison):
