@@ -61,7 +61,8 @@ def check_pair(folder: Path, is_on_gpu: bool) -> str:
     sides = {"port": pair.port} if is_on_gpu else {"reference": pair.reference, "port": pair.port}
     for name, given in sides.items():
         with tempfile.TemporaryDirectory() as scratch:
-            exact = "-fmad=false" if is_on_gpu and given.source.endswith(".cu") else ""
+            is_for_nvcc = is_on_gpu and given.source.endswith(".cu")
+            exact = "-fmad=false" if is_for_nvcc else "-ffp-contract=off"
             side = replace(given, callees=["main"], point="")  # which gives the inputs
             program = Program(Path(scratch), side, pair.sources, is_on_gpu, exact)
             flow, printed = Flow.read(str(program.trace(True))), program.outputs_with_probes()
@@ -79,6 +80,7 @@ def main() -> None:
     parser.add_argument("traces", nargs="*", help="of --exact builds; or else the yardstick's")
     parser.add_argument("--gpu", action="store_true", help="only the yardstick's ports, on a GPU")
     options = parser.parse_args()
+    os.environ["GOMP_NVPTX_JIT"] = "-O0"  # or the driver fuses what GCC kept apart
     for path in options.traces:
         print(f"{path}: {replayed(Flow.read(path))}")
     folders = [] if options.traces else sorted(filter(Path.is_dir, HARNESS.iterdir()))

@@ -152,6 +152,31 @@ def test_regions_on_a_gpu(work, name):
     assert "ran on the host" not in check_regions(work)
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", ["gcc-acc", "gcc-omp"])
+def test_exact_builds_are_unfused_only_if_the_driver_does_not_optimise(work, name):
+    source = """#include <stdio.h>
+void multiply_add(double *a) {
+#pragma REGION(a[0:4])
+    {
+        a[3] = a[0] * a[1] + a[2];
+    }
+}
+int main(void) {
+    double a[] = {1 + 0x1p-30, 1 - 0x1p-30, -1, 7};
+    multiply_add(a);
+    printf("%a", a[3]);
+}
+"""
+    region = "acc parallel copy" if "acc" in name else "omp target map"
+    work.write("k.c", source.replace("REGION", region))
+    work.cc("", f"--exact {BUILDS[name][2]} k.c -o bare")
+    work.cc("multiply_add", f"--exact {BUILDS[name][2]} k.c -o probed")
+    assert work.run("./bare").stdout == "-0x1p-60"
+    for program in ("./bare", "./probed"):
+        assert work.run(program, env={"GOMP_NVPTX_JIT": "-O0"}).stdout == "0x0p+0"
+
+
 def test_a_region_in_which_the_runtime_ends_the_program_is_the_suspect(work):
     source = """#include <stdlib.h>
 void grow(double *a, int fails) {
