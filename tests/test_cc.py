@@ -73,6 +73,30 @@ def test_comment_probes_print_and_jinja_is_not_read(work):
     ]
 
 
+MULTIPLY_ADD = {
+    "k.c": "double f(double a, double b, double c) { return a * b + c; }\n",
+    "k.cu": "__global__ void f(double *a) { a[0] = a[0] * a[1] + a[2]; }\n",
+    "k.f90": "subroutine f(a, b, c)\n  a = a * b + c\nend\n",
+}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "clang --target=aarch64-linux-gnu -S k.c",
+        "aarch64-linux-gnu-gfortran -ffp-contract=fast -S k.f90",
+        "nvcc --use_fast_math -ptx k.cu",
+    ],
+)
+def test_exact_holds_in_a_file_with_no_probes(work, line):
+    need(line.split()[0])
+    work.write_all(MULTIPLY_ADD)
+    work.cc("elsewhere", f"{line} -O2 -o fused.s")
+    assert work.cc("elsewhere", f"--exact {line} -O2 -o exact.s").stderr == ""
+    assert "fma" in Path("fused.s").read_text()
+    assert "fma" not in Path("exact.s").read_text()
+
+
 def test_other_commands_run_untouched_and_import_little(work):
     work.write("k.c", "int f(void);\nint g(void) { return f(); }\n")
     work.write("echo.sh", 'printf "%s|" "$@"; echo said >&2; exit 7')

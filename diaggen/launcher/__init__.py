@@ -27,6 +27,11 @@ def launch(arguments: list[str]) -> int:
 
             request.words = for_host_compiler(request.words)
         command = Command(request.words)
+        if request.is_exact and command.sources:  # a file with no probes may make another's inputs
+            from diaggen.launcher.compilers import exact_flags
+
+            request.words += exact_flags(command.dialect)
+            command = Command(request.words)
         protect(command, [each.value for each in command.having(Role.INPUT)])
         if command.sources or (request.globs and command.makes_program):
             from diaggen.launcher.oversight import oversee

@@ -95,6 +95,13 @@ class Command:
         return self.runs("hipcc") or any(named)
 
     @property
+    def dialect(self) -> str:
+        """The compiler whose flags it takes."""
+        if self.is_hip:
+            return "hipcc"
+        return "nvcc" if self.runs("nvcc") else "gcc"
+
+    @property
     def is_cuda_under_nvhpc(self) -> bool:
         asks = any(each.name.startswith("-cuda") for each in self.arguments)
         return self.runs("nvc++") and (asks or any(map(self.is_cuda, self.sources)))

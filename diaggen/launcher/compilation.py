@@ -32,11 +32,10 @@ _BEFORE_BLOCKS = ("f95", "f2003")  # standards that lack what Fortran's probes a
 
 def switches(request: Request, command: Command, units: list[Unit]) -> list[str]:
     """The flags that turn probes on."""
-    compiler = "hipcc" if command.is_hip else "nvcc" if command.runs("nvcc") else "gcc"
     # Fortran that `diaggen expand` made has a runtime of its own, which loads the recorder.
     fortran = (each for unit in units if unit.source.lang != "c" for each in unit.files.values())
     is_generated = any(b"DIAG_MODULE" in each for each in fortran)
-    return flags_for(request.sets, "gfortran" if is_generated else compiler)
+    return flags_for([request.flag_set], "gfortran" if is_generated else command.dialect)
 
 
 class Compilation:

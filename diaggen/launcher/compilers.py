@@ -39,6 +39,10 @@ _INSTEAD = {
 }
 
 
+def exact_flags(compiler: str) -> list[str]:
+    return (COMPILERS[compiler].get("exact") or _PLAIN["exact"]).split()
+
+
 def flags_for(sets: Collection[str], compiler: str) -> list[str]:
     """The include path, and the flags of each set."""
     chosen = {name: flags for name, flags in (_PLAIN | COMPILERS[compiler]).items() if name in sets}

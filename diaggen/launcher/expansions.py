@@ -113,7 +113,7 @@ class Expansions:
         hidden = [range(len(text) + 1)]
         if command.is_preprocessed(unit.source):
             hidden = inclusions.stretches_hidden_from_cpp(text)
-        flags = flags_for(self._request.sets[:1], "gcc")
+        flags = flags_for([self._request.flag_set], "gcc")
         defines = [*command.values(Role.DEFINE), *(each[2:] for each in flags if each[:2] == "-D")]
         macros = unit.preprocessing.macros
         is_recent = command.value(Role.STANDARD) not in _OLD_FORTRAN

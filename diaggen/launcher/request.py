@@ -14,7 +14,8 @@ class Request:
     def __init__(self, arguments: list[str]) -> None:
         self.globs: list[str] = []
         self.point: str | None = None
-        self.sets = ["trace"]  # of flags
+        self.flag_set = "trace"
+        self.is_exact = False
         self.emulates = False
         self.wants_values_only = False
         self.words = list(arguments)
@@ -25,7 +26,7 @@ class Request:
 
     @property
     def records(self) -> bool:
-        return "trace" in self.sets
+        return self.flag_set == "trace"
 
     @property
     def records_flow(self) -> bool:
@@ -39,9 +40,9 @@ class Request:
             else:
                 self.point = value
         elif name == "--print" and not equals:
-            self.sets[0] = "print"
+            self.flag_set = "print"
         elif name == "--exact" and not equals:
-            self.sets.append("exact")
+            self.is_exact = True
         elif name == "--emulate" and not equals:
             self.emulates = True
         elif name == "--values-only" and not equals:

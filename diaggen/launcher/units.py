@@ -32,7 +32,7 @@ class Unit:
 
     @cached_property
     def preprocessing(self) -> Preprocessing:
-        flags = flags_for(["print" if self._command.is_hip else self._request.sets[0]], "gcc")
+        flags = flags_for(["print" if self._command.is_hip else self._request.flag_set], "gcc")
         return Preprocessing(self._request, self._command, self.source, flags, self._scratch)
 
     @cached_property
