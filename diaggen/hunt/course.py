@@ -52,10 +52,19 @@ class Hunt:
             if cause := _crash(program, surveys):
                 raise DiaggenError(program.trouble(f"fails, in a run too large to record: {cause}"))
             if _has_threads(surveys):
-                self._voice.tell(f"the {program.name} is now kept to one thread")
-                program.is_serial = True
-                self._census[program] = self._take_census(program)
+                self._keep_to_one_thread(program)
         return self._of_large_runs()
+
+    def _keep_to_one_thread(self, program: Program) -> None:
+        self._voice.tell(f"the {program.name} is now kept to one thread")
+        program.is_serial = True
+        self._census[program] = self._take_census(program)
+        if any(each.has_calls_by_chance for each in self._census[program]):
+            raise DiaggenError(
+                f"the {program.name} calls one function from several threads, even with "
+                "OMP_NUM_THREADS=1, so its calls cannot be paired by their order. Run it on one "
+                "thread, name the function that starts the threads, or give it a smaller input"
+            )
 
     def _take_census(self, program: Program) -> list[Survey]:
         """It counts the calls, and surveys the first."""
@@ -194,7 +203,7 @@ class Hunt:
 
 
 def _has_threads(surveys: Sequence[Survey]) -> bool:
-    return any((each.values["who"] == NOBODY).any() for each in surveys)
+    return any(each.has_calls_by_chance or (each.values["who"] == NOBODY).any() for each in surveys)
 
 
 def _crash(program: Program, surveys: Sequence[Survey]) -> str:

@@ -16,7 +16,7 @@ from diaggen.trace.model import Array, text_of
 NOBODY = 0xFFFFFFFF
 STORER = np.dtype([("call", "<u4"), ("launch", "<u4"), ("who", "<u4")])
 _ROWS = {
-    b"call": np.dtype([("spot", "<u4"), ("is_selected", "<u4")]),
+    b"call": np.dtype([("spot", "<u4"), ("opening", "<u4")]),
     b"runs": np.dtype(
         [("address", "<i8"), ("count", "<u4"), ("call", "<u4"), ("launch", "<u4"), ("kind", "<u4")]
     ),
@@ -50,6 +50,12 @@ class Survey:
             for kind, row in _ROWS.items()
         )
         self.firsts = np.cumsum(self.runs["count"], dtype=np.int64) - self.runs["count"]
+
+    @property
+    def has_calls_by_chance(self) -> bool:
+        """Whether several threads call one function, so that its calls come in any order."""
+        spots, threads = self.calls["spot"].astype(np.int64), self.calls["opening"] >> 1
+        return len(np.unique(spots << 31 | threads)) > len(np.unique(spots))
 
     def meanings(self) -> Iterator[tuple[int, Spot, Passage, Routine]]:
         """Each spot, with its number."""

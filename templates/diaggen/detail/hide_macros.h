@@ -965,8 +965,6 @@
 #undef is_signed
 #pragma push_macro("is_stale")
 #undef is_stale
-#pragma push_macro("is_surveyed")
-#undef is_surveyed
 #pragma push_macro("is_taken")
 #undef is_taken
 #pragma push_macro("is_there")

@@ -482,7 +482,6 @@
 #pragma pop_macro("is_sibling")
 #pragma pop_macro("is_signed")
 #pragma pop_macro("is_stale")
-#pragma pop_macro("is_surveyed")
 #pragma pop_macro("is_taken")
 #pragma pop_macro("is_there")
 #pragma pop_macro("is_trace")
