@@ -5,9 +5,13 @@ import os
 import signal
 import subprocess
 import time
+from pathlib import Path
 
+import numpy as np
 import pytest
 from support import DIAGGEN, GPU, ROOT, Workspace, large, need
+
+from diaggen.trace.formats.survey import Survey
 
 EXAMPLES = ROOT / "examples"
 SMALL = ("--budget", "2")
@@ -479,3 +483,19 @@ def test_calls_from_several_threads_are_not_taken_for_a_race(work):
         work.cc("fill", f"gcc -fopenmp -DSIGN={sign} {work.write('f.c', text)} -o {name}")
     done = work.cli("hunt", "./reference", "./port", status=1)
     assert done.stdout.startswith("The outputs differ") and "repeat itself" not in done.stderr
+
+
+def test_a_survey_loses_nothing_when_threads_open_and_end_calls_at_once(work):
+    text = """void fill(double *out) { for (int n = 0; n < 8; n++) out[512 * n] = n; }
+    int main() { static double out[4][8 * 512];
+    #pragma omp parallel for num_threads(4)
+        for (int own = 0; own < 4; own++)
+            for (int call = 0; call < 3000; call++) {
+                fill(out[own]);
+                for (volatile int pause = 0; pause < call; pause++) {}
+            } }\n"""
+    work.cc("fill", f"gcc -fopenmp {work.write('f.c', text)} -o program")
+    work.run("timeout", "60", "./program", env={"DIAG_SURVEY": "4"})
+    survey = Survey(Path("trace.diag"))
+    assert survey.ends["call"].tolist() == list(range(1, len(survey.calls) + 1))
+    assert len(np.unique(survey.runs["address"])) == 4 * 8

@@ -22,10 +22,7 @@ DIAG_HOT int diag_is_next_call_selected(const diag_calls *calls) {
     return is_selected && !(calls->hunt && diag_has_seen_enough(calls->hunt));
 }
 
-/* A function may run before the recorder has started, or be the program's own malloc. */
-DIAG_HOT int diag_open_call(diag_u64 spot) {
-    if (!diag_is_listening()) return DIAG_NOT_OPENED;
-    diag_calls *calls = &diag_core()->calls;
+DIAG_LOCAL __attribute__((always_inline)) int diag_admit_call(diag_calls *calls, diag_u64 spot) {
     if (!DIAG_LOAD(calls->probed) && !calls->is_bare) {
         const int is_counted = spot || !calls->has_marked_launches;
         const int is_narrowed = calls->range_count || calls->hunt;
@@ -41,13 +38,27 @@ DIAG_HOT int diag_open_call(diag_u64 spot) {
     return DIAG_PROBED;
 }
 
+/* A function may run before the recorder has started, or be the program's own malloc. */
+DIAG_HOT int diag_open_call(diag_u64 spot) {
+    if (!diag_is_listening()) return DIAG_NOT_OPENED;
+    diag_calls *calls = &diag_core()->calls;
+    diag_hunt *hunt = calls->hunt;
+    if (hunt && !diag_take_turn(hunt)) return DIAG_NOT_OPENED;
+    const int how = diag_admit_call(calls, spot);
+    if (hunt) diag_end_turn(hunt);
+    return how;
+}
+
 DIAG_HOT void diag_close_call(int how) {
     if (how == DIAG_NOT_OPENED) return;
     diag_calls *calls = &diag_core()->calls;
     if (how == DIAG_BARE) calls->is_bare = 0;
     if (how != DIAG_PROBED) return;
+    diag_hunt *hunt = calls->hunt;
+    const int has_turn = hunt && diag_take_turn(hunt);
     DIAG_ADD(diag_probed_calls_3, -1);
-    if (DIAG_ADD(calls->probed, -1) == 1 && calls->hunt) diag_end_hunted_call(calls->hunt);
+    if (DIAG_ADD(calls->probed, -1) == 1 && has_turn) diag_end_hunted_call(hunt);
+    if (has_turn) diag_end_turn(hunt);
 }
 
 DIAG_LOCAL __attribute__((always_inline)) int diag_would_be_bare(void) {

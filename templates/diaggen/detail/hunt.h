@@ -88,12 +88,10 @@ DIAG_RARE void diag_hunt_launch(diag_hunt *hunt, diag_focus *focus) {
 }
 
 DIAG_RARE void diag_hunt_call(diag_hunt *hunt, int number, diag_u64 spot, int is_selected) {
-    /* Each thread has its own errno, which is the same in every library. */
-    const unsigned thread = (unsigned)((diag_u64)&DIAG_ERRNO / sizeof(int));
     const diag_call_row row = {spot ? diag_number_of_spot(hunt, spot) : DIAG_NOBODY, is_selected != 0,
-                               thread & 0x7FFFFFFF};
+                               (unsigned)diag_this_thread() & 0x7FFFFFFF};
     const diag_storer start = {(unsigned)number, 0, 0};
-    /* The lock is slow, and no other thread adds to this list. */
+    /* The lock is slow, and only the thread that has the turn adds to this list. */
     if (hunt->calls.used == sizeof hunt->calls.bytes) diag_flush_hunt(hunt);
     diag_add_row(&hunt->calls, &row, sizeof row);
     if (!is_selected) return;

@@ -32,8 +32,27 @@ typedef struct diag_hunt {
     diag_storer now;              /* its `who` is that of the host's next element */
     unsigned next_wanted;
     const void *owner; /* the context of the thread that opened the call */
+    diag_u64 turn;     /* the thread that is opening or closing a call, if any is */
     diag_list calls, runs, values, unrecorded, needs, ends, gaps;
 } diag_hunt;
+
+/* Each thread has its own errno, which is the same in every library. */
+DIAG_LOCAL diag_u64 diag_this_thread(void) { return (diag_u64)&DIAG_ERRNO / sizeof(int); }
+
+/* A call must not open while another ends and empties the ledger. Says 0 if this thread has the turn
+ * already, as when the recorder calls the program's own memset. */
+DIAG_HOT int diag_take_turn(diag_hunt *hunt) {
+    const diag_u64 thread = diag_this_thread();
+    diag_u64 holder = 0;
+    while (!__atomic_compare_exchange_n(&hunt->turn, &holder, thread, 0, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+        if (holder == thread) return 0;
+        holder = 0;
+        diag_c_sched_yield();
+    }
+    return 1;
+}
+
+DIAG_LOCAL void diag_end_turn(diag_hunt *hunt) { DIAG_STORE(hunt->turn, 0); }
 
 /* Most events mean nothing to a pass. While this is on, a probe only counts them, but for stores and
  * what lies between the lowest and the highest element that is followed. */
