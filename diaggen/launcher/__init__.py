@@ -28,9 +28,9 @@ def launch(arguments: list[str]) -> int:
             request.words = for_host_compiler(request.words)
         command = Command(request.words)
         if request.is_exact and command.sources:  # a file with no probes may make another's inputs
-            from diaggen.launcher.compilers import exact_flags
+            from diaggen.launcher.compilers import flags_of_sets
 
-            request.words += exact_flags(command.dialect)
+            request.words += flags_of_sets(["exact"], command.dialect)
             command = Command(request.words)
         protect(command, [each.value for each in command.having(Role.INPUT)])
         if command.sources or (request.globs and command.makes_program):

@@ -39,19 +39,20 @@ _INSTEAD = {
 }
 
 
-def exact_flags(compiler: str) -> list[str]:
-    return (COMPILERS[compiler].get("exact") or _PLAIN["exact"]).split()
-
-
-def flags_for(sets: Collection[str], compiler: str) -> list[str]:
-    """The include path, and the flags of each set."""
+def flags_of_sets(sets: Collection[str], compiler: str) -> list[str]:
     chosen = {name: flags for name, flags in (_PLAIN | COMPILERS[compiler]).items() if name in sets}
     for name, flags in chosen.items():
         if flags is None:
             raise DiaggenError(f"{name} and {compiler} conflict: {_INSTEAD[name]}")
+    return " ".join(map(str, chosen.values())).split()
+
+
+def flags_for(sets: Collection[str], compiler: str) -> list[str]:
+    """The include path, and the flags of each set."""
+    flags = flags_of_sets(sets, compiler)
     folders = [paths.TEMPLATES]
     if "trace" in sets and compiler == "gfortran":
         from diaggen.launcher.fortran_core import built_folder
 
         folders.append(built_folder())
-    return [*(f"-I{folder}" for folder in folders), *" ".join(map(str, chosen.values())).split()]
+    return [*(f"-I{folder}" for folder in folders), *flags]

@@ -162,7 +162,8 @@ def _suspect(suspect: Suspect, evidence: Evidence) -> Iterator[str]:
         output, sites = way
         left_out = max(len(sites) - _MOST_STEPS, 0)
         steps = list(abridged([*sites[: len(sites) - 1 - left_out], *sites[-1:]]))
-        steps[-1:-1] = [counted(left_out, "more line")] * bool(left_out)
+        if left_out:
+            steps.insert(-1, counted(left_out, "more line"))
         through = (
             f" through {', '.join(steps[:-1])}{' and ' * bool(steps[1:])}{steps[-1]}"
             if steps

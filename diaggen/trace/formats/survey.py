@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -51,7 +52,7 @@ class Survey:
         )
         self.firsts = np.cumsum(self.runs["count"], dtype=np.int64) - self.runs["count"]
 
-    @property
+    @cached_property
     def has_calls_by_chance(self) -> bool:
         """Whether several threads call one function, so that its calls come in any order."""
         spots, threads = self.calls["spot"].astype(np.int64), self.calls["opening"] >> 1
